@@ -1,0 +1,90 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"locktrial/internal/advice"
+	"locktrial/internal/suggest"
+	"locktrial/internal/version"
+)
+
+var commands []func() *cli.Command
+
+const appHelp = `Examples:
+  locktrial demo                                   see it work, with no storage to set up
+  locktrial run a:/mnt/store b:/mnt/store          qualify a share from two hosts
+  locktrial run --for activemq:locking a:/mnt/store b:/mnt/store
+  locktrial report --format html filer-a.json filer-b.json >report.html
+
+` + exitStatusHelp
+
+func newApp() *cli.App {
+	app := &cli.App{
+		Name:        "locktrial",
+		Usage:       "tell whether a shared filesystem is safe for software that relies on file locks",
+		UsageText:   "locktrial COMMAND [flags] [arguments]",
+		Description: appHelp,
+		Version:     version.String(),
+		Action:      withoutCommand,
+		Flags:       []cli.Flag{cli.HelpFlag},
+		// Commands and hooks have commas in them.
+		DisableSliceFlagSeparator: true,
+		// The library would exit the process, with statuses that mean something else here.
+		ExitErrHandler: func(*cli.Context, error) {},
+		OnUsageError:   badFlag,
+	}
+	for _, build := range commands {
+		command := build()
+		command.OnUsageError = badFlag
+		command.HideHelpCommand = true
+		app.Commands = append(app.Commands, command)
+	}
+	app.Commands = append(app.Commands, &cli.Command{Name: "help", Usage: "show the help of a command", Action: help})
+	return app
+}
+
+func withoutCommand(c *cli.Context) error {
+	if c.Args().Present() {
+		return unknownCommand(c.App, c.Args().First())
+	}
+	c.App.Writer = c.App.ErrWriter
+	if err := cli.ShowAppHelp(c); err != nil {
+		return err
+	}
+	return exitUsage
+}
+
+func help(c *cli.Context) error {
+	root := c.Lineage()[1]
+	if !c.Args().Present() {
+		return cli.ShowAppHelp(root)
+	}
+	if c.App.Command(c.Args().First()) == nil {
+		return unknownCommand(c.App, c.Args().First())
+	}
+	return cli.ShowCommandHelp(root, c.Args().First())
+}
+
+func unknownCommand(app *cli.App, name string) error {
+	var names []string
+	for _, command := range app.VisibleCommands() {
+		names = append(names, command.Name)
+	}
+	return advice.With(usageError{fmt.Errorf("unknown command %q", name)},
+		fmt.Sprintf("did you mean %s? locktrial --help lists the commands", suggest.Nearest(name, names)))
+}
+
+func badFlag(c *cli.Context, err error, _ bool) error {
+	name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
+	if !unknown {
+		return usageError{err}
+	}
+	var names []string
+	for _, flag := range c.Command.VisibleFlags() {
+		names = append(names, flag.Names()[0])
+	}
+	return advice.With(usageError{fmt.Errorf("unknown flag --%s", name)}, fmt.Sprintf("did you mean --%s?", suggest.Nearest(name, names)))
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"locktrial/internal/advice"
+	"locktrial/internal/plain"
+)
+
+// exitStatus is also an error: a command returns one when it has already printed its answer.
+type exitStatus int
+
+const (
+	exitPassed      exitStatus = 0
+	exitFailed      exitStatus = 1
+	exitUsage       exitStatus = 2
+	exitCannotTell  exitStatus = 3
+	exitInterrupted exitStatus = 130
+)
+
+const exitStatusHelp = `Exit statuses:
+  0    everything asked for passed
+  1    the storage failed, or compare found a regression
+  2    wrong usage, or an unreadable input file
+  3    could not tell: a set-up fault, a lost host, one host only, or something needed was not tested
+  130  interrupted; cleaned up, and the partial run saved`
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// usageError marks a mistake in the arguments or in an input file.
+type usageError struct{ error }
+
+func (u usageError) Unwrap() error { return u.error }
+
+// conclude prints what a command returned, and picks the exit status. An error that is not marked
+// otherwise means "could not tell", so that nothing unforeseen reads as a verdict on the storage.
+func conclude(err error, stderr io.Writer) exitStatus {
+	if err == nil {
+		return exitPassed
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return status
+	}
+	if errors.Is(err, context.Canceled) {
+		fmt.Fprintln(stderr, "locktrial: interrupted")
+		return exitInterrupted
+	}
+	complain(stderr, err)
+	if _, ok := errors.AsType[usageError](err); ok {
+		return exitUsage
+	}
+	return exitCannotTell
+}
+
+func complain(stderr io.Writer, err error) {
+	fmt.Fprintln(stderr, "locktrial:", plain.Lines(err.Error()))
+	if hint := advice.Hint(err); hint != "" {
+		fmt.Fprintln(stderr, "hint:", plain.Lines(hint))
+	}
+}

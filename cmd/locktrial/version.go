@@ -1,0 +1,22 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"locktrial/internal/version"
+)
+
+func init() { commands = append(commands, versionCommand) }
+
+func versionCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "version",
+		Usage: "print the release and its commit",
+		Action: func(c *cli.Context) error {
+			_, err := fmt.Fprintln(c.App.Writer, "locktrial", version.String())
+			return err
+		},
+	}
+}

@@ -1,0 +1,57 @@
+package results
+
+import "time"
+
+// FaultKind is a failure that a run rehearses.
+type FaultKind string
+
+// The faults.
+const (
+	Partition   FaultKind = "partition"
+	HostCrash   FaultKind = "host-crash"
+	ServerCrash FaultKind = "server-crash"
+)
+
+// Fault is the history of one rehearsal. What it proved is in the run's probes.
+type Fault struct {
+	Kind    FaultKind `json:"kind"`
+	Holder  string    `json:"holder"`
+	Standby string    `json:"standby"`
+	// Method is "nftables", "hook" or "guided".
+	Method string `json:"method"`
+	// Note says what the evidence cannot show.
+	Note     string  `json:"note,omitempty"`
+	Timeline []Event `json:"timeline"`
+	Overlap  Overlap `json:"overlap,omitzero"`
+}
+
+// Event is a moment of a rehearsal, in the order in which the coordinator learned of it.
+type Event struct {
+	// At is the time since the fault began, on the coordinator's monotonic clock. It may be negative.
+	At   time.Duration `json:"at_ns"`
+	Kind EventKind     `json:"kind"`
+	Host string        `json:"host,omitempty"`
+	Text string        `json:"text"`
+}
+
+// EventKind classifies an Event.
+type EventKind string
+
+// The kinds of event.
+const (
+	EventFault     EventKind = "fault"      // the cut or the crash
+	EventLastWrite EventKind = "last-write" // the holder's last write to be acknowledged before it
+	EventTakeover  EventKind = "takeover"
+	EventHeal      EventKind = "heal"       // the heal or the restore
+	EventResumed   EventKind = "resumed"    // the holder reached the storage again
+	EventLateWrite EventKind = "late-write" // the old holder wrote after the takeover
+	EventNoticed   EventKind = "noticed"    // the old holder could know of its loss
+	EventNote      EventKind = "note"
+)
+
+// Overlap is the span, on the timeline's clock, in which two hosts wrote to the store.
+type Overlap struct {
+	From   time.Duration `json:"from_ns"`
+	To     time.Duration `json:"to_ns"`
+	Writes int64         `json:"writes"` // the old holder's, acknowledged after the takeover
+}

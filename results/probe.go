@@ -1,0 +1,87 @@
+package results
+
+import "time"
+
+// Status is how a probe or a benchmark ended. For a trait, Pass means yes and Fail means no.
+type Status string
+
+// The statuses. Skipped and Inconclusive give their reason in the summary.
+const (
+	Pass         Status = "pass"
+	Fail         Status = "fail"
+	Skipped      Status = "skipped"
+	Inconclusive Status = "inconclusive"
+)
+
+// Worse reports whether s outranks other when results are joined: fail, inconclusive, pass, skipped.
+func (s Status) Worse(other Status) bool {
+	rank := map[Status]int{Skipped: 1, Pass: 2, Inconclusive: 3, Fail: 4}
+	return rank[s] > rank[other]
+}
+
+// Level says what a probe's failure means.
+type Level string
+
+// The levels.
+const (
+	Core     Level = "core"     // the storage is unsafe for those who use that API
+	Standard Level = "standard" // it differs from POSIX or Linux in a way that breaks some programs
+	Trait    Level = "trait"    // either answer is legal
+)
+
+// Measure names a figure that a probe recorded. The name ends in its unit, unless it is a count.
+type Measure string
+
+// The measures.
+const (
+	WakeDelay    Measure = "wake_ns"         // from a release to the waiter's grant
+	ReleaseDelay Measure = "release_ns"      // from a release to another host's grant
+	VisibleDelay Measure = "visible_ns"      // from a change until another host saw it
+	Alignment    Measure = "alignment_bytes" // the smallest that direct I/O accepted
+	Takeover     Measure = "takeover_ns"     // from a fault to the standby's grant
+	Stall        Measure = "stall_ns"        // the longest that one write took
+	NoticeDelay  Measure = "noticed_ns"      // from a heal until the old holder could know of its loss
+	LateWrites   Measure = "late_writes"     // the old holder's writes acknowledged after a takeover
+	Records      Measure = "records"         // acknowledged before a crash
+	LostRecords  Measure = "lost_records"    // of those, how many were gone after it
+)
+
+// Probe is the outcome of one probe: the worst of its pairs.
+type Probe struct {
+	ID       string            `json:"id"`
+	Level    Level             `json:"level"`
+	Status   Status            `json:"status"`
+	Summary  string            `json:"summary"`
+	Measures map[Measure]int64 `json:"measures,omitempty"`
+	Pairs    []Pair            `json:"pairs,omitempty"`
+	// OddHost names the one host, of three or more, that took part in every failure.
+	OddHost string `json:"odd_host,omitempty"`
+	// Steps is the transcript of the worst pair. A long one keeps only its end.
+	Steps []Step `json:"steps,omitempty"`
+}
+
+// Pair is a probe's outcome for one holder and one contender.
+type Pair struct {
+	Holder    string `json:"holder"`
+	Contender string `json:"contender"`
+	Status    Status `json:"status"`
+	Summary   string `json:"summary,omitempty"`
+}
+
+// Step is one call in a transcript, printed as Call(Args).
+type Step struct {
+	Host    string `json:"host"`
+	Process int    `json:"process"` // numbers a probe's processes from 1
+	Call    string `json:"call"`
+	Args    string `json:"args,omitempty"`
+	// Result is "ok", an errno's name such as "ENOLCK", or what the call returned.
+	Result   string        `json:"result"`
+	Duration time.Duration `json:"duration_ns"`
+	// Expected is set on the step that went wrong.
+	Expected string `json:"expected,omitempty"`
+	// Repeats counts further calls with the same result, as when polling.
+	Repeats int `json:"repeats,omitempty"`
+	// Traced is true when every RPC of the call was seen, so that empty RPCs means it sent none.
+	Traced bool  `json:"traced,omitempty"`
+	RPCs   []RPC `json:"rpcs,omitempty"`
+}

@@ -1,0 +1,63 @@
+// Package results defines the run file: the evidence that a run gathered, from which every
+// report and verdict is derived. Durations are nanoseconds on one monotonic clock.
+package results
+
+import "time"
+
+// Format is the version of the run file that this release writes.
+const Format = 1
+
+// Run is one run of locktrial against one shared directory.
+type Run struct {
+	Format   int           `json:"format"`
+	Tool     string        `json:"tool,omitempty"` // the version that made the run
+	ID       string        `json:"id,omitempty"`   // names the run's .locktrial-ID directory
+	Label    string        `json:"label"`
+	Started  time.Time     `json:"started"`
+	Duration time.Duration `json:"duration_ns,omitempty"`
+	// Complete is false when the run was interrupted or lost a host.
+	Complete bool `json:"complete"`
+	// CrossHost is true when at least two kernels provably took part.
+	CrossHost bool     `json:"cross_host"`
+	Settings  Settings `json:"settings,omitzero"`
+	// Problems are faults of the set-up, never of the storage: a lost host, a directory left behind.
+	Problems []string `json:"problems,omitempty"`
+
+	Hosts      []Host      `json:"hosts"`
+	Probes     []Probe     `json:"probes"`
+	Benchmarks []Benchmark `json:"benchmarks"`
+	Faults     []Fault     `json:"faults,omitempty"`
+	Traces     []Trace     `json:"traces"`
+	// Verdicts is derived from the rest, and reports compute it again.
+	Verdicts []Verdict `json:"verdicts"`
+}
+
+// Settings is what it takes to repeat a run.
+type Settings struct {
+	Seed     uint64 `json:"seed,omitempty"`
+	Strict   bool   `json:"strict,omitempty"`
+	Thorough bool   `json:"thorough,omitempty"`
+	// Reach holds the words that follow "locktrial" to reach the same storage again, without secrets:
+	// the command, its connection flags, then the targets. Further flags go after the first word.
+	Reach []string `json:"reach,omitempty"`
+}
+
+// Probe returns the result with the given id, or nil if that probe was not part of the run.
+func (r *Run) Probe(id string) *Probe {
+	for i := range r.Probes {
+		if r.Probes[i].ID == id {
+			return &r.Probes[i]
+		}
+	}
+	return nil
+}
+
+// TwoWriters reports whether a fault showed two hosts writing to the store at once.
+func (r *Run) TwoWriters() bool {
+	for _, fault := range r.Faults {
+		if fault.Overlap.Writes > 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,33 @@
+package results
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Encode writes the run as JSON.
+func (r *Run) Encode(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(r)
+}
+
+// Save writes the run to a file atomically: a reader sees the old file or the whole new one.
+func (r *Run) Save(path string) error {
+	file, err := os.CreateTemp(filepath.Dir(path), ".locktrial-*.tmp")
+	if err != nil {
+		return fmt.Errorf("saving the run: %w", err)
+	}
+	err = errors.Join(r.Encode(file), file.Chmod(0o644), file.Sync(), file.Close())
+	if err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		return fmt.Errorf("saving the run: %w", errors.Join(err, os.Remove(file.Name())))
+	}
+	return nil
+}
