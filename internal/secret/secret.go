@@ -1,0 +1,44 @@
+// Package secret takes passwords and tokens out of text that goes into a run file.
+package secret
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// Mask stands where a secret was.
+const Mask = "REDACTED"
+
+const (
+	secretName = `[\w.-]*(?:pass|secret|token|key|credential|auth)[\w.-]*`
+	shellWord  = `(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^\s'"\\])+`
+)
+
+var patterns = sync.OnceValue(func() (p struct{ option, login, command *regexp.Regexp }) {
+	p.option = regexp.MustCompile(`(?is)^(` + secretName + `=).+`)
+	p.login = regexp.MustCompile(`([^\s/:@'"]+[:%])[^\s@]*[^\s/@]@`)
+	// Names that hold "key" or "auth" are left alone here: ssh has many, and none takes a secret.
+	name := `[\w.-]*(?:pass|passwd|password|passphrase|secret|token|_key)`
+	p.command = regexp.MustCompile(`(?i)(sshpass\s+(?:\S+\s+)*?-p\s*|--` + name + `\s+|\b` + name + `=)` + shellWord)
+	return p
+})
+
+// FromOption masks the value of a mount option whose name suggests a secret.
+func FromOption(option string) string {
+	return FromSource(patterns().option.ReplaceAllString(option, "${1}"+Mask))
+}
+
+// FromSource masks the password in user:password@server.
+func FromSource(source string) string {
+	scheme, rest, found := strings.Cut(source, "://")
+	if !found {
+		return patterns().login.ReplaceAllString(source, "${1}"+Mask+"@")
+	}
+	return scheme + "://" + FromSource(rest)
+}
+
+// FromCommand masks the usual ways to put a secret on a command line.
+func FromCommand(command string) string {
+	return FromSource(patterns().command.ReplaceAllString(command, "${1}"+Mask))
+}

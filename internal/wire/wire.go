@@ -1,0 +1,105 @@
+// Package wire carries numbered messages between the coordinator, agents and workers over stdio.
+// An agent relays a worker's frames without decoding them.
+package wire
+
+import (
+	"bufio"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+	"sync"
+)
+
+// Channel names whom a frame is for or from: the agent, or one of its workers.
+type Channel uint32
+
+// Agent is the channel of the agent itself.
+const Agent Channel = 0
+
+// Notice is the serial number of a frame that answers no request: it says why its sender has ended.
+const Notice = 0
+
+const (
+	headerSize = 12
+	maxPayload = 64 << 20
+)
+
+// Frame is one message. A reply has its request's Serial.
+type Frame struct {
+	Channel Channel
+	Serial  uint32
+	Payload []byte
+}
+
+// Encode makes a frame of a message.
+func Encode[Message any](channel Channel, serial uint32, message Message) Frame {
+	payload, err := json.Marshal(message)
+	if err != nil {
+		panic(fmt.Sprintf("wire: %T cannot be a message: %v", message, err))
+	}
+	return Frame{channel, serial, payload}
+}
+
+// Decode returns a frame's message.
+func Decode[Message any](frame Frame) (message Message, err error) {
+	err = json.Unmarshal(frame.Payload, &message)
+	return message, err
+}
+
+// Link is one end of a connection. Only one goroutine may call Receive.
+type Link struct {
+	in  *bufio.Reader
+	out io.Writer
+
+	mu      sync.Mutex
+	queued  []byte
+	writing bool
+}
+
+// NewLink returns a link over two streams.
+func NewLink(in io.Reader, out io.Writer) *Link { return &Link{in: bufio.NewReader(in), out: out} }
+
+// Send queues a frame and never blocks, so that a dead peer holds nobody up. A broken connection
+// shows in Receive.
+func (l *Link) Send(frame Frame) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, field := range []uint32{uint32(len(frame.Payload)), uint32(frame.Channel), frame.Serial} {
+		l.queued = binary.BigEndian.AppendUint32(l.queued, field)
+	}
+	l.queued = append(l.queued, frame.Payload...)
+	if !l.writing {
+		l.writing = true
+		go l.drain()
+	}
+}
+
+// drain writes all that is queued at once, which saves ssh packets when probes run side by side.
+func (l *Link) drain() {
+	for {
+		l.mu.Lock()
+		batch := l.queued
+		l.queued, l.writing = nil, len(batch) > 0
+		l.mu.Unlock()
+		if len(batch) == 0 {
+			return
+		}
+		_, _ = l.out.Write(batch)
+	}
+}
+
+// Receive returns the next frame.
+func (l *Link) Receive() (Frame, error) {
+	var header [headerSize]byte
+	if _, err := io.ReadFull(l.in, header[:]); err != nil {
+		return Frame{}, err
+	}
+	size := binary.BigEndian.Uint32(header[0:])
+	if size > maxPayload {
+		return Frame{}, fmt.Errorf("something else wrote to the control channel: %q", header)
+	}
+	frame := Frame{Channel(binary.BigEndian.Uint32(header[4:])), binary.BigEndian.Uint32(header[8:]), make([]byte, size)}
+	_, err := io.ReadFull(l.in, frame.Payload)
+	return frame, err
+}
