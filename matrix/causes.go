@@ -1,0 +1,170 @@
+package matrix
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"locktrial/results"
+)
+
+// cause is a known reason for some failures on some mounts.
+type cause struct {
+	ids   []string // patterns of the ids that it makes fail
+	hosts hostTest // some host must pass it; {hosts} in the text names those that do
+	// shows, if set, must hold of the failure, so that an option is not blamed for another fault.
+	shows     func(failure) bool
+	text, fix string
+}
+
+// explain returns the first known cause that fits a failure.
+func explain(failed failure) (text, fix string, known bool) {
+	for _, c := range slices.Concat(exclusionCauses(), semanticCauses(), faultCauses()) {
+		named := slices.ContainsFunc(c.ids, func(pattern string) bool {
+			matched, _ := path.Match(pattern, failed.ID)
+			return matched
+		})
+		if hosts := hostsWhere(failed.run, c.hosts); named && len(hosts) > 0 && (c.shows == nil || c.shows(failed)) {
+			return strings.ReplaceAll(c.text, "{hosts}", shortList(hosts)), c.fix, true
+		}
+	}
+	return "", "", false
+}
+
+func anyHost(results.Host) bool { return true }
+
+func returned(errnos ...string) func(failure) bool {
+	return func(f failure) bool {
+		return slices.ContainsFunc(errnos, func(errno string) bool {
+			return f.wrong.Result == errno || f.wrong.Result == "" && strings.Contains(f.Summary, errno)
+		})
+	}
+}
+
+// silent holds unless a call failed with an error that no host-local lock gives.
+func silent(f failure) bool {
+	return !returned("ENOLCK", "EOPNOTSUPP", "ENOTSUP", "ENOSYS", "EIO", "EBADF", "ESTALE", "EINVAL")(f)
+}
+
+func exclusionCauses() []cause {
+	all, posix := []string{"*.exclusive"}, []string{"fcntl.exclusive", "lockf.exclusive", "ofd.exclusive"}
+	o2cb := func(host results.Host) bool {
+		stack, _ := host.Option("cluster_stack")
+		return host.FSType == "ocfs2" && (stack == "" || stack == "o2cb")
+	}
+	return []cause{
+		{all, hostTest(isNFSv3).with("nolock"), silent,
+			"the nolock mount option on {hosts} keeps every lock from the server",
+			"unmount, mount again without nolock on every host, and run rpc.statd; or use NFSv4"},
+		{all, hostTest(isNFSv3).with("local_lock=all"), silent,
+			"the local_lock=all mount option on {hosts} keeps every lock from the server",
+			"unmount, and mount again with local_lock=none on every host"},
+		{[]string{"flock.exclusive"}, hostTest(isNFSv3).with("local_lock=flock"), silent,
+			"the local_lock=flock mount option on {hosts} keeps flock locks from the server",
+			"unmount, and mount again with local_lock=none on every host"},
+		{posix, hostTest(isNFSv3).with("local_lock=posix"), silent,
+			"the local_lock=posix mount option on {hosts} keeps fcntl locks, which Java uses, from the server",
+			"unmount, and mount again with local_lock=none on every host"},
+		{all, hostTest(isSMB).with("nobrl"), silent,
+			"the nobrl mount option on {hosts} keeps every lock from the server",
+			"mount without nobrl on every host; in Kubernetes, take it out of the mountOptions of the storage class and of the volume"},
+		{[]string{"flock.exclusive"}, func(host results.Host) bool { return isSMB(host) && olderThan(host.Kernel, 5, 5) }, silent,
+			"before Linux 5.5, as on {hosts}, the SMB client keeps flock locks from the server",
+			"upgrade the kernel, or have the application use fcntl locks"},
+		{all, hostTest(isCluster).with("localflocks", "lockproto=lock_nolock"), silent,
+			"localflocks or lock_nolock on {hosts} keeps every lock from the cluster",
+			"mount without localflocks on every node, and GFS2 with lock_dlm"},
+		{posix, o2cb, silent,
+			"OCFS2's o2cb stack shares flock locks but not fcntl locks, which Java uses",
+			"use the pcmk cluster stack, or a locker that is not an fcntl lock"},
+		{all, isFUSE, silent,
+			"a FUSE daemon that does not take over a kind of lock leaves it to each mount's own kernel, and no mount option shows that",
+			"turn on locking in the daemon, if it has it; most object-store gateways do not"},
+		{[]string{"*.*"}, isNFSv3, returned("ENOLCK"),
+			"NFSv3 locks need rpc.statd on each client, and lockd and rpc.statd on the server; one is not running or not reachable",
+			"start rpc-statd on every host and open the lockd and statd ports both ways (rpcinfo -p lists them); or use NFSv4"},
+		{[]string{"*.exclusive", "*.exclusive-same-host"}, isNFSv4, returned("ENOLCK", "EOPNOTSUPP", "ENOTSUP"),
+			"the server does not offer locks on this export, as when it re-exports another NFS mount",
+			"mount the original export, or turn on locking on the server"},
+		{[]string{"*.exclusive", "*.exclusive-same-host"}, onType("lustre"), returned("ENOSYS"),
+			"Lustre on {hosts} is mounted without lock support",
+			"mount with the flock option on every client"},
+	}
+}
+
+func semanticCauses() []cause {
+	stale := []string{"*.coherent", "*.coherent-unsynced", "*.coherent-append", "*.contention", "fs.close-to-open"}
+	return []cause{
+		{[]string{"*.split", "*.merge", "*.relock", "*.upgrade", "*.downgrade", "*.model", "*.sqlite-ladder", "*.any-close-releases", "*.query", "*.query-shared"}, isSMB, silent,
+			"SMB has Windows' range locks: each belongs to one handle, cannot be split, merged or converted, and cannot be queried",
+			"no mount option mends this, and nobrl hides it by giving up exclusion; keep SQLite and other users of ranges on NFSv4 or a local disk"},
+		{stale, hostTest(isSMB).with("cache=loose"), silent,
+			"cache=loose on {hosts} lets a host read its own stale cache, even under a lock",
+			"mount with cache=strict"},
+		{[]string{"*.coherent-unsynced"}, isSMB, silent,
+			"the SMB client does not write its cache back when a lock is released",
+			"have the application call fsync before it unlocks, or mount with cache=none"},
+		{[]string{"*.coherent-append"}, isSMB, silent,
+			"the SMB client appends at the file size that it has cached, and taking a lock does not refresh it",
+			"have the application open the file after it has the lock, or give each host a file of its own"},
+		{[]string{"fs.close-to-open"}, hostTest(isNFS).with("nocto"), silent,
+			"the nocto mount option on {hosts} lets open trust cached attributes",
+			"mount without nocto"},
+		{[]string{"fs.close-to-open", "fs.atomic-rename"}, func(host results.Host) bool { return isNFS(host) || isSMB(host) }, func(f failure) bool { return silent(f) || returned("ESTALE")(f) },
+			"probably attribute caching: a host goes on using the name or the attributes that it last saw",
+			"mount with actimeo=0 (on NFS also lookupcache=none), which costs a round trip for each stat"},
+		{[]string{"*.query-shared"}, isNFSv3, silent,
+			"Linux's lockd tests every F_GETLK as if it asked for a read lock, so it misses readers",
+			"use NFSv4 if the application relies on F_GETLK; exclusion is not affected"},
+		{[]string{"fs.shared-ownership"}, anyHost, func(f failure) bool { return len(uids(f.run)) > 1 },
+			"the account has different uids on the hosts, so a file that one made is not the other's",
+			"give the application's account the same uid and gid on every host"},
+		{[]string{"fs.shared-ownership"}, isNFS, returned("EPERM", "EACCES"),
+			"the server maps the account to another owner: root squashing, or an NFSv4 id domain that differs",
+			"run with --user as the application's account, and check the export's squash options and idmapd.conf"},
+	}
+}
+
+func faultCauses() []cause {
+	return []cause{
+		{[]string{"*.takeover-after-*"}, isNFSv3, silent,
+			"NFSv3 has no lease: the server keeps a silent host's locks until that host reboots and says so",
+			"use NFSv4, or a cluster manager that fences the host and then has the server free its locks"},
+		{[]string{"*.takeover-after-*"}, isSMB, silent,
+			"an SMB server keeps a silent host's locks until it gives up on the connection, which can take hours",
+			"shorten the server's TCP keep-alive and its timeout for durable handles, or use NFSv4"},
+		{[]string{"*.takeover-after-*"}, isCluster, silent,
+			"a cluster frees a node's locks only after it has fenced the node",
+			"check that fencing is set up and that it succeeded"},
+		{[]string{"flock.fenced-after-partition", "fcntl.fenced-after-partition"}, recoversLostLocks, nil,
+			"nfs.recover_lost_locks on {hosts} takes a lost lock back silently, though another host has held it since",
+			"set the nfs module's recover_lost_locks parameter to N"},
+		{[]string{"flock.fenced-after-partition", "fcntl.fenced-after-partition"}, isSMB, nil,
+			"the SMB client reopens its files after a reconnect, and does not tell the application if it could not lock them again",
+			"fence the old holder (power it off, or revoke its access) before another host takes over"},
+		{[]string{"fs.fenced-after-partition"}, func(host results.Host) bool { return isNFS(host) || isSMB(host) }, nil,
+			"a lost lock stops I/O on the locked file at most; the old holder is not told, and its other files still work",
+			"no mount option closes this: fence the old holder before another host takes over. The application's own lock check only shortens it"},
+		{[]string{"fs.durable-across-*"}, hostTest(isSMB).with("nostrictsync"), nil,
+			"the nostrictsync mount option on {hosts} keeps fsync from the server",
+			"mount without nostrictsync"},
+		{[]string{"fs.durable-across-server-crash"}, isNFS, nil,
+			"the server acknowledged data that was not on stable storage: an async export, or a write cache with no battery",
+			"export with sync, and check the server's write cache"},
+		{[]string{"fs.durable-across-server-crash"}, isSMB, nil,
+			"the server acknowledged data that was not on stable storage: Samba's strict sync = no, or a write cache with no battery",
+			"set strict sync = yes, and check the server's write cache"},
+		{[]string{"*.kept-across-*"}, hostTest(isNFS).with("soft", "softerr"), returned("EIO", "ETIMEDOUT"),
+			"the soft mount on {hosts} fails I/O that a hard one would wait for",
+			"mount with hard, or raise timeo and retrans above the longest outage"},
+		{[]string{"*.kept-across-server-crash"}, isNFS, nil,
+			"the holder did not reclaim its lock in the server's grace period",
+			"keep the server's record of its clients (/var/lib/nfs) across restarts, give it a grace period of at least a lease, and for NFSv3 let sm-notify reach the clients"},
+		{[]string{"*.kept-across-server-crash"}, isSMB, nil,
+			"an SMB server forgets its locks when it restarts, unless the handles are persistent",
+			"use a continuously available share, mounted with persistenthandles"},
+		{[]string{"*.held-past-lease", "*.kept-across-brief-partition"}, isNFSv4, func(f failure) bool { return len(namesakes(f.run)) > 0 },
+			"two hosts give the server the same NFSv4 client name, so each wipes out the other's locks",
+			"give each host its own hostname or nfs.nfs4_unique_id, then mount again"},
+	}
+}

@@ -1,0 +1,241 @@
+package matrix
+
+import (
+	"fmt"
+	"slices"
+
+	"locktrial/results"
+)
+
+// Policy says what decides the outcome of a run.
+type Policy struct {
+	// Strict counts standard probes, and takes a conditional verdict for a failure.
+	Strict bool
+	// AllowSameKernel lets the probes of one host pass. It lets no application pass.
+	AllowSameKernel bool
+	// Demands, if there are any, decide instead of the probes' levels.
+	Demands []Demand
+}
+
+// Outcome is the answer of a run.
+type Outcome struct {
+	// Status is Pass, Fail or Inconclusive, which exit 0, 1 and 3.
+	Status results.Status
+	// Headline is PASS, CONDITIONAL, FAIL, INCONCLUSIVE, TWO WRITERS, ONE HOST ONLY or "FAIL, ONE HOST ONLY".
+	Headline string
+	Why      []string
+	// Next holds the steps that would settle what is open. Each ends in its command, if it has one.
+	Next []string
+}
+
+func (o *Outcome) note(status results.Status, why string) {
+	if status.Worse(o.Status) {
+		o.Status = status
+	}
+	o.Why = appendNew(o.Why, why)
+}
+
+// Conclude returns the outcome of a run. One that is incomplete, or in which nothing ran, never passes.
+func (p *Profiles) Conclude(run *results.Run, policy Policy) Outcome {
+	outcome := Outcome{Status: results.Pass}
+	if run.TwoWriters() {
+		status := results.Fail
+		if len(policy.Demands) > 0 {
+			status = results.Pass // the application's rules weigh it
+		}
+		outcome.note(status, "after the takeover the old holder went on writing to the store")
+	}
+	conditional := false
+	if len(policy.Demands) == 0 {
+		outcome.byLevels(run, policy.Strict)
+	} else {
+		conditional = p.byDemands(&outcome, run, policy)
+	}
+	outcome.bySetUp(run, policy)
+
+	oneHost := !run.CrossHost && anythingRan(run)
+	switch {
+	case run.TwoWriters():
+		outcome.Headline = "TWO WRITERS"
+	case oneHost && outcome.Status == results.Fail:
+		outcome.Headline = "FAIL, ONE HOST ONLY"
+	case oneHost:
+		outcome.Headline = "ONE HOST ONLY"
+	case outcome.Status == results.Fail:
+		outcome.Headline = "FAIL"
+	case outcome.Status == results.Inconclusive:
+		outcome.Headline = "INCONCLUSIVE"
+	case conditional:
+		outcome.Headline = "CONDITIONAL"
+	default:
+		outcome.Headline = "PASS"
+	}
+	return outcome
+}
+
+func anythingRan(run *results.Run) bool {
+	return slices.ContainsFunc(run.Probes, func(p results.Probe) bool { return p.Status == results.Pass || p.Status == results.Fail }) ||
+		slices.ContainsFunc(run.Benchmarks, func(b results.Benchmark) bool { return b.Status == results.Pass || b.Status == results.Fail })
+}
+
+// tally holds the ids of one kind of result that failed or gave no answer.
+type tally struct{ failed, open []string }
+
+func (t *tally) add(id string, status results.Status) {
+	switch status {
+	case results.Pass, results.Skipped:
+	case results.Fail:
+		t.failed = appendNew(t.failed, id)
+	default:
+		t.open = appendNew(t.open, id)
+	}
+}
+
+func tallies(run *results.Run) (core, standard, benchmarks tally) {
+	for _, probe := range run.Probes {
+		switch probe.Level {
+		case results.Trait:
+		case results.Standard:
+			standard.add(probe.ID, probe.Status)
+		default:
+			core.add(probe.ID, probe.Status)
+		}
+	}
+	for _, benchmark := range run.Benchmarks {
+		benchmarks.add(benchmark.ID, benchmark.Status)
+	}
+	return core, standard, benchmarks
+}
+
+func (o *Outcome) byLevels(run *results.Run, strict bool) {
+	core, standard, benchmarks := tallies(run)
+	var open []string
+	for _, kind := range []struct {
+		tally
+		noun    string
+		decides bool
+	}{{core, "core probe", true}, {benchmarks, "benchmark", true}, {standard, "standard probe", strict}} {
+		failed, unknown, aside := results.Fail, results.Inconclusive, ""
+		if kind.decides {
+			open = append(open, kind.open...)
+		} else {
+			failed, unknown, aside = results.Pass, results.Pass, ", which counts only with --strict"
+		}
+		if len(kind.failed) > 0 {
+			o.note(failed, fmt.Sprintf("%s failed%s: %s", count(len(kind.failed), kind.noun), aside, shortList(kind.failed)))
+		}
+		if len(kind.open) > 0 {
+			o.note(unknown, fmt.Sprintf("%s gave no answer%s: %s", count(len(kind.open), kind.noun), aside, shortList(kind.open)))
+		}
+	}
+	if len(open) > 0 && run.Complete && o.Status != results.Fail {
+		o.Next = append(o.Next, "repeat what gave no answer: "+again(run, open[:min(len(open), 4)]...))
+	}
+}
+
+// byDemands reports whether a verdict was conditional.
+func (p *Profiles) byDemands(o *Outcome, run *results.Run, policy Policy) (conditional bool) {
+	for _, demand := range policy.Demands {
+		profile := p.find(demand.Application)
+		demanded := profile.demanded(demand)
+		if len(demanded) == 0 {
+			o.note(results.Inconclusive, fmt.Sprintf("no profile has rules for %s", demand))
+			continue
+		}
+		var judged []judgement
+		for _, aspect := range demanded {
+			j := profile.judge(run, aspect)
+			why := fmt.Sprintf("%s %s: %s", profile.Name, aspect, j.grade)
+			if j.grade == results.GradeConditional {
+				conditional = true
+				if policy.Strict {
+					why += ", which --strict does not accept"
+				}
+			}
+			o.note(j.status(policy.Strict), why)
+			judged = append(judged, j)
+		}
+		if run.CrossHost {
+			o.Next = appendNew(o.Next, profile.next(run, demand, judged)...)
+		}
+	}
+	if core, _, _ := tallies(run); len(core.failed) > 0 && o.Status == results.Pass {
+		o.note(results.Pass, "other applications may be unsafe here, as core probes failed: "+shortList(core.failed))
+	}
+	return conditional
+}
+
+func (j judgement) status(strict bool) results.Status {
+	switch {
+	case j.grade == results.GradePass, j.grade == results.GradeConditional && !strict:
+		return results.Pass
+	case j.grade == results.GradeUntested, j.grade == results.GradeConditional && j.onlyAssumed:
+		return results.Inconclusive // what was not tried is no failure of the storage
+	}
+	return results.Fail
+}
+
+// next returns the commands that would test what a demand left untested.
+func (p *Profile) next(run *results.Run, demand Demand, judged []judgement) []string {
+	forFlags := func(demands ...Demand) []string {
+		var flags []string
+		if p.File != "" {
+			flags = []string{"--profile-file", p.File}
+		}
+		for _, demand := range demands {
+			flags = append(flags, "--for", demand.String())
+		}
+		return flags
+	}
+	var steps []string
+	var settled []Demand
+	var failover *judgement
+	for _, j := range judged {
+		aspect := Demand{p.Name, j.aspect}
+		switch {
+		case j.grade == results.GradeFail:
+			return nil
+		case j.aspect == results.AspectFailover && len(j.unrehearsed) > 0:
+			failover = &j
+		case len(j.missing) > 0:
+			steps = append(steps, fmt.Sprintf("test %s: %s", j.aspect, command(run, forFlags(aspect)...)))
+		case j.grade != results.GradeUntested:
+			settled = append(settled, aspect)
+		}
+	}
+	if failover == nil || failover.grade != results.GradeUntested {
+		return steps
+	}
+	faults := failover.unrehearsed
+	if len(p.RehearseOneOf) > 0 {
+		faults = []results.FaultKind{suitable(run, p.RehearseOneOf)}
+	}
+	steps = append(steps, "rehearse the failover: "+command(run, append(forFlags(demand), faultFlags(run, faults)...)...))
+	if len(settled) > 0 {
+		steps = append(steps, "or leave failover out: "+command(run, forFlags(settled...)...))
+	}
+	return steps
+}
+
+func (o *Outcome) bySetUp(run *results.Run, policy Policy) {
+	if !run.Complete {
+		o.note(results.Inconclusive, "the run did not finish")
+	}
+	for _, problem := range run.Problems {
+		o.note(results.Inconclusive, problem)
+	}
+	const oneHost = "one kernel took part, so nothing is known about locks between hosts"
+	switch {
+	case !anythingRan(run):
+		o.note(results.Inconclusive, "no probe or benchmark gave an answer")
+	case run.CrossHost:
+	case policy.AllowSameKernel:
+		o.note(results.Pass, oneHost)
+	case len(policy.Demands) > 0:
+		o.note(results.Inconclusive, oneHost)
+		o.Next = append(o.Next, "name the directory on two hosts, as in a:/mnt/store b:/mnt/store")
+	default:
+		o.note(results.Inconclusive, oneHost)
+		o.Next = append(o.Next, "name the directory on two hosts, as in a:/mnt/store b:/mnt/store, or accept one with --allow-same-kernel")
+	}
+}

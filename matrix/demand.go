@@ -1,0 +1,113 @@
+package matrix
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"locktrial/internal/advice"
+	"locktrial/internal/suggest"
+	"locktrial/probes"
+	"locktrial/results"
+)
+
+// Demand asks that an application's verdict decide the outcome.
+type Demand struct {
+	Application string
+	// Aspect is empty for every aspect that is not n/a.
+	Aspect results.Aspect
+}
+
+// String returns the demand as it follows --for.
+func (d Demand) String() string {
+	if d.Aspect == "" {
+		return d.Application
+	}
+	return d.Application + ":" + string(d.Aspect)
+}
+
+// Demands reads the values of --for, each APP or APP:ASPECT.
+func (p *Profiles) Demands(specs []string) ([]Demand, error) {
+	var demands []Demand
+	for _, spec := range specs {
+		name, aspect, narrowed := strings.Cut(strings.ToLower(spec), ":")
+		demand := Demand{name, results.Aspect(aspect)}
+		profile := p.find(name)
+		switch {
+		case profile == nil:
+			var names []string
+			for _, profile := range p.all {
+				names = append(names, profile.Name)
+			}
+			return nil, advice.With(fmt.Errorf("unknown application %q", name),
+				fmt.Sprintf("did you mean %s? locktrial list profiles shows them all", suggest.Nearest(name, names)))
+		case narrowed && !slices.Contains(aspects(), demand.Aspect):
+			return nil, advice.With(fmt.Errorf("unknown aspect %q in %q", aspect, spec), "the aspects are "+list(aspects()))
+		case len(profile.demanded(demand)) == 0:
+			return nil, advice.With(fmt.Errorf("%s has no %s rules, so there is nothing to judge", name, aspect),
+				fmt.Sprintf("it has %s", list(profile.demanded(Demand{Application: name}))))
+		}
+		demands = appendNew(demands, demand)
+	}
+	return demands, nil
+}
+
+// demanded returns the aspects that the demand covers and the profile has rules for.
+func (p *Profile) demanded(demand Demand) []results.Aspect {
+	if p == nil {
+		return nil
+	}
+	return slices.DeleteFunc(aspects(), func(aspect results.Aspect) bool {
+		return len(p.rules(aspect)) == 0 || demand.Aspect != "" && demand.Aspect != aspect
+	})
+}
+
+// Needs is what a run must include to answer some demands.
+type Needs struct {
+	IDs      []string // harmless probes and benchmarks
+	FaultIDs []string // probes that run only in a fault
+	// OptionalIDs are harmless and count if they run, but no verdict waits for them: a thorough run adds them.
+	OptionalIDs []string
+	// MinSamples and MinTime say, by benchmark id, how long the limits need it to last.
+	MinSamples map[string]int64
+	MinTime    map[string]time.Duration
+}
+
+// Needs returns what the demands need.
+func (p *Profiles) Needs(demands []Demand) Needs {
+	needs := Needs{MinSamples: map[string]int64{}, MinTime: map[string]time.Duration{}}
+	for _, demand := range demands {
+		profile := p.find(demand.Application)
+		for _, aspect := range profile.demanded(demand) {
+			for _, rule := range profile.rules(aspect) {
+				for _, id := range rule.Needs {
+					needs.add(rule, id)
+				}
+			}
+		}
+	}
+	return needs
+}
+
+func (n *Needs) add(rule Rule, id string) {
+	entry, _ := probes.Find(id)
+	switch {
+	case entry.Kind == probes.Fault:
+		n.FaultIDs = appendNew(n.FaultIDs, id)
+		return
+	case rule.Optional:
+		n.OptionalIDs = appendNew(n.OptionalIDs, id)
+	default:
+		n.IDs = appendNew(n.IDs, id)
+	}
+	if rule.P50 != 0 {
+		n.MinSamples[id] = max(n.MinSamples[id], samplesForP50)
+	}
+	if rule.P99 != 0 {
+		n.MinSamples[id] = results.SamplesForP99
+	}
+	if rule.Max != 0 {
+		n.MinTime[id] = timeForMax
+	}
+}

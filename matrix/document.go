@@ -1,0 +1,135 @@
+package matrix
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"locktrial/internal/advice"
+	"locktrial/internal/suggest"
+	"locktrial/internal/tomlfile"
+	"locktrial/probes"
+	"locktrial/results"
+)
+
+// document is a profile as it is written: each rule and note is a table with a name of its own.
+type document struct {
+	Profile
+	Locking  map[string]Rule `toml:"locking"`
+	Failover map[string]Rule `toml:"failover"`
+	Latency  map[string]Rule `toml:"latency"`
+	Note     map[string]Note `toml:"note"`
+}
+
+func parseProfile(name, text string) (Profile, error) {
+	var written document
+	file, err := tomlfile.Parse(name, text, &written)
+	if err != nil {
+		return Profile{}, err
+	}
+	return written.profile(file)
+}
+
+// profile checks the document and puts its rules in order.
+func (d document) profile(file *tomlfile.File) (Profile, error) {
+	profile := d.Profile
+	if !validName(profile.Name) {
+		return Profile{}, file.Errorf(tomlfile.Key{"name"}, `a profile needs a name of lower-case letters, digits and hyphens, such as name = "my-app"`)
+	}
+	if profile.Product == "" {
+		return Profile{}, file.Errorf(tomlfile.Key{"product"}, `a profile needs product = "..." to say what it covers`)
+	}
+	tables := map[results.Aspect]map[string]Rule{results.AspectLocking: d.Locking, results.AspectFailover: d.Failover, results.AspectLatency: d.Latency}
+	for _, aspect := range aspects() {
+		for _, name := range file.Names(string(aspect)) {
+			rule := tables[aspect][name]
+			rule.Aspect, rule.Name = aspect, name
+			if err := rule.check(file); err != nil {
+				return Profile{}, err
+			}
+			profile.Rules = append(profile.Rules, rule)
+		}
+		// Otherwise a run that tested nothing would pass.
+		rules := profile.rules(aspect)
+		if len(rules) > 0 && !slices.ContainsFunc(rules, func(rule Rule) bool { return len(rule.Needs) > 0 && !rule.Optional }) {
+			return Profile{}, file.Errorf(tomlfile.Key{string(aspect)}, "%s has no rule that needs evidence and is not optional", aspect)
+		}
+	}
+	if len(profile.Rules) == 0 {
+		return Profile{}, file.Errorf(nil, "the profile has no rule, such as [locking.one-writer]")
+	}
+	for _, fault := range profile.RehearseOneOf {
+		if named := profile.faults(); !slices.Contains(named, fault) {
+			return Profile{}, file.ItemErrorf(tomlfile.Key{"rehearse_one_of"}, string(fault), "%q is not among the faults that the failover rules need: %q", fault, named)
+		}
+	}
+	for _, name := range file.Names("note") {
+		if d.Note[name].Text == "" {
+			return Profile{}, file.Errorf(tomlfile.Key{"note", name}, "the note has no text")
+		}
+		profile.Notes = append(profile.Notes, d.Note[name])
+	}
+	return profile, nil
+}
+
+func validName(name string) bool {
+	return name != "" && name[0] != '-' && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
+}
+
+func (r *Rule) check(file *tomlfile.File) error {
+	key := func(name string) tomlfile.Key { return tomlfile.Key{string(r.Aspect), r.Name, name} }
+	for _, id := range r.Needs {
+		if err := r.checkID(file, key("needs"), id); err != nil {
+			return err
+		}
+	}
+	for i, limit := range []time.Duration{r.P50, r.P99, r.Max} {
+		if at := key([]string{"p50", "p99", "max"}[i]); file.Has(at...) && limit <= 0 {
+			return file.Errorf(at, "a limit must be above zero")
+		}
+	}
+	if r.Checked == "" {
+		r.Checked = CheckedRead
+	}
+	switch {
+	case len(r.Needs) == 0 && (r.Condition == "" || r.limited()):
+		return file.Errorf(key("needs"), `the rule names no probe or benchmark: add needs = ["..."]`)
+	case r.Why == "":
+		return file.Errorf(key("why"), `the rule needs why = "..." to say what depends on it`)
+	case !slices.Contains([]Check{CheckedRun, CheckedTraced, CheckedRead}, r.Checked):
+		return file.Errorf(key("checked"), "checked is %q, %q or %q", CheckedRun, CheckedTraced, CheckedRead)
+	case r.limited() && r.LimitBy != ByVendor && r.LimitBy != ByProfile:
+		return file.Errorf(key("limit_by"), "a limit needs limit_by = %q or %q to say who chose it", ByVendor, ByProfile)
+	case !r.limited() && (r.LimitBy != "" || r.SyncOnly):
+		return file.Errorf(key("limit_by"), "the rule sets no limit: add p50, p99 or max")
+	}
+	return nil
+}
+
+func (r *Rule) checkID(file *tomlfile.File, key tomlfile.Key, id string) error {
+	if len(probes.All()) == 0 {
+		return nil
+	}
+	entry, known := probes.Find(id)
+	switch {
+	case !known:
+		var ids []string
+		for _, entry := range probes.All() {
+			ids = append(ids, entry.ID)
+		}
+		return advice.With(file.ItemErrorf(key, id, "unknown probe or benchmark %q", id),
+			fmt.Sprintf("did you mean %s? locktrial list shows them all", suggest.Nearest(id, ids)))
+	case entry.Kind == probes.Fault && r.Aspect != results.AspectFailover:
+		return file.ItemErrorf(key, id, "%s needs a fault, so it belongs under failover", id)
+	case r.SyncOnly && !strings.HasPrefix(id, "sync."):
+		return file.ItemErrorf(key, id, "%s makes no sync call for sync_only to limit", id)
+	case entry.Kind == probes.Benchmark || !r.limited():
+		return nil
+	case r.P50 != 0 || r.P99 != 0:
+		return file.ItemErrorf(key, id, "p50 and p99 limit a benchmark, and %s is a probe", id)
+	case !strings.HasPrefix(behaviour(id), "kept-across-"):
+		return file.ItemErrorf(key, id, "%s records no stall for max to limit", id)
+	}
+	return nil
+}

@@ -1,0 +1,172 @@
+package matrix
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"locktrial/internal/plain"
+	"locktrial/results"
+)
+
+// Judge returns a verdict for each profile.
+func (p *Profiles) Judge(run *results.Run) []results.Verdict {
+	verdicts := make([]results.Verdict, len(p.all))
+	for i := range p.all {
+		profile := &p.all[i]
+		locking := profile.judge(run, results.AspectLocking)
+		failover := profile.judge(run, results.AspectFailover)
+		latency := profile.judge(run, results.AspectLatency)
+		verdicts[i] = results.Verdict{
+			Application: profile.Name,
+			Locking:     locking.grade,
+			Failover:    failover.grade,
+			Latency:     latency.grade,
+			Reasons:     append([]results.Reason{}, slices.Concat(locking.reasons, failover.reasons, latency.reasons)...),
+			Notes:       append(profile.notes(run), profile.takeovers(run)...),
+		}
+	}
+	return verdicts
+}
+
+// judgement is the verdict on one aspect.
+type judgement struct {
+	aspect  results.Aspect
+	grade   results.Grade
+	reasons []results.Reason
+	// missing lists the harmless ids that gave no answer, and unrehearsed the faults that were not tried.
+	missing     []string
+	unrehearsed []results.FaultKind
+	// onlyAssumed is true when the only conditions are faults that were not tried.
+	onlyAssumed bool
+}
+
+func (j *judgement) add(grade results.Grade, evidence, text string) {
+	j.reasons = appendNew(j.reasons, results.Reason{Aspect: j.aspect, Grade: grade, Evidence: evidence, Text: text})
+	if severity(grade) > severity(j.grade) {
+		j.grade = grade
+	}
+}
+
+func severity(grade results.Grade) int {
+	return slices.Index([]results.Grade{results.GradePass, results.GradeConditional, results.GradeUntested, results.GradeFail}, grade)
+}
+
+func (p *Profile) judge(run *results.Run, aspect results.Aspect) judgement {
+	rules := p.rules(aspect)
+	if len(rules) == 0 {
+		return judgement{aspect: aspect, grade: results.GradeNA}
+	}
+	j := judgement{aspect: aspect, grade: results.GradePass}
+	var absent []string
+	for _, rule := range rules {
+		absent = appendNew(absent, j.apply(run, rule)...)
+	}
+	if len(absent) > 0 {
+		j.add(results.GradeUntested, absent[0], "not run: "+shortList(absent))
+	}
+	if len(j.unrehearsed) > 0 {
+		p.weighUnrehearsed(run, &j)
+	}
+	if !run.CrossHost {
+		j.add(results.GradeUntested, "", "one host only: the run shows nothing about a second host")
+	}
+	// What decided the grade comes first. Beside a failure the rest is mostly its echo, and goes.
+	slices.SortStableFunc(j.reasons, func(a, b results.Reason) int { return severity(b.Grade) - severity(a.Grade) })
+	if j.grade == results.GradeFail {
+		j.reasons = slices.DeleteFunc(j.reasons, func(reason results.Reason) bool { return reason.Grade != results.GradeFail })
+	}
+	return j
+}
+
+// apply grades one rule, and returns the ids that it needs and the run lacks.
+func (j *judgement) apply(run *results.Run, rule Rule) (absent []string) {
+	if len(rule.Needs) == 0 {
+		j.add(results.GradeConditional, "", rule.Why+" "+rule.Condition)
+	}
+	var broken []string
+	for _, id := range rule.Needs {
+		seen, fault := rule.observe(run, id), faultOf(id)
+		switch {
+		case seen.status == results.Pass, seen.status == results.Skipped && rule.Optional:
+		case seen.status == results.Fail:
+			broken = append(broken, id)
+		case fault != "" && !attempted(run, fault):
+			j.unrehearsed = appendNew(j.unrehearsed, fault)
+		default:
+			if fault == "" {
+				j.missing = appendNew(j.missing, id)
+			}
+			if inRun(run, id) {
+				j.add(results.GradeUntested, id, seen.text)
+			} else {
+				absent = append(absent, id)
+			}
+		}
+	}
+	if len(broken) == 0 {
+		return absent
+	}
+	text := rule.observe(run, broken[0]).text
+	if len(broken) > 1 {
+		text += " (also " + shortList(broken[1:]) + ")"
+	}
+	// No condition makes up for a benchmark that met an I/O error.
+	if rule.Condition == "" || slices.ContainsFunc(broken, func(id string) bool { return failedBenchmark(run, id) }) {
+		j.add(results.GradeFail, broken[0], text+". "+rule.Why)
+	} else {
+		j.add(results.GradeConditional, broken[0], text+". "+rule.Condition)
+	}
+	return absent
+}
+
+func inRun(run *results.Run, id string) bool {
+	return run.Probe(id) != nil || slices.ContainsFunc(run.Benchmarks, func(b results.Benchmark) bool { return b.ID == id })
+}
+
+func failedBenchmark(run *results.Run, id string) bool {
+	return slices.ContainsFunc(run.Benchmarks, func(b results.Benchmark) bool { return b.ID == id && b.Status == results.Fail })
+}
+
+// weighUnrehearsed settles the faults that were not tried. Few can try all three: managed storage
+// has no server to crash, and a partition makes a cluster filesystem reboot a node. So once an
+// essential one has been tried, the rest are stated as conditions. They are never a pass.
+func (p *Profile) weighUnrehearsed(run *results.Run, j *judgement) {
+	if !slices.ContainsFunc(p.RehearseOneOf, func(kind results.FaultKind) bool { return attempted(run, kind) }) {
+		needed := "--fault " + list(j.unrehearsed)
+		if len(p.RehearseOneOf) > 0 {
+			needed = "--fault " + strings.Replace(list(p.RehearseOneOf), " and ", " or ", 1)
+		}
+		j.add(results.GradeUntested, "", "not rehearsed: it needs "+needed)
+		return
+	}
+	j.onlyAssumed = j.grade == results.GradePass
+	for _, kind := range j.unrehearsed {
+		j.add(results.GradeConditional, "", fmt.Sprintf("--fault %s was not rehearsed, so this holds only if %s.", kind, assumption(kind)))
+	}
+}
+
+func assumption(kind results.FaultKind) string {
+	switch kind {
+	case results.Partition:
+		return "a host that is cut off from the storage is fenced before another takes over"
+	case results.HostCrash:
+		return "the storage recovers from a host that dies as it does from one that is cut off"
+	}
+	return "the storage keeps locks and synced data when its server restarts"
+}
+
+// takeovers says how long the standby waited, for the takeover probes that the profile needs.
+func (p *Profile) takeovers(run *results.Run) []string {
+	var notes []string
+	for _, rule := range p.rules(results.AspectFailover) {
+		for _, id := range rule.Needs {
+			if probe := run.Probe(id); probe != nil && probe.Status == results.Pass && probe.Measures[results.Takeover] > 0 {
+				notes = appendNew(notes, fmt.Sprintf("Another host got the %s lock %s after the %s.",
+					subject(id), plain.Duration(time.Duration(probe.Measures[results.Takeover])), strings.ReplaceAll(string(faultOf(id)), "-", " ")))
+			}
+		}
+	}
+	return notes
+}
