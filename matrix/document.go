@@ -60,7 +60,7 @@ func (d document) profile(file *tomlfile.File) (Profile, error) {
 		return Profile{}, file.Errorf(nil, "the profile has no rule, such as [locking.one-writer]")
 	}
 	for _, fault := range profile.RehearseOneOf {
-		if named := profile.faults(); !slices.Contains(named, fault) {
+		if named := profile.faults(); len(probes.All()) > 0 && !slices.Contains(named, fault) {
 			return Profile{}, file.ItemErrorf(tomlfile.Key{"rehearse_one_of"}, string(fault), "%q is not among the faults that the failover rules need: %q", fault, named)
 		}
 	}
