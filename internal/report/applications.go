@@ -1,0 +1,117 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"locktrial/internal/page"
+	"locktrial/results"
+)
+
+func aspects() []results.Aspect {
+	return []results.Aspect{results.AspectLocking, results.AspectFailover, results.AspectLatency}
+}
+
+func gradeOf(verdict results.Verdict, aspect results.Aspect) results.Grade {
+	switch aspect {
+	case results.AspectLocking:
+		return verdict.Locking
+	case results.AspectFailover:
+		return verdict.Failover
+	}
+	return verdict.Latency
+}
+
+func gradeCells(verdict results.Verdict) []page.Cell {
+	return []page.Cell{gradeCell(verdict.Locking), gradeCell(verdict.Failover), gradeCell(verdict.Latency)}
+}
+
+// verdictTable has a row an application.
+func (c *column) verdictTable(keep func(application string) bool) page.Table {
+	table := page.Table{Head: []string{"application", "locking", "failover", "latency"}}
+	for _, verdict := range c.Verdicts {
+		if keep(verdict.Application) {
+			table.Rows = append(table.Rows, append(page.Row(verdict.Application), gradeCells(verdict)...))
+		}
+	}
+	return table
+}
+
+func everyApplication(string) bool { return true }
+
+// briefVerdicts shows the applications that were asked for, or else groups them all by locking grade.
+func (c *column) briefVerdicts(p page.Page) {
+	if len(c.policy.Demands) > 0 {
+		p.Table(c.verdictTable(c.demands))
+		p.Facts(slices.DeleteFunc(c.reasons(c.demands), func(fact page.Fact) bool {
+			_, reason, _ := strings.Cut(fact.Text, ": ")
+			return slices.ContainsFunc(c.outcome.Why, func(why string) bool { return strings.Contains(why, reason) })
+		}))
+		return
+	}
+	var facts []page.Fact
+	for _, aspect := range aspects() {
+		var byGrade groups
+		for _, verdict := range c.Verdicts {
+			byGrade.add(string(gradeOf(verdict, aspect)), verdict.Application)
+		}
+		for _, grade := range []results.Grade{results.GradeFail, results.GradeConditional, results.GradePass, results.GradeUntested} {
+			names := byGrade.names[string(grade)]
+			if len(names) == 0 {
+				continue
+			}
+			text := strings.Join(names, ", ")
+			if grade == results.GradeUntested && len(names) > 3 {
+				text = counted(len(names), "application")
+			}
+			cell := gradeCell(grade)
+			facts = append(facts, page.Fact{Name: string(aspect), Mark: cell, Text: text})
+		}
+	}
+	p.Gap()
+	p.Facts(facts)
+}
+
+// reasons gives each condition, failure and note once, with the applications that it concerns.
+func (c *column) reasons(keep func(application string) bool) []page.Fact {
+	var facts []page.Fact
+	for _, aspect := range aspects() {
+		for _, grade := range []results.Grade{results.GradeFail, results.GradeConditional, results.GradeUntested} {
+			var reasons groups
+			for _, verdict := range c.Verdicts {
+				for _, reason := range verdict.Reasons {
+					if keep(verdict.Application) && reason.Aspect == aspect && reason.Grade == grade {
+						reasons.add(reason.Text, verdict.Application)
+					}
+				}
+			}
+			for _, line := range reasons.lines(len(c.Verdicts)) {
+				facts = append(facts, page.Fact{Name: string(aspect), Mark: gradeCell(grade), Text: line})
+			}
+		}
+	}
+	var notes groups
+	for _, verdict := range c.Verdicts {
+		for _, note := range verdict.Notes {
+			if keep(verdict.Application) {
+				notes.add(note, verdict.Application)
+			}
+		}
+	}
+	for _, line := range notes.lines(len(c.Verdicts)) {
+		facts = append(facts, page.Fact{Name: "note", Text: line})
+	}
+	return facts
+}
+
+// reasonsFor joins the reasons behind one grade.
+func reasonsFor(verdict results.Verdict, aspect results.Aspect) string {
+	var texts []string
+	for _, reason := range verdict.Reasons {
+		if reason.Aspect == aspect {
+			texts = append(texts, fmt.Sprintf("%s: %s", reason.Grade, reason.Text))
+		}
+	}
+	return strings.Join(texts, "; ")
+}

@@ -1,0 +1,120 @@
+package report
+
+import (
+	"fmt"
+
+	"locktrial/internal/page"
+	"locktrial/results"
+)
+
+const sameHostMark = " (same-host)"
+
+func toneOf(status results.Status) page.Tone {
+	switch status {
+	case results.Pass:
+		return page.Good
+	case results.Fail:
+		return page.Bad
+	case results.Skipped:
+		return page.Quiet
+	}
+	return page.Doubtful
+}
+
+// word is a status in full, for formats that have no legend.
+func (c *column) word(level results.Level, status results.Status) string {
+	word := string(status)
+	if level == results.Trait && status == results.Pass {
+		word = "yes"
+	}
+	if level == results.Trait && status == results.Fail {
+		word = "no"
+	}
+	if status == results.Pass && !c.CrossHost {
+		word += sameHostMark
+	}
+	return word
+}
+
+// statusCell is a status in a grid. Only a core failure shouts.
+func (c *column) statusCell(level results.Level, status results.Status) page.Cell {
+	cell := page.Cell{Text: c.word(level, status), Tone: toneOf(status)}
+	switch {
+	case status == results.Skipped:
+		cell.Text = "-"
+	case status == results.Inconclusive:
+		cell.Text = "?"
+	case level == results.Trait:
+		cell.Tone = page.Neutral
+	case status == results.Fail && level == results.Standard:
+		cell.Tone = page.Doubtful
+	case status == results.Fail:
+		cell.Text = "FAIL"
+	}
+	return cell
+}
+
+func (c *column) probeCell(id string) page.Cell {
+	probe := c.Probe(id)
+	if probe == nil {
+		return page.Cell{}
+	}
+	return c.statusCell(probe.Level, probe.Status)
+}
+
+// tally sums up probes of one level by their worst status: "12 pass", "2 FAIL".
+func (c *column) tally(probes []results.Probe) page.Cell {
+	if len(probes) == 0 {
+		return page.Cell{}
+	}
+	worst, counts := probes[0], map[results.Status]int{}
+	for _, probe := range probes {
+		counts[probe.Status]++
+		if probe.Status.Worse(worst.Status) {
+			worst = probe
+		}
+	}
+	cell := c.statusCell(worst.Level, worst.Status)
+	if worst.Status != results.Skipped {
+		cell.Text = fmt.Sprintf("%d %s", counts[worst.Status], cell.Text)
+	}
+	return cell
+}
+
+func gradeCell(grade results.Grade) page.Cell {
+	switch grade {
+	case results.GradePass:
+		return page.Cell{Text: "pass", Tone: page.Good}
+	case results.GradeFail:
+		return page.Cell{Text: "FAIL", Tone: page.Bad}
+	case results.GradeConditional:
+		return page.Cell{Text: string(grade), Tone: page.Doubtful}
+	}
+	return page.Cell{Text: string(grade), Tone: page.Quiet}
+}
+
+func (c *column) headline() page.Cell {
+	tone := toneOf(c.outcome.Status)
+	if tone == page.Good && !c.CrossHost {
+		tone = page.Doubtful
+	}
+	return page.Cell{Text: c.outcome.Headline, Tone: tone}
+}
+
+// legend explains the marks that the tables use.
+func legend(tables ...page.Table) string {
+	var parts []string
+	for _, mark := range []struct{ text, meaning string }{
+		{"fail", "fail: differs from POSIX or Linux, which breaks some programs"},
+		{"cond.", "cond.: passes on a condition"},
+		{"?", "?: inconclusive"},
+		{"-", "-: skipped or not tested"},
+	} {
+		for _, table := range tables {
+			if table.Has(mark.text) {
+				parts = append(parts, mark.meaning)
+			}
+		}
+	}
+	return joined("; ", unique(parts)...)
+}

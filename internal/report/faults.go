@@ -1,0 +1,47 @@
+package report
+
+import (
+	"fmt"
+
+	"locktrial/internal/page"
+	"locktrial/internal/plain"
+	"locktrial/results"
+)
+
+func faultTitle(fault results.Fault) string {
+	return fmt.Sprintf("%s (%s): %s held the lock, %s stood by", fault.Kind, fault.Method, fault.Holder, fault.Standby)
+}
+
+// timeline shows what happened in one rehearsal. A brief one leaves out the asides.
+func timeline(p page.Page, fault results.Fault, full bool) {
+	var rows [][]string
+	for _, event := range fault.Timeline {
+		if event.Kind == results.EventNote && !full {
+			continue
+		}
+		at := plain.Duration(event.At)
+		if event.At >= 0 {
+			at = "+" + at
+		}
+		if event.At == 0 {
+			at = "0"
+		}
+		rows = append(rows, []string{at, event.Host, event.Text})
+	}
+	p.Code(page.Align(rows))
+	var facts []page.Fact
+	if overlap := fault.Overlap; overlap.Writes > 0 {
+		facts = append(facts, page.Fact{Name: "overlap", Mark: page.Cell{Text: "TWO WRITERS", Tone: page.Bad}, Text: fmt.Sprintf(
+			"for %s, from +%s to +%s: the storage acknowledged %s from %s after %s took over", plain.Duration(overlap.To-overlap.From),
+			plain.Duration(overlap.From), plain.Duration(overlap.To), counted(overlap.Writes, "write"), fault.Holder, fault.Standby)})
+	}
+	p.Facts(append(facts, page.Fact{Name: "note", Text: fault.Note}))
+}
+
+func (c *column) faults(p page.Page, full bool) {
+	for _, fault := range c.Faults {
+		p.Gap()
+		p.Paragraph(faultTitle(fault))
+		timeline(p, fault, full)
+	}
+}

@@ -1,0 +1,154 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"locktrial/internal/page"
+	"locktrial/internal/plain"
+	"locktrial/matrix"
+	"locktrial/results"
+)
+
+const (
+	briefSteps    = 4 // of a transcript in a brief report
+	briefFindings = 3 // after these, a finding that is not core loses its transcript
+)
+
+// causes shows each finding with the transcript of its first probe.
+func (c *column) causes(p page.Page, full bool) {
+	for i, finding := range c.findings {
+		p.Gap()
+		p.Paragraph(finding.Summary)
+		probe := c.witness(finding)
+		switch {
+		case probe == nil:
+		case full:
+			p.Code(transcript(probe.Steps, true))
+		case i < briefFindings || finding.Level == results.Core:
+			p.Code(transcript(upToTheFault(probe.Steps), false))
+		}
+		p.Facts(c.advice(finding))
+	}
+}
+
+// witness returns the first of a finding's probes that has a transcript, or nil.
+func (c *column) witness(finding matrix.Finding) *results.Probe {
+	for _, id := range finding.Probes {
+		if probe := c.Probe(id); probe != nil && len(probe.Steps) > 0 {
+			return probe
+		}
+	}
+	return nil
+}
+
+func (c *column) advice(finding matrix.Finding) []page.Fact {
+	var between []string
+	for _, id := range finding.Probes {
+		if probe := c.Probe(id); probe != nil {
+			between = append(between, failedPairs(*probe))
+		}
+	}
+	return []page.Fact{
+		{Name: "hosts", Text: joined("; ", unique(between)...)},
+		{Name: "cause", Text: finding.Cause},
+		{Name: "fix", Text: finding.Fix},
+		{Name: "again", Text: finding.Again, Command: true},
+	}
+}
+
+// failedPairs says between which hosts a probe failed, unless it failed between all of them.
+func failedPairs(probe results.Probe) string {
+	if probe.OddHost != "" {
+		return "every failure involves " + probe.OddHost
+	}
+	var failed []string
+	for _, pair := range probe.Pairs {
+		if pair.Status == results.Fail {
+			failed = append(failed, pair.Holder+" → "+pair.Contender)
+		}
+	}
+	if len(failed) == 0 || !slices.ContainsFunc(probe.Pairs, func(p results.Pair) bool { return p.Status == results.Pass }) {
+		return ""
+	}
+	return fmt.Sprintf("failed for %d of %d pairs (holder → contender): %s", len(failed), len(probe.Pairs), some(failed, 4))
+}
+
+// upToTheFault returns the step that went wrong and the few before it.
+func upToTheFault(steps []results.Step) []results.Step {
+	end := cmp.Or(1+slices.IndexFunc(steps, func(s results.Step) bool { return s.Expected != "" }), len(steps))
+	return steps[max(0, end-briefSteps):end]
+}
+
+// transcript lays steps out in columns. A full one has the timings, and a line for each RPC.
+func transcript(steps []results.Step, full bool) []string {
+	processes := map[string]int{}
+	shared := false
+	for _, step := range steps {
+		first, seen := processes[step.Host]
+		shared = shared || seen && first != step.Process
+		processes[step.Host] = step.Process
+	}
+	var rows [][]string
+	for _, step := range steps {
+		who, took, expected := step.Host, "", ""
+		if shared {
+			who = fmt.Sprintf("%s#%d", step.Host, step.Process)
+		}
+		if full {
+			took = duration(step.Duration)
+		}
+		if step.Expected != "" {
+			expected = "expected " + step.Expected
+		}
+		result := step.Result
+		if step.Repeats > 0 {
+			result += fmt.Sprintf(" ×%d", step.Repeats+1)
+		}
+		rows = append(rows, []string{who, step.Call + "(" + step.Args + ")", result, took, joined("  ", expected, sent(step, full))})
+	}
+	return page.Align(rows)
+}
+
+// sent names the RPCs of a step. Silence is news only when the tracer would have seen them.
+func sent(step results.Step, full bool) string {
+	if len(step.RPCs) == 0 {
+		if step.Traced {
+			return "[sent no RPC]"
+		}
+		return ""
+	}
+	var names []string
+	for _, rpc := range step.RPCs {
+		took := ""
+		if full {
+			took = plain.Duration(rpc.Total)
+		}
+		names = append(names, joined(" ", rpc.Program, rpc.Procedure, rpc.Status, took))
+	}
+	if full {
+		return "[" + strings.Join(names, ", ") + "]"
+	}
+	return "[" + some(names, 2) + "]"
+}
+
+// evidence shows the transcripts of the probes that keep says to, each under its status.
+func (c *column) evidence(p page.Page, keep func(results.Probe) bool) {
+	for _, probe := range c.orderedProbes() {
+		if len(probe.Steps) == 0 || !keep(probe) {
+			continue
+		}
+		p.Fold(page.Cell{Text: c.word(probe.Level, probe.Status), Tone: c.probeCell(probe.ID).Tone}, joined(": ", probe.ID, probe.Summary), func() {
+			p.Code(transcript(probe.Steps, true))
+			p.Facts([]page.Fact{{Name: "claim", Text: claim(probe.ID)}, {Name: "hosts", Text: failedPairs(probe)}, {Name: "measured", Text: measures(probe)}})
+		})
+	}
+}
+
+// unshown reports whether a probe went wrong, yet is no finding's witness.
+func (c *column) unshown(probe results.Probe) bool {
+	wrong := probe.Status == results.Inconclusive || probe.Status == results.Fail && probe.Level != results.Trait
+	return wrong && !slices.ContainsFunc(c.findings, func(f matrix.Finding) bool { return c.witness(f) == c.Probe(probe.ID) })
+}

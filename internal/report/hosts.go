@@ -1,0 +1,107 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"locktrial/internal/page"
+	"locktrial/internal/setup"
+	"locktrial/results"
+)
+
+// hostFact is one fact, with the hosts grouped by its value.
+type hostFact struct {
+	name   string
+	values groups
+}
+
+func (c *column) hostFacts() []hostFact {
+	var facts []hostFact
+	for _, host := range c.Hosts {
+		for i, fact := range setup.Facts(host) {
+			if i == len(facts) {
+				facts = append(facts, hostFact{name: fact.Name})
+			}
+			facts[i].values.add(fact.Value, host.Name)
+		}
+	}
+	return facts
+}
+
+// mountOptions returns the options that all hosts have, and groups the hosts by the rest.
+func (c *column) mountOptions() (common []string, rest groups) {
+	have := map[string]int{}
+	for _, host := range c.Hosts {
+		for _, option := range setup.Options(host) {
+			if have[option]++; have[option] == len(c.Hosts) {
+				common = append(common, option)
+			}
+		}
+	}
+	for _, host := range c.Hosts {
+		own := slices.DeleteFunc(setup.Options(host), func(option string) bool { return have[option] == len(c.Hosts) })
+		rest.add(strings.Join(own, ","), host.Name)
+	}
+	return common, rest
+}
+
+// differences says where the hosts are not alike.
+func (c *column) differences() []string {
+	_, options := c.mountOptions()
+	var lines []string
+	for _, fact := range append(c.hostFacts(), hostFact{"mount options", options}) {
+		if len(fact.values.keys) < 2 {
+			continue
+		}
+		var parts []string
+		for _, value := range fact.values.keys {
+			parts = append(parts, fmt.Sprintf("%s on %s", cmp.Or(value, "none"), some(fact.values.names[value], 3)))
+		}
+		lines = append(lines, fact.name+": "+strings.Join(parts, "; "))
+	}
+	if len(c.Hosts) > 0 {
+		bySkew := func(a, b results.Host) int { return cmp.Compare(a.ClockSkew, b.ClockSkew) }
+		behind, ahead := slices.MinFunc(c.Hosts, bySkew), slices.MaxFunc(c.Hosts, bySkew)
+		if apart := ahead.ClockSkew - behind.ClockSkew; apart > 2*time.Second {
+			lines = append(lines, fmt.Sprintf("clock: %s is %s ahead of %s", ahead.Name, duration(apart), behind.Name))
+		}
+	}
+	return lines
+}
+
+// hosts shows a row a host, then what they have in common and where they differ.
+func (c *column) hosts(p page.Page) {
+	table := page.Table{Head: []string{"host", "hostname", "node", "path", "mount point", "clock skew", "boot id"}}
+	for _, h := range c.Hosts {
+		table.Rows = append(table.Rows, page.Row(h.Name, cmp.Or(h.Hostname, "-"), cmp.Or(h.Node, "-"), h.Path,
+			cmp.Or(h.MountPoint, "-"), duration(h.ClockSkew), cmp.Or(h.BootID, "unknown")))
+	}
+	p.Table(table.WithoutColumnsOf("-"))
+	var facts []page.Fact
+	for _, fact := range c.hostFacts() {
+		if len(fact.values.keys) == 1 {
+			facts = append(facts, page.Fact{Name: fact.name, Text: fact.values.keys[0]})
+		}
+	}
+	common, _ := c.mountOptions()
+	facts = append(facts, page.Fact{Name: "mount options", Text: strings.Join(common, ", ")})
+	for _, difference := range c.differences() {
+		facts = append(facts, page.Fact{Name: "differ", Text: difference})
+	}
+	p.Facts(append(facts, c.provenance()...))
+}
+
+// provenance says when and how the run was made.
+func (c *column) provenance() []page.Fact {
+	facts := []page.Fact{{Name: "label", Text: c.Label}}
+	if !c.Started.IsZero() {
+		facts = append(facts, page.Fact{Name: "started", Text: c.Started.UTC().Format("2006-01-02 15:04:05 UTC")})
+	}
+	if c.Duration > 0 {
+		facts = append(facts, page.Fact{Name: "took", Text: duration(c.Duration)})
+	}
+	return append(facts, page.Fact{Name: "locktrial", Text: c.Tool})
+}

@@ -1,0 +1,119 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+
+	"locktrial/internal/chart"
+	"locktrial/internal/page"
+	"locktrial/internal/version"
+	"locktrial/matrix"
+	"locktrial/results"
+)
+
+const howToRead = "A core probe that fails (FAIL) makes the storage unsafe for programs that use that kind of lock. " +
+	"A standard probe that fails (fail) differs from POSIX or Linux in a way that breaks some programs. " +
+	"A trait is yes or no, and either is legal. A dash means skipped, and a question mark inconclusive. Untested is never a pass."
+
+func writeHTML(w io.Writer, columns []*column) error {
+	var names []string
+	for _, c := range columns {
+		names = append(names, c.name)
+	}
+	p := page.NewHTML("Shared storage qualification: "+some(names, 2),
+		"Can these hosts safely share this directory? Judged by locktrial "+version.String()+" from the evidence of "+counted(len(columns), "run")+".")
+	if len(columns) == 1 {
+		c := columns[0]
+		p.Title("Verdict")
+		c.answer(p)
+		c.htmlVerdicts(p)
+		p.Title("Probes")
+		p.Beside(func() { c.grid(p, true) }, func() { p.Paragraph(howToRead) })
+		p.Title("Evidence")
+		c.htmlEvidence(p)
+	} else {
+		summary, grades := overview(columns), otherGrades(columns)
+		p.Title("Verdicts")
+		p.Table(summary)
+		p.Paragraph(legend(summary, grades))
+		p.Table(grades)
+		p.Title("Every probe")
+		p.Paragraph(howToRead)
+		p.Table(allProbes(columns))
+		p.Table(allMedians(columns))
+		for _, c := range columns {
+			p.Title(c.name)
+			c.answer(p)
+			p.Facts(c.unanswered(true))
+			c.htmlVerdicts(p)
+			c.htmlEvidence(p)
+		}
+	}
+	_, err := p.WriteTo(w)
+	return err
+}
+
+func (c *column) htmlVerdicts(p *page.HTML) {
+	p.Table(c.verdictTable(everyApplication))
+	var judged, untested []page.Fact
+	for _, reason := range c.reasons(everyApplication) {
+		if reason.Mark.Tone == page.Quiet {
+			untested = append(untested, reason)
+		} else {
+			judged = append(judged, reason)
+		}
+	}
+	if len(judged) > 0 {
+		p.Fold(page.Cell{Tone: page.Doubtful}, "Reasons, conditions and vendors' notes", func() { p.Facts(judged) })
+	}
+	if len(untested) > 0 {
+		p.Fold(page.Cell{Tone: page.Doubtful}, "What was not tested", func() { p.Facts(untested) })
+	}
+	c.risks(p, true)
+}
+
+func (c *column) htmlEvidence(p *page.HTML) {
+	p.Heading("Failures")
+	for _, finding := range c.findings {
+		c.htmlFinding(p, finding)
+	}
+	p.Heading("Inconclusive probes")
+	c.evidence(p, func(probe results.Probe) bool { return probe.Status == results.Inconclusive })
+	for _, fault := range c.Faults {
+		p.Heading("Fault: " + faultTitle(fault))
+		p.Figures(page.Figure{Picture: chart.Timeline(fault), Caption: "Time since the fault began"})
+		timeline(p, fault, true)
+	}
+	p.Heading("Latency")
+	c.benchmarks(p, true)
+	for _, id := range benchmarkIDs(c) {
+		hosts, which := c.benchmarksOf(id), ""
+		if len(hosts) > chart.MostLines {
+			slices.SortStableFunc(hosts, func(a, b results.Benchmark) int { return cmp.Compare(b.Latency.P50, a.Latency.P50) })
+			hosts, which = hosts[:chart.MostLines], fmt.Sprintf(" (the %d slowest hosts)", chart.MostLines)
+		}
+		p.Figures(page.Figure{Picture: chart.Distribution(hosts), Caption: id + which + ": share of operations done within a time"},
+			page.Figure{Picture: chart.Series(hosts), Caption: id + which + ": longest operation over time; shaded where none ended"})
+	}
+	c.benchmarkRPCs(p)
+	p.Heading("Tracing")
+	p.Facts(c.traceFacts())
+	c.traceTables(p)
+	p.Heading("Hosts")
+	c.hosts(p)
+	other := func(probe results.Probe) bool {
+		return len(probe.Steps) > 0 && (probe.Status == results.Pass || probe.Status == results.Fail && probe.Level == results.Trait)
+	}
+	if slices.ContainsFunc(c.Probes, other) {
+		p.Fold(page.Cell{}, "Transcripts of the traits, and of the probes that passed", func() { c.evidence(p, other) })
+	}
+}
+
+func (c *column) htmlFinding(p *page.HTML, finding matrix.Finding) {
+	p.Fold(c.statusCell(finding.Level, results.Fail), finding.Summary, func() {
+		p.Facts(c.advice(finding))
+		c.evidence(p, func(probe results.Probe) bool { return slices.Contains(finding.Probes, probe.ID) })
+	})
+}

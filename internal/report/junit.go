@@ -1,0 +1,158 @@
+package report
+
+import (
+	"encoding/xml"
+	"fmt"
+	"io"
+	"strings"
+
+	"locktrial/internal/plain"
+	"locktrial/results"
+)
+
+type junitCounts struct {
+	Tests    int `xml:"tests,attr"`
+	Failures int `xml:"failures,attr"`
+	Errors   int `xml:"errors,attr"`
+}
+
+type junitReport struct {
+	XMLName xml.Name `xml:"testsuites"`
+	Name    string   `xml:"name,attr"`
+	junitCounts
+	Suites []junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	Name string `xml:"name,attr"`
+	junitCounts
+	Skipped   int         `xml:"skipped,attr"`
+	Time      string      `xml:"time,attr"`
+	Timestamp string      `xml:"timestamp,attr"`
+	Cases     []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string        `xml:"name,attr"`
+	Class   string        `xml:"classname,attr"`
+	Failure *junitMessage `xml:"failure"`
+	Error   *junitMessage `xml:"error"`
+	Skipped *junitMessage `xml:"skipped"`
+	Output  string        `xml:"system-out,omitempty"`
+}
+
+type junitMessage struct {
+	Message string `xml:"message,attr"`
+	Detail  string `xml:",chardata"`
+}
+
+// writeJUnit writes a suite a run. A suite has a failure or an error just when the run's exit
+// status is not 0, so a failure that does not decide it is shown as skipped, never as passed.
+func writeJUnit(w io.Writer, columns []*column) error {
+	report := junitReport{Name: "locktrial"}
+	for _, c := range columns {
+		suite := c.junitSuite()
+		report.Tests += suite.Tests
+		report.Failures += suite.Failures
+		report.Errors += suite.Errors
+		report.Suites = append(report.Suites, suite)
+	}
+	text, err := xml.MarshalIndent(report, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, text)
+	return err
+}
+
+func (c *column) junitSuite() junitSuite {
+	suite := junitSuite{
+		Name: plain.Line(c.name), Time: fmt.Sprintf("%.3f", c.Duration.Seconds()), Timestamp: c.Started.UTC().Format("2006-01-02T15:04:05"),
+	}
+	add := func(class, name string, status results.Status, decides bool, message string, detail ...string) {
+		if status == results.Pass && !c.CrossHost {
+			name += sameHostMark
+		}
+		suite.add(class, name, status, decides && c.outcome.Status != results.Pass, message, strings.Join(detail, "\n"))
+	}
+	add("run", "result", c.outcome.Status, true, c.outcome.Headline+"  "+c.subject(), joined("\n", c.outcome.Why...), joined("\n", c.Problems...))
+	for _, verdict := range c.Verdicts {
+		for _, aspect := range aspects() {
+			if grade := gradeOf(verdict, aspect); grade != results.GradeNA && c.demandsAspect(verdict.Application, aspect) {
+				add("application", verdict.Application+":"+string(aspect), c.gradeStatus(grade), true, string(grade), reasonsFor(verdict, aspect))
+			}
+		}
+	}
+	byProbes := len(c.policy.Demands) == 0
+	for _, probe := range c.orderedProbes() {
+		status, message := probe.Status, probe.Summary
+		if probe.Level == results.Trait && (status == results.Pass || status == results.Fail) {
+			status, message = results.Pass, joined(": ", c.word(probe.Level, probe.Status), message)
+		}
+		decides := byProbes && (probe.Level == results.Core || probe.Level == results.Standard && c.policy.Strict)
+		add(string(probe.Level), probe.ID, status, decides, message, c.junitDetail(probe)...)
+	}
+	for _, b := range c.Benchmarks {
+		figures := fmt.Sprintf("%s ops/s, p50 %s, max %s, %s", rate(b.OpsPerSec), duration(b.Latency.P50), duration(b.Latency.Max), counted(b.Latency.Samples, "sample"))
+		add("benchmark", b.ID+" on "+b.Host, b.Status, byProbes, b.Summary, figures, b.Note)
+	}
+	return suite
+}
+
+func (s *junitSuite) add(class, name string, status results.Status, decides bool, message, detail string) {
+	test := junitCase{Name: plain.Line(name), Class: s.Name + "." + class}
+	said := &junitMessage{Message: plain.Line(message), Detail: plain.Lines(strings.TrimSpace(detail))}
+	switch {
+	case status == results.Pass:
+		test.Output = joined("\n", said.Message, said.Detail)
+	case status == results.Skipped:
+		test.Skipped = said
+		s.Skipped++
+	case !decides:
+		said.Message = string(status) + ", but does not decide the result: " + said.Message
+		test.Skipped = said
+		s.Skipped++
+	case status == results.Fail:
+		test.Failure = said
+		s.Failures++
+	default:
+		test.Error = said
+		s.Errors++
+	}
+	s.Tests++
+	s.Cases = append(s.Cases, test)
+}
+
+func (c *column) demandsAspect(application string, aspect results.Aspect) bool {
+	for _, demand := range c.policy.Demands {
+		if demand.Application == application && (demand.Aspect == "" || demand.Aspect == aspect) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *column) gradeStatus(grade results.Grade) results.Status {
+	switch {
+	case grade == results.GradeFail, grade == results.GradeConditional && c.policy.Strict:
+		return results.Fail
+	case grade == results.GradePass, grade == results.GradeConditional:
+		return results.Pass
+	}
+	return results.Inconclusive
+}
+
+func (c *column) junitDetail(probe results.Probe) []string {
+	if probe.Status == results.Pass || probe.Level == results.Trait {
+		return []string{measures(probe)}
+	}
+	lines := transcript(probe.Steps, true)
+	for _, finding := range c.findings {
+		for _, id := range finding.Probes {
+			if id == probe.ID {
+				lines = append(lines, "cause: "+finding.Cause, "fix: "+finding.Fix, "again: "+finding.Again)
+			}
+		}
+	}
+	return lines
+}

@@ -1,0 +1,136 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"locktrial/internal/page"
+	"locktrial/results"
+)
+
+// sideBySide builds a table with a column a run.
+type sideBySide struct {
+	page.Table
+	columns []*column
+}
+
+func newSideBySide(corner string, columns []*column) *sideBySide {
+	table := &sideBySide{Table: page.Table{Head: []string{corner}}, columns: columns}
+	for _, c := range columns {
+		table.Head = append(table.Head, c.name)
+	}
+	return table
+}
+
+// add appends a row, unless no run has anything to say in it.
+func (s *sideBySide) add(name string, cell func(*column) page.Cell) {
+	row, news := page.Row(name), false
+	for _, c := range s.columns {
+		row = append(row, cell(c))
+		last := &row[len(row)-1]
+		news = news || last.Text != ""
+		if last.Text == "" {
+			*last = page.Cell{Text: "-", Tone: page.Quiet}
+		}
+	}
+	if news {
+		s.Rows = append(s.Rows, row)
+	}
+}
+
+// overview is the compatibility matrix: short cells, so that a dozen runs fit.
+func overview(columns []*column) page.Table {
+	table := newSideBySide("", columns)
+	table.add("result", func(c *column) page.Cell {
+		cell := c.headline()
+		if c.outcome.Status == results.Inconclusive && c.CrossHost {
+			cell.Text = "?"
+		}
+		return cell
+	})
+	table.add("Linux", func(c *column) page.Cell { return page.Cell{Text: c.everyHost(kernelSeries)} })
+	isExclusive := func(id string) bool { return strings.HasSuffix(id, ".exclusive") }
+	for _, id := range probeIDs(columns...) {
+		if isExclusive(id) {
+			table.add(strings.TrimSuffix(id, ".exclusive")+" excludes", func(c *column) page.Cell { return c.probeCell(id) })
+		}
+	}
+	tally := func(name string, level results.Level, fault bool) {
+		table.add(name, func(c *column) page.Cell {
+			return c.tally(slices.DeleteFunc(slices.Clone(c.Probes), func(p results.Probe) bool {
+				return p.Level != level || isFaultProbe(p.ID) != fault || isExclusive(p.ID)
+			}))
+		})
+	}
+	tally("other core probes", results.Core, false)
+	tally("standard probes", results.Standard, false)
+	tally("core failover probes", results.Core, true)
+	tally("standard failover probes", results.Standard, true)
+	table.add("fsync p50", func(c *column) page.Cell { return c.medianCell("sync.fsync") })
+	table.addGrades(results.AspectLocking, " locking")
+	return table.Table
+}
+
+func kernelSeries(host results.Host) string {
+	parts := strings.SplitN(host.Kernel, ".", 3)
+	return strings.Join(parts[:min(2, len(parts))], ".")
+}
+
+// addGrades appends a row for each application that has this aspect tested in some run.
+func (s *sideBySide) addGrades(aspect results.Aspect, suffix string) {
+	for i, verdict := range s.columns[0].Verdicts {
+		if first := s.columns[0]; len(first.policy.Demands) > 0 && !first.demands(verdict.Application) {
+			continue
+		}
+		s.add(verdict.Application+suffix, func(c *column) page.Cell {
+			grade := gradeOf(c.Verdicts[i], aspect)
+			switch grade {
+			case results.GradeUntested, results.GradeNA:
+				return page.Cell{}
+			case results.GradeConditional:
+				return page.Cell{Text: "cond.", Tone: page.Doubtful}
+			}
+			return gradeCell(grade)
+		})
+	}
+}
+
+// otherGrades has the aspects that the overview leaves out.
+func otherGrades(columns []*column) page.Table {
+	table := newSideBySide("", columns)
+	table.addGrades(results.AspectFailover, " failover")
+	table.addGrades(results.AspectLatency, " latency")
+	return table.Table
+}
+
+// medianCell gives the slowest host's p50.
+func (c *column) medianCell(id string) page.Cell {
+	hosts := c.benchmarksOf(id)
+	if len(hosts) == 0 {
+		return page.Cell{}
+	}
+	worst := slowest(hosts)
+	if worst.Status != results.Pass {
+		return c.statusCell(results.Core, worst.Status)
+	}
+	if !c.CrossHost {
+		return page.Cell{Text: duration(worst.Latency.P50) + sameHostMark}
+	}
+	return page.Cell{Text: duration(worst.Latency.P50)}
+}
+
+func allProbes(columns []*column) page.Table {
+	table := newSideBySide("probe", columns)
+	for _, id := range probeIDs(columns...) {
+		table.add(id, func(c *column) page.Cell { return c.probeCell(id) })
+	}
+	return table.Table
+}
+
+func allMedians(columns []*column) page.Table {
+	table := newSideBySide("p50 of the slowest host", columns)
+	for _, id := range benchmarkIDs(columns...) {
+		table.add(id, func(c *column) page.Cell { return c.medianCell(id) })
+	}
+	return table.Table
+}

@@ -1,0 +1,129 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"locktrial/internal/page"
+	"locktrial/results"
+)
+
+// gridRow is one behaviour, under each subject that has it.
+type gridRow struct {
+	behaviour string
+	probes    []results.Probe
+}
+
+// gridRows splits the probes by subject and behaviour.
+func gridRows(probes []results.Probe) (subjects []string, rows []gridRow) {
+	for _, probe := range probes {
+		subject, behaviour, _ := strings.Cut(probe.ID, ".")
+		subjects = append(subjects, subject)
+		i := slices.IndexFunc(rows, func(row gridRow) bool { return row.behaviour == behaviour })
+		if i < 0 {
+			i, rows = len(rows), append(rows, gridRow{behaviour: behaviour})
+		}
+		rows[i].probes = append(rows[i].probes, probe)
+	}
+	subjects = unique(subjects)
+	known := []string{"fs", "ofd", "lockf", "fcntl", "flock"}
+	slices.SortStableFunc(subjects, func(a, b string) int { return slices.Index(known, b) - slices.Index(known, a) })
+	return subjects, rows
+}
+
+// notable rows stay in a brief grid.
+func (row gridRow) notable() bool {
+	return row.behaviour == "exclusive" || slices.ContainsFunc(row.probes, func(p results.Probe) bool {
+		return p.Status == results.Fail || p.Status == results.Inconclusive || isFaultProbe(p.ID)
+	})
+}
+
+// grid shows a row a behaviour and a column a lock API. A brief one counts the rows with no news.
+func (c *column) grid(p page.Page, full bool) {
+	shown := c.orderedProbes()
+	if !full {
+		shown = slices.DeleteFunc(shown, func(p results.Probe) bool { return p.Level == results.Trait })
+	}
+	subjects, rows := gridRows(shown)
+	table := page.Table{Head: append([]string{""}, subjects...)}
+	var counted []results.Probe
+	for _, row := range rows {
+		if !full && len(rows) > 12 && !row.notable() {
+			counted = append(counted, row.probes...)
+			continue
+		}
+		cells := []page.Cell{{Text: row.behaviour}}
+		for _, subject := range subjects {
+			cells = append(cells, c.probeCell(subject+"."+row.behaviour))
+		}
+		table.Rows = append(table.Rows, cells)
+	}
+	for _, level := range []results.Level{results.Core, results.Standard} {
+		cells := []page.Cell{{Text: "other " + string(level) + " probes"}}
+		for _, subject := range subjects {
+			cells = append(cells, c.tally(slices.DeleteFunc(slices.Clone(counted), func(p results.Probe) bool {
+				return p.Level != level || !strings.HasPrefix(p.ID, subject+".")
+			})))
+		}
+		if slices.ContainsFunc(cells[1:], func(cell page.Cell) bool { return cell.Text != "" }) {
+			table.Rows = append(table.Rows, cells)
+		}
+	}
+	p.Table(table)
+	facts := c.unanswered(full)
+	if !full {
+		facts = append(c.traits(), facts...)
+	}
+	p.Facts(facts)
+}
+
+func (c *column) traits() []page.Fact {
+	var answers groups
+	for _, probe := range c.orderedProbes() {
+		if probe.Level == results.Trait && (probe.Status == results.Pass || probe.Status == results.Fail) {
+			answers.add(c.word(probe.Level, probe.Status), probe.ID)
+		}
+	}
+	var facts []page.Fact
+	for _, answer := range answers.keys {
+		facts = append(facts, page.Fact{Name: "traits", Text: answer + ": " + strings.Join(answers.names[answer], ", ")})
+	}
+	return facts
+}
+
+// unanswered gives each reason for a skipped or inconclusive result once.
+func (c *column) unanswered(full bool) []page.Fact {
+	var facts []page.Fact
+	for _, status := range []results.Status{results.Inconclusive, results.Skipped} {
+		var reasons groups
+		for _, probe := range c.orderedProbes() {
+			if probe.Status == status {
+				reasons.add(probe.Summary, probe.ID)
+			}
+		}
+		for _, benchmark := range c.Benchmarks {
+			if benchmark.Status == status {
+				reasons.add(benchmark.Summary, benchmark.ID)
+			}
+		}
+		lines := reasons.lines(2)
+		if limit := 5; !full && len(lines) > limit+1 {
+			lines = append(lines[:limit], counted(len(lines)-limit, "more reason")+": -v shows them")
+		}
+		for _, line := range lines {
+			facts = append(facts, page.Fact{Name: string(status), Text: line})
+		}
+	}
+	return facts
+}
+
+// probeMeasures shows the delays and counts that the probes recorded.
+func (c *column) probeMeasures(p page.Page) {
+	table := page.Table{Head: []string{"probe", "measured"}}
+	for _, probe := range c.orderedProbes() {
+		if text := measures(probe); text != "" {
+			table.Rows = append(table.Rows, page.Row(probe.ID, text))
+		}
+	}
+	p.Table(table)
+}
