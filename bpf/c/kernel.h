@@ -1,0 +1,93 @@
+// The few kernel types and constants that the tracer uses, in place of a vmlinux.h.
+#pragma once
+
+typedef unsigned char __u8;
+typedef short __s16;
+typedef unsigned short __u16, __be16;
+typedef int __s32;
+typedef unsigned int __u32, __be32, __wsum;
+typedef long long __s64;
+typedef unsigned long long __u64;
+typedef _Bool bool;
+enum { false, true };
+
+#include <bpf/bpf_helpers.h>
+
+#include <bpf/bpf_core_read.h>
+
+// From linux/bpf.h.
+enum {
+	BPF_MAP_TYPE_HASH = 1,
+	BPF_MAP_TYPE_ARRAY = 2,
+	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
+	BPF_MAP_TYPE_LRU_HASH = 9,
+	BPF_MAP_TYPE_RINGBUF = 27,
+};
+enum { BPF_ANY = 0, BPF_RB_NO_WAKEUP = 1, BPF_RB_AVAIL_DATA = 0, BPF_RB_RING_SIZE = 1 };
+
+struct bpf_pidns_info {
+	__u32 pid, tgid;
+};
+
+// From fcntl.h.
+enum { F_GETLK = 5, F_SETLKW = 7, F_OFD_GETLK = 36, F_OFD_SETLKW = 38 };
+
+struct flock {
+	__s16 type, whence;
+	__s64 start, len;
+	__s32 pid;
+};
+
+// The saved registers begin with the layout that ptrace(2) fixes, so they need no relocation.
+#if defined(__TARGET_ARCH_x86)
+enum { NR_FCNTL = 72, NR_FLOCK = 73, NR_FSYNC = 74, NR_FDATASYNC = 75, NR_FSTATFS = 138 };
+
+struct registers {
+	__u64 r15_to_rcx[12], arg3, arg2, arg1, orig_rax, rip;
+	__u16 cs;
+};
+
+static __always_inline bool is_32_bit(const struct registers *r) { return r->cs == 0x23; }
+#elif defined(__TARGET_ARCH_arm64)
+enum { NR_FCNTL = 25, NR_FLOCK = 32, NR_FSYNC = 82, NR_FDATASYNC = 83, NR_FSTATFS = 44 };
+
+struct registers {
+	__u64 arg1, arg2, arg3, x3_to_pc[30], pstate;
+};
+
+static __always_inline bool is_32_bit(const struct registers *r) { return r->pstate & 0x10; }
+#endif
+
+// The way from a file descriptor to its filesystem. The loader relocates these by vmlinux's BTF.
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct super_block {
+	__u32 s_dev;
+};
+struct inode {
+	struct super_block *i_sb;
+	unsigned long i_ino;
+};
+struct qstr {
+	const unsigned char *name;
+};
+struct dentry {
+	struct qstr d_name;
+};
+struct path {
+	struct dentry *dentry;
+};
+struct file {
+	struct path f_path;
+	struct inode *f_inode;
+};
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+struct files_struct {
+	struct fdtable *fdt;
+};
+struct task_struct {
+	struct files_struct *files;
+};
+#pragma clang attribute pop

@@ -1,0 +1,159 @@
+// Package bpf traces lock calls, sync calls and the requests that they send to a file server.
+//
+// It needs neither kprobes nor module BTF. The compiled programs are committed, so only
+// go generate needs clang.
+package bpf
+
+//go:generate go tool bpf2go -cc clang-14 -strip llvm-strip-14 -target amd64,arm64 -type request -type lost_lock -type histogram -type kind -type syscall tracer c/tracer.c -- -Wall -Werror
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/ringbuf"
+	"golang.org/x/sys/unix"
+)
+
+// Options says what a Tracer watches.
+type Options struct {
+	// Major and Minor are the mount's device number, as /proc/self/mountinfo gives it.
+	Major, Minor int
+	// WholeMount watches every process's calls on the mount, and reports each as a Call.
+	// Without it, the Tracer watches the followed processes on any mount, and only sums up their calls.
+	WholeMount bool
+	// OnlyFollowed narrows WholeMount to the followed processes.
+	OnlyFollowed bool
+	// NLM says that the mount sends its locks to lockd, as NFSv3 does.
+	NLM bool
+	// SlowerThan leaves quicker calls out of the events, but not out of the histograms.
+	SlowerThan time.Duration
+}
+
+// Tracer is a set of attached programs. Its methods must not be called concurrently.
+type Tracer struct {
+	spec       *ebpf.CollectionSpec
+	wholeMount bool
+	maps       map[string]*ebpf.Map
+	programs   []*ebpf.Program
+	links      []io.Closer
+	ring       *ringbuf.Reader
+}
+
+// DrainInterval is how often a Tracer must be drained, so that its buffer holds a busy host's events.
+const DrainInterval = 50 * time.Millisecond
+
+// Open starts to trace flock, fsync, fdatasync and the lock commands of fcntl.
+// Without the privilege, its error matches os.ErrPermission.
+func Open(options Options) (*Tracer, error) {
+	spec, err := loadTracer()
+	if err != nil {
+		return nil, err
+	}
+	if err := configure(spec, options); err != nil {
+		return nil, err
+	}
+	// Before Linux 5.11 maps count against this limit. Whoever cannot raise it fails below.
+	_ = unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{Cur: unix.RLIM_INFINITY, Max: unix.RLIM_INFINITY})
+	t := &Tracer{spec: spec, wholeMount: options.WholeMount, maps: map[string]*ebpf.Map{}}
+	if err = t.attachSyscalls(); err == nil {
+		t.ring, err = ringbuf.NewReader(t.maps[tracerMapEvents])
+	}
+	if err != nil {
+		_ = t.Close() // the first error is the cause
+		return nil, err
+	}
+	t.ring.SetDeadline(time.Unix(0, 1))
+	return t, nil
+}
+
+func configure(spec *ebpf.CollectionSpec, options Options) error {
+	namespace, err := pidNamespace()
+	if err != nil {
+		return err
+	}
+	spec.Maps[tracerMapEvents].MaxEntries = 1 << 20
+	if options.WholeMount {
+		spec.Maps[tracerMapEvents].MaxEntries = 8 << 20
+	}
+	return errors.Join(
+		spec.Variables[tracerVarWholeMount].Set(options.WholeMount),
+		spec.Variables[tracerVarOnlyFollowed].Set(options.OnlyFollowed || !options.WholeMount),
+		spec.Variables[tracerVarUsesNlm].Set(options.NLM),
+		spec.Variables[tracerVarMountDevice].Set(kernelDevice(uint32(options.Major), uint32(options.Minor))),
+		spec.Variables[tracerVarSlowerThan].Set(uint64(max(options.SlowerThan, 0))),
+		spec.Variables[tracerVarPidnsDevice].Set(uint64(kernelDevice(unix.Major(namespace.Dev), unix.Minor(namespace.Dev)))),
+		spec.Variables[tracerVarPidnsInode].Set(namespace.Ino),
+	)
+}
+
+// kernelDevice packs a device number as the kernel does inside, which is not as stat(2) does.
+func kernelDevice(major, minor uint32) uint32 { return major<<20 | minor }
+
+// pidNamespace identifies this process's pid namespace, or returns zeros for the initial one.
+func pidNamespace() (unix.Stat_t, error) {
+	const initialInode = 0xEFFFFFFC // PROC_PID_INIT_INO
+	var namespace unix.Stat_t
+	if err := unix.Stat("/proc/self/ns/pid", &namespace); err != nil {
+		return namespace, fmt.Errorf("cannot tell which pid namespace this is: /proc/self/ns/pid: %w", err)
+	}
+	if namespace.Ino == initialInode {
+		return unix.Stat_t{}, nil
+	}
+	return namespace, nil
+}
+
+// Follow watches a process of this pid namespace, with all its threads but not its children.
+func (t *Tracer) Follow(pid int) error {
+	return t.maps[tracerMapFollowed].Put(uint32(pid), uint8(1))
+}
+
+// Forget undoes Follow. The requests that the process has already submitted are still reported.
+func (t *Tracer) Forget(pid int) {
+	_ = t.maps[tracerMapFollowed].Delete(uint32(pid)) // it fails only if the process was not followed
+}
+
+// Lost counts the events that were missed, because a buffer was full or a program could not run.
+func (t *Tracer) Lost() (uint64, error) {
+	var lost uint64
+	if err := t.maps[tracerMapLost].Lookup(uint32(0), &lost); err != nil {
+		return 0, err
+	}
+	for _, program := range t.programs {
+		stats, err := program.Stats()
+		if err != nil {
+			return 0, err
+		}
+		lost += stats.RecursionMisses
+	}
+	return lost, nil
+}
+
+// Close detaches the programs and frees their maps.
+func (t *Tracer) Close() error {
+	err := closeAll(t.links)
+	if t.ring != nil {
+		err = errors.Join(err, t.ring.Close())
+	}
+	for _, program := range t.programs {
+		err = errors.Join(err, program.Close())
+	}
+	for _, m := range t.maps {
+		err = errors.Join(err, m.Close())
+	}
+	return err
+}
+
+// closeAll works side by side, since detaching from a tracepoint waits for RCU grace periods.
+func closeAll(links []io.Closer) error {
+	errs := make([]error, len(links))
+	var closing sync.WaitGroup
+	for i, link := range links {
+		closing.Go(func() { errs[i] = link.Close() })
+	}
+	closing.Wait()
+	return errors.Join(errs...)
+}
