@@ -1,0 +1,132 @@
+package scene
+
+import (
+	"fmt"
+	"time"
+
+	"locktrial/internal/call"
+	"locktrial/internal/plain"
+)
+
+// The lock types, as scripts name them.
+const (
+	Read  = call.Shared
+	Write = call.Exclusive
+)
+
+// Whole is the whole file, and all that flock can lock.
+var Whole call.Range
+
+// Bytes returns a range. A length of 0 runs to infinity.
+func Bytes(start, length int64) call.Range { return call.Range{Start: start, Len: length} }
+
+// OpenOnBoth gives A and B a fresh file, and checks that B can lock it while it is free.
+func (s *Scene) OpenOnBoth() (a, b *File) {
+	a = s.A().Create(s.FreshName("lock"), 0)
+	b = s.B().Open(a.Name, 0)
+	b.CheckFree()
+	return a, b
+}
+
+// LockRequest returns a lock call on the file.
+func (f *File) LockRequest(action call.Action, kind call.LockType, span call.Range) call.Request {
+	return call.Request{Op: call.Locking, File: f.Handle, Lock: call.Lock{API: f.api, Action: action, Type: kind, Range: span}}
+}
+
+// Attempt is a lock call that does not block. It is made when the script says what it expects.
+type Attempt struct {
+	file    *File
+	request call.Request
+}
+
+// TryLock returns an attempt to lock a range.
+func (f *File) TryLock(kind call.LockType, span call.Range) Attempt {
+	return Attempt{f, f.LockRequest(call.Try, kind, span)}
+}
+
+// Query asks which lock, if any, stands in the way of a write lock.
+func (f *File) Query(span call.Range) Call { return f.Do(f.LockRequest(call.Query, Write, span)) }
+
+// WaitLock starts a blocking lock call.
+func (f *File) WaitLock(kind call.LockType, span call.Range) *Pending {
+	return f.Process.Start(f.LockRequest(call.Wait, kind, span))
+}
+
+// Hold takes a lock that nobody holds, or that has just been released.
+func (f *File) Hold(kind call.LockType, span call.Range) {
+	f.TryLock(kind, span).GrantedSoon("a free lock was not granted")
+}
+
+// Unlock releases a range.
+func (f *File) Unlock(span call.Range) { f.Do(f.LockRequest(call.Unlock, "", span)).OK() }
+
+// CheckFree is the control that keeps a refusal from passing for a wrong reason: the file can be
+// locked while nobody holds it.
+func (f *File) CheckFree() {
+	f.Hold(Write, Whole)
+	f.Unlock(Whole)
+}
+
+// Make makes the call and expects nothing.
+func (a Attempt) Make() Call { return a.file.Do(a.request) }
+
+// Granted expects the lock at once.
+func (a Attempt) Granted(otherwise string) {
+	made := a.Make()
+	made.Expect(made.Granted(), "ok", otherwise)
+}
+
+// Refused expects a conflict.
+func (a Attempt) Refused(otherwise string) {
+	made := a.Make()
+	made.Expect(!made.Granted(), "EAGAIN or EACCES", otherwise)
+}
+
+// GrantedSoon expects the lock in the end, since a release may lag, and returns the delay.
+func (a Attempt) GrantedSoon(otherwise string) time.Duration {
+	s := a.file.Process.scene
+	return s.Eventually(a.Make, Call.Granted, "ok", otherwise)
+}
+
+// Eventually repeats a call until it is as it should be after a release, and returns the delay.
+func (s *Scene) Eventually(try func() Call, good func(Call) bool, expected, otherwise string) time.Duration {
+	began := time.Now()
+	var last Call
+	if !s.Poll(s.Limits.Patience, func() bool { last = try(); return good(last) }) {
+		s.outOfTime(last.step, began, expected, fmt.Sprintf("%s within %s", otherwise, plain.Duration(s.Limits.Patience)))
+	}
+	return time.Since(began)
+}
+
+// GrantedDespite expects the lock although another file holds, or has just held, part of the same
+// file. Instead of waiting out the longest lag, it waits for the other's releases to arrive.
+func (a Attempt) GrantedDespite(other *File, otherwise string) {
+	last := a.Make()
+	if last.Granted() {
+		return
+	}
+	s := a.file.Process.scene
+	a.file.CatchUpWith(other)
+	granted := s.Poll(s.Seconds(2), func() bool { last = a.Make(); return last.Granted() })
+	last.Expect(granted, "ok", otherwise)
+}
+
+// CatchUpWith waits until the releases that the other's process has made have had time to reach
+// this one: it makes a later release, on another file, and waits for that.
+func (f *File) CatchUpWith(other *File) {
+	s := f.Process.scene
+	s.mu.Lock()
+	steps := len(s.transcript)
+	s.mu.Unlock()
+	theirs := other.Process.Create(s.FreshName("marker"), 0).Using(other.api)
+	ours := f.Process.Open(theirs.Name, 0).Using(f.api)
+	theirs.Hold(Write, Whole)
+	theirs.Unlock(Whole)
+	ours.Hold(Write, Whole)
+	theirs.Close()
+	ours.Close()
+	// None of this is about the claim.
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.transcript = s.transcript[:steps]
+}

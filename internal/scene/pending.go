@@ -1,0 +1,94 @@
+package scene
+
+import (
+	"fmt"
+	"time"
+
+	"locktrial/internal/call"
+	"locktrial/internal/plain"
+	"locktrial/results"
+)
+
+// Pending is a call that has been started.
+type Pending struct {
+	process *Process
+	request call.Request
+	since   time.Time
+	arrives <-chan call.Outcome
+	outcome *call.Outcome
+}
+
+// Start begins a call, to be collected later.
+func (p *Process) Start(request call.Request) *Pending {
+	return &Pending{process: p, request: request, since: time.Now(), arrives: p.worker.Start(p.localise(request))}
+}
+
+// Returns waits for the call, and reports whether it has returned.
+func (w *Pending) Returns(limit time.Duration) bool {
+	s := w.process.scene
+	for deadline := time.Now().Add(limit); w.outcome == nil; {
+		left := time.Until(deadline)
+		select {
+		case outcome := <-w.arrives:
+			w.outcome = &outcome
+		case <-s.ctx.Done():
+			s.stopped()
+		case <-time.After(min(left, s.Seconds(0.5))):
+			if left > s.Seconds(0.5) {
+				s.poke()
+			} else if len(w.arrives) == 0 {
+				return false
+			}
+		}
+	}
+	if w.outcome.Err != nil {
+		s.Inconclusive(Reason(w.outcome.Err))
+	}
+	return true
+}
+
+// Finish collects the call. If it does not return in time, the script ends with the summary.
+func (w *Pending) Finish(limit time.Duration, summary string) Call {
+	if !w.Returns(limit) {
+		w.giveUp(summary)
+	}
+	return w.Call()
+}
+
+// Call returns a call that Returns has seen return, and puts it in the transcript.
+func (w *Pending) Call() Call {
+	return Call{Reply: w.outcome.Reply, process: w.process, request: w.request}.Show()
+}
+
+func (w *Pending) giveUp(summary string) {
+	w.process.scene.outOfTime(w.Show(), w.since, "it to return", summary)
+}
+
+// Show puts the call in the transcript as one that is still waiting.
+func (w *Pending) Show() *Step {
+	name, args := w.request.Describe()
+	return w.process.scene.record(w.process, results.Step{Call: name, Args: args, Result: "waiting", Duration: time.Since(w.since)}, 0)
+}
+
+// StillWaits expects a lock call to stay blocked for a moment.
+func (w *Pending) StillWaits(otherwise string) {
+	s := w.process.scene
+	// A ping's answer shows that the call has arrived, and that any earlier answer has too.
+	ping := func() { w.process.DoAll() }
+	ping()
+	w.Returns(s.Stretch(s.Seconds(0.25)))
+	ping()
+	if !w.Returns(0) {
+		w.Show()
+		return
+	}
+	early := w.Call()
+	early.Expect(!early.Refused(), "it to wait", "a blocking lock call was refused instead of waiting")
+	early.OK().Expect(false, "it to wait", otherwise)
+}
+
+// Granted expects a waiting lock call to succeed.
+func (w *Pending) Granted() {
+	patience := w.process.scene.Limits.Patience
+	w.Finish(patience, fmt.Sprintf("the waiter on %s was not woken within %s of the release", w.process.Host, plain.Duration(patience))).OK()
+}

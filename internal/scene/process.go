@@ -1,0 +1,159 @@
+package scene
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"locktrial/internal/call"
+	"locktrial/internal/plain"
+	"locktrial/results"
+)
+
+// Process is one lock owner on a host.
+type Process struct {
+	// Host is the name of the host that it runs on.
+	Host string
+
+	scene   *Scene
+	on      Host
+	worker  Worker
+	number  int
+	handles atomic.Int32
+	// The last signal that it was sent.
+	signalled syscall.Signal
+}
+
+// NewProcess starts a process on the nth host of the scene.
+func (s *Scene) NewProcess(n int) *Process {
+	host := s.Hosts[n]
+	worker, err := host.Hire(s.ctx)
+	if err != nil {
+		s.Inconclusive(Reason(err))
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := &Process{Host: host.Facts().Name, scene: s, on: host, worker: worker, number: len(s.processes) + 1}
+	s.processes = append(s.processes, p)
+	return p
+}
+
+// A returns the main process on the holder's host.
+func (s *Scene) A() *Process { return s.lead(0) }
+
+// B returns the main process on the contender's host.
+func (s *Scene) B() *Process { return s.lead(1) }
+
+func (s *Scene) lead(n int) *Process {
+	if s.leads[n] == nil {
+		s.leads[n] = s.NewProcess(n)
+	}
+	return s.leads[n]
+}
+
+// PID returns the process's id on its host.
+func (p *Process) PID() int { return p.worker.PID() }
+
+// Exited is closed when the process is known to have gone.
+func (p *Process) Exited() <-chan struct{} { return p.worker.Exited() }
+
+// Umask returns the umask that applications on the process's host get.
+func (p *Process) Umask() uint32 { return p.on.Place().Umask }
+
+// NewHandle returns a handle for a file that a request will open.
+func (p *Process) NewHandle() call.Handle { return call.Handle(p.handles.Add(1)) }
+
+// Do makes a call that should return at once.
+func (p *Process) Do(request call.Request) Call {
+	limit := p.scene.Limits.Call
+	name, _ := request.Describe()
+	done := p.Start(request).Finish(limit, fmt.Sprintf("%s on %s did not return within %s", name, p.Host, plain.Duration(limit)))
+	p.scene.mu.Lock()
+	defer p.scene.mu.Unlock()
+	p.scene.slowest = max(p.scene.slowest, done.Took)
+	return done
+}
+
+// DoAll makes calls one straight after another, with no round trip between them. They enter the
+// transcript only if something is expected of them in vain.
+func (p *Process) DoAll(requests ...call.Request) []Call {
+	limit := p.scene.Limits.Call
+	pending := p.Start(call.Request{Op: call.Batch, Batch: requests})
+	if !pending.Returns(limit) {
+		pending.giveUp(fmt.Sprintf("%d calls on %s did not return within %s", len(requests), p.Host, plain.Duration(limit)))
+	}
+	calls := make([]Call, len(requests))
+	for i, reply := range pending.outcome.Batch {
+		calls[i] = Call{Reply: reply, process: p, request: requests[i]}
+	}
+	return calls
+}
+
+// Ask makes a call with no deadline, no transcript and no verdict, for a rehearsal's background work.
+func (p *Process) Ask(ctx context.Context, request call.Request) call.Outcome {
+	select {
+	case outcome := <-p.worker.Start(p.localise(request)):
+		return outcome
+	case <-ctx.Done():
+		return call.Outcome{Err: context.Cause(ctx)}
+	}
+}
+
+// localise puts a request's files in the scene's name space, and opens them to whoever may write
+// the directory under test, so that hosts with different uids can share them.
+func (p *Process) localise(request call.Request) call.Request {
+	prefix := p.scene.Name + "."
+	if request.Path != "" {
+		request.Path = prefix + request.Path
+	}
+	if request.Op == call.Rename {
+		request.To = prefix + request.To
+	}
+	switch mode := p.on.Place().Mode; {
+	case request.Mode != 0:
+	case request.Op == call.Mkdir:
+		request.Mode = mode&0o777 | 0o700
+	case request.Flags&call.Create != 0:
+		request.Mode = mode&0o666 | 0o600
+	}
+	batch := request.Batch
+	request.Batch = nil
+	for _, step := range batch {
+		request.Batch = append(request.Batch, p.localise(step))
+	}
+	return request
+}
+
+// Signal sends the process a signal. After SIGKILL it gives the process a moment to go, but no
+// more: one that waits for a flock on GFS2 stays until the lock is free.
+func (p *Process) Signal(signal syscall.Signal) {
+	s := p.scene
+	if err := p.worker.Signal(s.ctx, signal); err != nil {
+		s.Inconclusive(Reason(err))
+	}
+	p.signalled = signal
+	s.record(p, results.Step{Call: "kill", Args: unix.SignalName(signal), Result: "ok"}, 0)
+	if signal == unix.SIGKILL {
+		select {
+		case <-p.Exited():
+		case <-time.After(s.Stretch(s.Seconds(0.25))):
+		}
+	}
+}
+
+// alive returns an error if the process has died, unless the script killed it.
+func (p *Process) alive(ctx context.Context) error {
+	switch p.signalled {
+	case unix.SIGKILL:
+		return nil
+	case unix.SIGSTOP:
+		if err := p.worker.Signal(ctx, unix.SIGCONT); err != nil {
+			return err
+		}
+	}
+	return p.Ask(ctx, call.Request{Op: call.Ping}).Err
+}

@@ -1,0 +1,177 @@
+package scene
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"locktrial/internal/call"
+	"locktrial/results"
+)
+
+// Scene is one playing of a script.
+type Scene struct {
+	Setup
+	API call.API
+
+	run     context.Context // ends when the run is interrupted or loses a host
+	ctx     context.Context // ends also when one of several concurrent parts has reached a verdict
+	abandon context.CancelFunc
+
+	mu         sync.Mutex
+	processes  []*Process
+	leads      [2]*Process
+	transcript transcript
+	names      int
+	slowest    time.Duration
+	result     Result
+}
+
+// Play runs a script to its verdict.
+func Play(ctx context.Context, script Script, setup Setup) Result {
+	s := &Scene{Setup: setup, API: script.API, run: ctx}
+	s.ctx, s.abandon = context.WithCancel(ctx)
+	defer s.abandon()
+	result := s.Decide(func() { script.Run(s) })
+	var released sync.WaitGroup
+	for _, p := range s.processes {
+		released.Go(func() { p.worker.Release(ctx) })
+	}
+	released.Wait()
+	return result
+}
+
+// Decide runs a part of a script to a verdict of its own, and starts the record afresh.
+func (s *Scene) Decide(part func()) Result {
+	ended := catch(part)
+	if ended.status == results.Fail {
+		ended = s.confirm(ended)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	result := s.result
+	result.Status, result.Steps = ended.status, s.transcript.upTo(ended.step)
+	if ended.status != results.Pass {
+		result.Summary = ended.summary
+	}
+	s.result, s.transcript = Result{}, nil
+	return result
+}
+
+// Together runs parts of a script at once. The first verdict ends them all.
+func (s *Scene) Together(parts ...func()) {
+	var running sync.WaitGroup
+	var once sync.Once
+	var first *verdict
+	for _, part := range parts {
+		running.Go(func() {
+			if ended := catch(part); ended.status != results.Pass {
+				once.Do(func() {
+					first = &ended
+					s.abandon()
+				})
+			}
+		})
+	}
+	running.Wait()
+	if first != nil {
+		panic(*first)
+	}
+}
+
+// Context ends when the scene must.
+func (s *Scene) Context() context.Context { return s.ctx }
+
+// Seconds returns a span of the script's time.
+func (s *Scene) Seconds(n float64) time.Duration { return time.Duration(n * float64(s.Limits.Second)) }
+
+// Stretch lengthens a short wait, up to fivefold, on storage or hosts that have proved slow.
+func (s *Scene) Stretch(d time.Duration) time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return min(max(d, 4*s.slowest), 5*d)
+}
+
+// Sleep lets time pass.
+func (s *Scene) Sleep(d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-s.ctx.Done():
+		s.stopped()
+	}
+}
+
+// Poll tries something until it holds, and reports whether it did. The last try begins after the
+// limit, so that a slow host is not taken for slow storage.
+func (s *Scene) Poll(limit time.Duration, holds func() bool) bool {
+	began, poked := time.Now(), time.Now()
+	for {
+		spent := time.Since(began)
+		if holds() {
+			return true
+		} else if spent >= limit {
+			return false
+		}
+		if time.Since(poked) > s.Limits.Second {
+			poked = time.Now()
+			s.poke()
+		}
+		s.Sleep(min(max(spent/4, time.Millisecond), s.Seconds(0.25)))
+	}
+}
+
+// Measure records a figure. Of several with one name, the largest stays.
+func (s *Scene) Measure(name results.Measure, value int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.result.Measures == nil {
+		s.result.Measures = map[results.Measure]int64{}
+	}
+	s.result.Measures[name] = max(s.result.Measures[name], value)
+}
+
+// Note sets the summary that a pass gets.
+func (s *Scene) Note(summary string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.result.Summary = summary
+}
+
+// Tell shows what a long scene is doing.
+func (s *Scene) Tell(doing string) {
+	if s.Progress != nil {
+		s.Progress(doing)
+	}
+}
+
+// FreshName returns a file name that the scene has not used.
+func (s *Scene) FreshName(stem string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.names++; s.names == 1 {
+		return stem
+	}
+	return fmt.Sprintf("%s%d", stem, s.names)
+}
+
+func (s *Scene) poke() {
+	if s.Disturbed {
+		return
+	}
+	for _, host := range s.Hosts {
+		host.Poke()
+	}
+}
+
+// stopped ends a scene whose context has.
+func (s *Scene) stopped() { s.Inconclusive(Reason(context.Cause(s.ctx))) }
+
+// Reason says why something could not finish.
+func Reason(cause error) string {
+	if errors.Is(cause, context.Canceled) {
+		return "interrupted"
+	}
+	return cause.Error()
+}

@@ -1,0 +1,84 @@
+package scene
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"locktrial/internal/plain"
+	"locktrial/results"
+)
+
+// verdict unwinds a script as a panic, which lets scripts read as a list of claims.
+type verdict struct {
+	status  results.Status
+	summary string
+	step    *Step // where the transcript ends, if not at its last step
+}
+
+func catch(part func()) (ended verdict) {
+	defer func() {
+		switch thrown := recover().(type) {
+		case nil:
+		case verdict:
+			ended = thrown
+		default:
+			panic(thrown)
+		}
+	}()
+	part()
+	return verdict{status: results.Pass}
+}
+
+// Fail ends the script: the storage did wrong, or a trait's answer is no.
+func (s *Scene) Fail(summary string) { panic(verdict{status: results.Fail, summary: summary}) }
+
+// Inconclusive ends the script without judging the storage.
+func (s *Scene) Inconclusive(reason string) {
+	panic(verdict{status: results.Inconclusive, summary: reason})
+}
+
+// Skip ends a script that does not apply.
+func (s *Scene) Skip(reason string) { panic(verdict{status: results.Skipped, summary: reason}) }
+
+// confirm withdraws a failure if one of the scene's processes has died, since its locks went with it.
+// A rehearsal kills hosts on purpose, and checks for itself.
+func (s *Scene) confirm(failure verdict) verdict {
+	if s.Disturbed {
+		return failure
+	}
+	ctx, cancel := context.WithTimeout(s.run, s.Limits.Call)
+	defer cancel()
+	for _, p := range s.processes {
+		if err := p.alive(ctx); err != nil {
+			return verdict{results.Inconclusive, Reason(err), failure.step}
+		}
+	}
+	return failure
+}
+
+// outOfTime ends the script after a wait in vain. That is a failure only if every host kept
+// answering an fsync on another file meanwhile.
+func (s *Scene) outOfTime(step *Step, since time.Time, expected, summary string) {
+	s.expected(step, expected)
+	if s.Disturbed {
+		panic(verdict{results.Inconclusive, summary, step})
+	}
+	waited := time.Since(since)
+	for _, host := range s.Hosts {
+		longest, err := host.Answers(s.ctx, since)
+		if err != nil {
+			panic(verdict{results.Inconclusive, Reason(err), step})
+		} else if longest > max(waited/4, time.Second) {
+			stall := fmt.Sprintf("%s, but the mount on %s stalled for %s meanwhile", summary, host.Facts().Name, plain.Duration(longest))
+			panic(verdict{results.Inconclusive, stall, step})
+		}
+	}
+	panic(verdict{results.Fail, summary, step})
+}
+
+func (s *Scene) expected(step *Step, what string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	step.Expected = what
+}

@@ -1,0 +1,173 @@
+package probes
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"locktrial/internal/call"
+	"locktrial/internal/scene"
+)
+
+var namespaceProbes = []probe{{
+	Name: "fs.exclusive-create", Level: core, Cast: scene.AllHosts,
+	Claim:   "in a race to create one name from all hosts, exactly one wins",
+	Calls:   "Every host sees that 20 names are free, then all race through them with O_EXCL. The same with mkdir.",
+	Matters: "PostgreSQL's postmaster.pid, Lucene's SimpleFSLockFactory, git, and scripts that lock with mkdir.",
+	Causes:  "Gateways to object stores, and filesystems that decide from a cached listing.",
+	Advice:  "Do not rely on lock files or lock directories here.",
+	Run: func(s *scene.Scene) {
+		s.A().OnPath(call.Mkdir, "race").OK()
+		racers := []*scene.Process{s.A(), s.B()}
+		for n := 2; n < len(s.Hosts); n++ {
+			racers = append(racers, s.NewProcess(n))
+		}
+		for _, racer := range racers {
+			racer.Open("race", call.ReadOnly|call.Directory).Close()
+		}
+		race(s, racers, call.Request{Op: call.Open, Flags: call.Create, Path: "race/file"})
+		race(s, racers, call.Request{Op: call.Mkdir, Path: "race/dir"})
+	},
+}, {
+	Name: "fs.close-to-open", Level: core,
+	Claim:   "what one host wrote and closed, another reads after opening",
+	Calls:   "Five rounds: B opens, reads and closes; A opens, overwrites at the same size and closes; B opens and reads again.",
+	Matters: "Every standby, which opens the store that its master wrote.",
+	Causes:  "nocto on NFS, cache=loose on SMB, a FUSE filesystem that keeps its page cache, or an NFSv3 server with coarse timestamps.",
+	Advice:  "Remove the option, and mount again on every host.",
+	Run: func(s *scene.Scene) {
+		const size = 64
+		s.A().Create("file", 0).Close()
+		for round := range rounds + 1 {
+			a := s.A().Open("file", 0)
+			a.Write(version(round, size), 0)
+			a.Close()
+			b := s.B().Open("file", call.ReadOnly)
+			b.Read(0, size).Holds(version(round, size), "a file that was opened after another host had closed it held stale data")
+			b.Close()
+		}
+	},
+}, {
+	Name: "fs.atomic-rename", Level: standard,
+	Claim: "while one host renames over a name, another always opens one whole version",
+	Calls: "A renames a new version over a file that B has open, then twelve more while B opens and reads in a loop. " +
+		"ESTALE from a version that has been replaced is left to fs.unlinked-file-usable.",
+	Matters: "Lucene's commits, Kafka's checkpoints, and every safe save of a configuration file.",
+	Causes:  "SMB cannot replace a file that is open. Gateways to object stores copy and delete.",
+	Advice:  "Make readers take a lock, or keep such programs off this storage.",
+	Run:     atomicRename,
+}, {
+	Name: "fs.shared-ownership", Level: standard,
+	Claim:   "a host can open for writing, lock and set the times of a file that another made",
+	Calls:   "A creates a file under its umask. B opens it with O_RDWR, locks it and calls utimensat with explicit times.",
+	Matters: "Every standby. Artemis announces a takeover by setting times, which only the file's owner may do.",
+	Causes:  "The application's uid differs between the hosts, or NFSv4 maps its name to nobody. Running as root hides this: use --user.",
+	Advice:  "Give the account the same uid and gid on every host, and the same idmapd domain.",
+	Run: func(s *scene.Scene) {
+		_, made := s.A().TryOpen("file", call.Create, 0o666&^s.A().Umask())
+		made.OK()
+		var b *scene.File
+		var opened scene.Call
+		s.Poll(s.Limits.Patience, func() bool { b, opened = s.B().TryOpen("file", 0, 0); return !opened.Is(unix.ENOENT) })
+		opened.Expect(!opened.Is(unix.EACCES, unix.EPERM), "ok", "a file that one host made could not be opened for writing on another")
+		opened.OK()
+		holdIfPossible(s, b)
+		touched := s.B().OnPath(call.SetTimes, "file")
+		touched.Expect(!touched.Is(unix.EACCES, unix.EPERM), "ok", "a host could not set the times of a file that another made")
+		touched.OK()
+	},
+}}
+
+// holdIfPossible leaves broken locking to the lock probes, so that one defect gives one failure.
+func holdIfPossible(s *scene.Scene, file *scene.File) {
+	if made := file.TryLock(write, whole).Make(); made.Errno != 0 {
+		s.Skip("it needs an fcntl lock, which gave " + call.ErrnoName(made.Errno))
+	}
+}
+
+func race(s *scene.Scene, racers []*scene.Process, create call.Request) {
+	const names = 20
+	attempts := make([][]scene.Call, len(racers))
+	var warmUps, runs []func()
+	for i, racer := range racers {
+		var stats, creates []call.Request
+		for n := range names {
+			request := create
+			request.Path, request.File = fmt.Sprintf("%s%d", create.Path, n), racer.NewHandle()
+			stats, creates = append(stats, call.Request{Op: call.Stat, Path: request.Path}), append(creates, request)
+		}
+		warmUps = append(warmUps, func() { racer.DoAll(stats...) })
+		runs = append(runs, func() { attempts[i] = racer.DoAll(creates...) })
+	}
+	s.Together(warmUps...)
+	s.Together(runs...)
+	for n := range names {
+		winners := 0
+		s.Forget()
+		for i := range racers {
+			if attempt := attempts[i][n].Show(); !attempt.Is(unix.EEXIST) {
+				winners++
+				attempt.OK().Expect(winners == 1, "EEXIST", "two hosts both created the same name")
+			}
+		}
+		if winners == 0 {
+			s.Fail("no host was told that it had created a new name")
+		}
+	}
+}
+
+func atomicRename(s *scene.Scene) {
+	const versions, size = 12, 8192
+	publish := func(round int) {
+		file, draft := s.A().NewHandle(), fmt.Sprintf("dir/draft%d", round)
+		for _, step := range s.A().DoAll(
+			call.Request{Op: call.Open, File: file, Path: draft, Flags: call.Create},
+			call.Request{Op: call.Write, File: file, Data: version(round, size)},
+			call.Request{Op: call.Close, File: file},
+		) {
+			step.OK()
+		}
+		renamed := s.A().Rename(draft, "dir/current")
+		renamed.Expect(!renamed.Is(unix.EACCES, unix.EBUSY, unix.EEXIST), "ok", "a file that another host has open cannot be replaced")
+		renamed.OK()
+	}
+	s.A().OnPath(call.Mkdir, "dir").OK()
+	publish(0)
+	held := s.B().Open("dir/current", call.ReadOnly)
+	publish(1)
+	held.Do(call.Request{Op: call.Close}) // it may be stale by now
+
+	var finished atomic.Bool
+	readWhole := func() bool {
+		file := s.B().NewHandle()
+		steps := s.B().DoAll(
+			call.Request{Op: call.Open, File: file, Path: "dir/current", Flags: call.ReadOnly},
+			call.Request{Op: call.Read, File: file, Size: 2 * size},
+			call.Request{Op: call.Close, File: file},
+		)
+		opened, got := steps[0], steps[1]
+		if opened.Is(unix.ESTALE) || got.Is(unix.ESTALE) {
+			return false
+		}
+		opened.Expect(!opened.Is(unix.ENOENT), "ok", "the name was missing while it was being replaced")
+		opened.OK()
+		var round int
+		_, _ = fmt.Sscanf(string(got.OK().Data), "v%3d", &round) // anything else fails the comparison
+		got.Holds(version(round, size), "a reader saw part of a version while the name was being replaced")
+		return true
+	}
+	s.Together(func() {
+		for round := range versions {
+			publish(round + 2)
+		}
+		finished.Store(true)
+	}, func() {
+		for !finished.Load() {
+			readWhole()
+		}
+	})
+	if !s.Poll(s.Limits.Patience, readWhole) {
+		s.Fail("after a rename, the name gave only ESTALE")
+	}
+}

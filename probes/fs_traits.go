@@ -1,0 +1,172 @@
+package probes
+
+import (
+	"fmt"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"locktrial/internal/call"
+	"locktrial/internal/plain"
+	"locktrial/internal/scene"
+	"locktrial/results"
+)
+
+var filesystemTraits = []probe{{
+	Name: "fs.prompt-mtime", Level: trait, Idle: true,
+	Claim:   "stat shows another host's write within 2 s",
+	Calls:   "Five rounds: B stats, A overwrites and syncs, and B polls stat. With --thorough it waits up to 70 s and records the delay.",
+	Matters: "The keep-alive of ActiveMQ and Artemis, which learn of a takeover from the lock file's mtime.",
+	Causes:  cachedOnNFS,
+	Advice:  shortenCache,
+	Run: func(s *scene.Scene) {
+		a := s.A().Create("file", 0)
+		s.B().Open(a.Name, call.ReadOnly).Close()
+		for round := range rounds {
+			// Asking the server restarts the cache's timer, so that it cannot run out by luck.
+			old := s.B().FreshStat(a.Name).OK().Stat.Modified
+			// A write within one tick of the server's clock leaves the mtime as it was.
+			s.Poll(s.Seconds(3), func() bool {
+				a.Write(version(round, 8), 0)
+				a.Sync()
+				return s.A().FreshStat(a.Name).OK().Stat.Modified != old
+			})
+			seenPromptly(s, s.B(), a.Name, "a write", func(now scene.Call) bool { return now.OK().Stat.Modified != old })
+		}
+	},
+}, {
+	Name: "fs.prompt-create", Level: trait, Idle: true,
+	Claim:   "after a failed stat, a host sees another's new file within 2 s, without listing the directory",
+	Calls:   "Five rounds: B stats a missing name, A creates it, and B polls stat. With --thorough it waits up to 70 s and records the delay.",
+	Matters: "SQLite's check for a hot journal, and jobs that wait for a marker file.",
+	Causes:  cachedOnNFS,
+	Advice:  shortenCache,
+	Run: func(s *scene.Scene) {
+		sharedDirectory(s)
+		for round := range rounds {
+			name := fmt.Sprintf("dir/file%d", round)
+			missing := s.B().OnPath(call.Stat, name)
+			missing.Expect(missing.Is(unix.ENOENT), "ENOENT", "a name that nobody had made was not reported missing")
+			s.A().Create(name, 0).Close()
+			seenPromptly(s, s.B(), name, "a new file", func(now scene.Call) bool { return !now.Is(unix.ENOENT) && now.OK().Errno == 0 })
+		}
+	},
+}, {
+	Name: "fs.prompt-replace", Level: trait, Idle: true,
+	Claim:   "the holder's stat shows within 2 s that another host deleted and recreated its lock file",
+	Calls:   "Five rounds: A locks a file and stats it, B unlinks and creates it, and A polls stat. With --thorough it waits up to 70 s and records the delay.",
+	Matters: "The keep-alive of ActiveMQ and Lucene, their one defence against a deleted lock file.",
+	Causes:  cachedOnNFS,
+	Advice:  shortenCache,
+	Run: func(s *scene.Scene) {
+		sharedDirectory(s)
+		for round := range rounds {
+			a := s.A().Create(fmt.Sprintf("dir/lock%d", round), 0)
+			holdIfPossible(s, a)
+			old := s.A().FreshStat(a.Name).OK().Stat
+			removed := s.B().OnPath(call.Unlink, a.Name)
+			if _, made := s.B().TryOpen(a.Name, call.Create, 0); removed.Errno != 0 || made.Errno != 0 {
+				s.Skip("this storage does not let a host replace a file that another has open")
+			}
+			seenPromptly(s, s.A(), a.Name, "a replaced file", func(now scene.Call) bool {
+				return now.Is(unix.ENOENT, unix.ESTALE) || now.OK().Stat != old
+			})
+		}
+	},
+}, {
+	Name: "fs.unlinked-file-usable", Level: trait,
+	Claim:   "an open file still works after another host unlinks it",
+	Calls:   "A creates, writes and syncs a file. B unlinks it. A writes, syncs and reads it.",
+	Matters: "ActiveMQ before 5.13.1, whose standby wipes the master's tmp_storage: the master then fails with a stale file handle.",
+	Causes:  "An NFSv3 server does not know that the file is open, so the client gets ESTALE.",
+	Advice:  "Keep temporary stores on a local disk.",
+	Run: func(s *scene.Scene) {
+		sharedDirectory(s)
+		a := s.A().Create("dir/file", 0)
+		a.Write(version(1, 8), 0)
+		a.Sync()
+		if removed := s.B().OnPath(call.Unlink, a.Name); removed.Is(unix.EBUSY, unix.EACCES) {
+			s.Skip("this storage does not let a host unlink a file that another has open")
+		} else {
+			removed.OK()
+		}
+		// A Linux server keeps a file that was just used open for 2 to 4 s more, which hides the loss.
+		if s.Hosts[0].Facts().BootID != s.Hosts[1].Facts().BootID {
+			s.Sleep(s.Seconds(5))
+		}
+		a.Write(version(2, 8), 0)
+		a.Sync()
+		a.Read(0, 8).Holds(version(2, 8), "an unlinked file lost its data")
+	},
+	Idle: true,
+}, {
+	Name: "fs.clean-unlink", Level: trait, Cast: scene.OneHost,
+	Claim:   "unlinking an open file leaves nothing behind, so its directory can be removed",
+	Calls:   "Each host unlinks a file that it has open, lists the directory and removes it.",
+	Matters: "Kafka, which deletes a partition's directory while its segments are open.",
+	Causes:  "NFS renames the file to .nfsXXXX until it is closed, and SMB does much the same.",
+	Advice:  "Keep such programs off this storage, unless its vendor documents a cure.",
+	Run: func(s *scene.Scene) {
+		s.A().OnPath(call.Mkdir, "dir").OK()
+		s.A().Create("dir/file", 0)
+		s.A().OnPath(call.Unlink, "dir/file").OK()
+		left := s.A().OnPath(call.List, "dir").OK()
+		left.Expect(len(left.Names) == 0, "[]", "unlinking an open file left an entry in its directory")
+		s.A().OnPath(call.Rmdir, "dir").OK()
+	},
+}, {
+	Name: "fs.symlink", Level: trait, Cast: scene.OneHost,
+	Claim:   "symbolic links work",
+	Calls:   "Each host makes a link and reads it back.",
+	Matters: "Qpid's linear store.",
+	Causes:  "SMB without mfsymlinks.",
+	Advice:  "Mount SMB with mfsymlinks.",
+	Run: func(s *scene.Scene) {
+		s.A().Do(call.Request{Op: call.Symlink, Path: "link", To: "target"}).OK()
+		s.A().OnPath(call.Readlink, "link").Holds([]byte("target"), "a link did not read back as it was made")
+	},
+}, {
+	Name: "fs.fallocate", Level: trait, Cast: scene.OneHost,
+	Claim:   "fallocate works",
+	Calls:   "Each host allocates 64 KiB in a new file, which must then have that size.",
+	Matters: "etcd and PostgreSQL, which preallocate their logs, and fall back to slower ways.",
+	Causes:  "NFS before 4.2 has no such operation.",
+	Advice:  traitAdvice,
+	Run: func(s *scene.Scene) {
+		const size = 64 << 10
+		a := s.A().Create("file", 0)
+		a.Do(call.Request{Op: call.Fallocate, Size: size}).OK()
+		grown := s.A().FreshStat(a.Name).OK()
+		grown.Expect(grown.Stat.Size == size, "a size of 64 KiB", "fallocate succeeded and did not grow the file")
+	},
+}}
+
+// sharedDirectory makes "dir", in which no other scene's changes can refresh a cache.
+func sharedDirectory(s *scene.Scene) {
+	s.A().OnPath(call.Mkdir, "dir").OK()
+	s.B().Open("dir", call.ReadOnly|call.Directory).Close()
+}
+
+// seenPromptly polls a plain stat, as applications do.
+func seenPromptly(s *scene.Scene, observer *scene.Process, name, change string, seen func(scene.Call) bool) {
+	prompt := s.Seconds(2)
+	limit := prompt
+	if s.Thorough {
+		limit = s.Limits.Patience
+	}
+	began := time.Now()
+	var last scene.Call
+	var unseenFor time.Duration
+	inTheEnd := s.Poll(limit, func() bool {
+		asked := time.Since(began)
+		if last = observer.OnPath(call.Stat, name); !seen(last) {
+			unseenFor = asked
+			return false
+		}
+		return true
+	})
+	last.Expect(inTheEnd, "the change", fmt.Sprintf("%s did not show on another host within %s", change, plain.Duration(limit)))
+	delay := time.Since(began)
+	s.Measure(results.VisibleDelay, int64(delay))
+	last.Expect(unseenFor < prompt, "it sooner", fmt.Sprintf("%s took %s to show on another host", change, plain.Duration(delay)))
+}

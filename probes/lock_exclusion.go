@@ -1,0 +1,170 @@
+package probes
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"locktrial/internal/plain"
+	"locktrial/internal/scene"
+	"locktrial/results"
+)
+
+var exclusionProbes = []probe{{
+	Name: "exclusive", APIs: allAPIs, Level: core, Ungated: true,
+	Claim: "while one host holds an exclusive lock, another is refused",
+	Calls: "A locks, B is refused, A unlocks, B locks. Then A creates and locks a file alone, so that it may cache " +
+		"the lock, and B opens it, is refused and closes it three times, as a standby does.",
+	Matters: "Every program that elects a master or guards a store with a lock. Without it there are two masters.",
+	Causes:  "nolock or local_lock on NFSv3, nobrl on SMB, localflocks or the o2cb stack on a cluster filesystem, FUSE without lock support; ENOLCK when rpc.statd is not running.",
+	Advice:  "Do not deploy on this mount. Remove the option or change the stack, mount again on every host, and repeat the run.",
+	Run:     func(s *scene.Scene) { excludes(s, bothHeld) },
+}, {
+	Name: "exclusive-same-host", APIs: allAPIs, Level: core, Ungated: true, Cast: scene.OneHost,
+	Claim:   "while one process holds an exclusive lock, another on the same host is refused",
+	Calls:   "As exclusive, between two processes on each host.",
+	Matters: "Programs that guard against being started twice, and those with several processes.",
+	Causes:  "A filesystem that grants every lock, or treats a host as one owner; ENOLCK when rpc.statd is not running.",
+	Advice:  "Do not use file locks on this mount, even from one host.",
+	Run:     func(s *scene.Scene) { excludes(s, "two processes on one host held the same lock") },
+}, {
+	Name: "shared", APIs: sharingAPIs, Level: core,
+	Claim:   "readers share; a reader refuses a writer, and a writer a reader",
+	Calls:   "A and B take read locks together. B's write lock is refused while A reads, and A's read lock while B writes.",
+	Matters: "IBM MQ's active lock, SQLite's readers, bbolt opened read-only.",
+	Causes:  "A server that treats every lock as exclusive, or every lock as shared.",
+	Advice:  askVendor,
+	Run: func(s *scene.Scene) {
+		a, b := s.OpenOnBoth()
+		a.Hold(read, whole)
+		b.TryLock(read, whole).GrantedDespite(a, "two readers could not share a lock")
+		b.Unlock(whole)
+		b.TryLock(write, whole).Refused("a writer got in beside a reader")
+		a.Unlock(whole)
+		b.TryLock(write, whole).GrantedSoon(notReleased)
+		a.TryLock(read, whole).Refused("a reader got in beside a writer")
+		b.Unlock(whole)
+		a.TryLock(read, whole).GrantedSoon(notReleased)
+	},
+}, {
+	Name: "blocks", APIs: allAPIs, Level: core,
+	Claim:   "a waiter is not granted early, and is granted after the release",
+	Calls:   "A locks and B makes a blocking call, which must still be waiting a moment later. A unlocks, B wakes, and A is refused. Records the wake-up delay.",
+	Matters: "flock(1), etcd, and IBM MQ standbys that wait in the kernel.",
+	Causes:  "A lock manager that loses its waiters. A delay of about 30 s means that the server's callback does not reach the client, as through a firewall or NAT.",
+	Advice:  "Let the server reach lockd and the NFSv4 callback port on the clients; otherwise send the transcript to the vendor.",
+	Run: func(s *scene.Scene) {
+		a, b := s.OpenOnBoth()
+		a.Hold(write, whole)
+		waiter := b.WaitLock(write, whole)
+		waiter.StillWaits("a waiter was granted the lock while the holder still had it")
+		released := time.Now()
+		a.Unlock(whole)
+		waiter.Granted()
+		s.Measure(results.WakeDelay, int64(time.Since(released)))
+		a.TryLock(write, whole).Refused("the waiter was woken without holding the lock")
+		b.Unlock(whole)
+		a.TryLock(write, whole).GrantedSoon(notReleased)
+	},
+}, {
+	Name: "contention", APIs: allAPIs, Level: core, Cast: scene.AllHosts,
+	Claim:   "many processes on all hosts increment a synced counter under the lock: no update is lost, and never are two inside",
+	Calls:   "Three processes on each host lock, read, write, fsync and unlock, four times each. Two of them block, and the rest poll.",
+	Matters: "Everything that takes a lock often: SQLite, job queues, mail spools.",
+	Causes:  "A race in the lock manager, or a cache that is not refreshed when a lock is taken.",
+	Advice:  "Do not share data under this lock. If coherent fails too, mend that first.",
+	Run:     contention,
+}}
+
+func excludes(s *scene.Scene, otherwise string) {
+	a, b := s.OpenOnBoth()
+	a.Hold(write, whole)
+	b.TryLock(write, whole).Refused(otherwise)
+	a.Unlock(whole)
+	b.TryLock(write, whole).GrantedSoon(notReleased)
+
+	master := s.A().Create("alone", 0)
+	master.Hold(write, whole)
+	for range 3 {
+		standby := s.B().Open(master.Name, 0)
+		standby.TryLock(write, whole).Refused(otherwise)
+		standby.Close()
+	}
+	master.Unlock(whole)
+	s.B().Open(master.Name, 0).TryLock(write, whole).GrantedSoon(notReleased)
+}
+
+// counter is the coordinator's own account of the contended file. A process is inside from the news
+// of its grant until its unlock is sent, which lies within the time that it really holds the lock.
+type counter struct {
+	scene   *scene.Scene
+	crowd   int
+	inside  atomic.Int32
+	updates atomic.Int64
+}
+
+func (c *counter) value() []byte { return fmt.Appendf(nil, "%08d", c.updates.Load()) }
+
+func contention(s *scene.Scene) {
+	const perHost, turns = 3, 4
+	c := &counter{scene: s, crowd: perHost * len(s.Hosts)}
+	a, b := s.OpenOnBoth()
+	a.Hold(write, whole)
+	a.Write(c.value(), 0)
+	a.Sync()
+	a.Unlock(whole)
+
+	files := make([]*scene.File, c.crowd)
+	files[0], files[1] = a, b
+	var opens, increments []func()
+	for i := range files {
+		if files[i] == nil {
+			opens = append(opens, func() { files[i] = s.NewProcess(i%len(s.Hosts)).Open(a.Name, 0) })
+		}
+		increments = append(increments, func() {
+			for range turns {
+				// Blocked NFSv4.0 waiters poll ever more slowly, so a crowd of them would take minutes.
+				c.increment(files[i], i < 2)
+			}
+		})
+	}
+	s.Together(opens...)
+	s.Together(increments...)
+	b.TryLock(write, whole).GrantedSoon(notReleased)
+	b.Read(0, len(c.value())).Holds(c.value(), "an update made under the lock was lost")
+}
+
+func (c *counter) increment(file *scene.File, blocking bool) {
+	granted := c.acquire(file, blocking)
+	granted.Expect(c.inside.Add(1) == 1, "it to be refused or to wait", "two processes held the lock at once")
+	file.Read(0, len(c.value())).Holds(c.value(), "an update made under the lock was lost")
+	c.updates.Add(1)
+	file.Write(c.value(), 0)
+	file.Sync()
+	c.inside.Add(-1)
+	file.Unlock(whole)
+}
+
+// acquire waits for as long as others get their turn, since locks need not be fair.
+func (c *counter) acquire(file *scene.File, blocking bool) scene.Call {
+	s := c.scene
+	if blocking {
+		waiter := file.WaitLock(write, whole)
+		for seen := int64(-1); seen != c.updates.Load(); {
+			seen = c.updates.Load()
+			waiter.Returns(s.Limits.Patience)
+		}
+		return waiter.Finish(0, "a waiter was not woken within "+plain.Duration(s.Limits.Patience)+" of the last release").OK()
+	}
+	var last scene.Call
+	for {
+		seen := c.updates.Load()
+		try := func() scene.Call { last = file.TryLock(write, whole).Make(); return last }
+		s.Eventually(try, func(made scene.Call) bool { return made.Granted() || c.updates.Load() != seen }, "ok", "nobody got the lock")
+		if last.Granted() {
+			return last
+		}
+		// The pause grows with the crowd, so that the calls grow no faster than the hosts.
+		s.Sleep(time.Duration(c.crowd) * min(max(last.Took, time.Millisecond/2), 20*time.Millisecond))
+	}
+}

@@ -1,0 +1,90 @@
+package probes
+
+import (
+	"fmt"
+
+	"locktrial/internal/lockmodel"
+	"locktrial/internal/scene"
+)
+
+var modelProbes = []probe{{
+	Name: "model", APIs: recordAPIs, Level: standard, Cast: scene.AllHosts,
+	Claim: "a random sequence of range locks from all hosts agrees with a model of POSIX locks",
+	Calls: "Processes on all hosts lock and unlock parts of eight bytes, 60 times each, in an order that --seed fixes. " +
+		"A disagreement is shrunk until no one or two calls can be left out.",
+	Matters: "Any program that holds more than one range at a time. It finds what the other probes did not think of.",
+	Causes:  smbRanges,
+	Advice:  "The transcript is a complete test case for the vendor, and --seed repeats it.",
+	Run:     model,
+}}
+
+func model(s *scene.Scene) {
+	const turnsEach = 60
+	_, control := s.OpenOnBoth()
+	owners := []*scene.Process{s.A(), s.B()}
+	for n := 2; n < max(len(s.Hosts), 3); n++ {
+		owners = append(owners, s.NewProcess(n%len(s.Hosts)))
+	}
+	ops := lockmodel.Sequence(s.Seed, len(owners), turnsEach)
+	found := replay(s, owners, ops, false)
+	if found < 0 {
+		control.CheckFree()
+		s.Note(fmt.Sprintf("%d calls agreed with the model (--seed %d)", len(ops), s.Seed))
+		return
+	}
+	shortest := lockmodel.Shrink(ops[:found+1], func(shorter []lockmodel.Op) int { return replay(s, owners, shorter, false) })
+	replay(s, owners, shortest, true)
+	// The short sequence may have been a release that lagged. The whole one gets the same patience.
+	replay(s, owners, ops, true)
+	s.Inconclusive(fmt.Sprintf("call %d disagreed with the model, but did not do so again (--seed %d)", found+1, s.Seed))
+}
+
+// replay plays operations on a fresh file, and returns the index of the first that disagrees with the
+// model, or -1. In the final replay a disagreement fails the probe.
+func replay(s *scene.Scene, owners []*scene.Process, ops []lockmodel.Op, final bool) int {
+	files := map[int]*scene.File{0: owners[0].Create(s.FreshName("lock"), 0)}
+	for _, op := range ops {
+		if files[op.Owner] == nil {
+			files[op.Owner] = owners[op.Owner].Open(files[0].Name, 0)
+		}
+	}
+	s.Forget()
+	expected, found := lockmodel.Model{}, -1
+	for i, op := range ops {
+		file, want := files[op.Owner], expected.Apply(op)
+		if op.Type == "" {
+			file.Unlock(op.Range)
+			continue
+		}
+		attempt := file.TryLock(op.Type, op.Range)
+		made := attempt.Make()
+		if want && !made.Granted() {
+			made = afterReleases(s, files, file, attempt, final)
+		}
+		if made.Granted() != want {
+			made.Expect(!final, map[bool]string{true: "ok", false: "EAGAIN or EACCES"}[want],
+				fmt.Sprintf("range locks departed from POSIX after %d calls (--seed %d)", i+1, s.Seed))
+			found = i
+			break
+		}
+	}
+	for _, file := range files {
+		file.Close()
+	}
+	return found
+}
+
+// afterReleases repeats an attempt once every other owner's releases have arrived.
+func afterReleases(s *scene.Scene, files map[int]*scene.File, file *scene.File, attempt scene.Attempt, final bool) (made scene.Call) {
+	for _, other := range files {
+		if other != file {
+			file.CatchUpWith(other)
+		}
+	}
+	grace := s.Seconds(0)
+	if final {
+		grace = s.Seconds(2)
+	}
+	s.Poll(grace, func() bool { made = attempt.Make(); return made.Granted() })
+	return made
+}

@@ -1,0 +1,107 @@
+package probes
+
+import (
+	"locktrial/internal/call"
+	"locktrial/internal/scene"
+)
+
+var ownershipProbes = []probe{{
+	Name: "any-close-releases", APIs: onlyFcntl, Level: standard,
+	Claim:   "closing another descriptor of the file drops the process's locks",
+	Calls:   "A locks, opens the file again and closes the second descriptor. B locks.",
+	Matters: "Programs that rely on this POSIX rule to clean up.",
+	Causes:  "SMB and some FUSE filesystems tie a lock to the descriptor that took it.",
+	Advice:  "Have programs unlock through the descriptor that locked.",
+	Run: func(s *scene.Scene) {
+		a, b := s.OpenOnBoth()
+		a.Hold(write, whole)
+		b.TryLock(write, whole).Refused(bothHeld)
+		s.A().Open(a.Name, 0).Close()
+		b.TryLock(write, whole).GrantedDespite(a, "closing another descriptor of the file left the lock in place")
+	},
+}, {
+	Name: "follows-open-file", APIs: []call.API{call.Flock, call.OFD}, Level: standard,
+	Claim:   "the lock belongs to the open file: it outlives other descriptors, lives on through dup, and refuses a second open in the same process",
+	Calls:   "A locks, opens the file again, is refused there and closes it, then duplicates the first descriptor and closes the original. B is refused until the copy is closed.",
+	Matters: "etcd, bbolt, threaded programs, and children that inherit a lock from flock(1).",
+	Causes:  "A filesystem that turns these locks into ones that the process owns.",
+	Advice:  "A library that merely reads the lock file would drop the lock. " + askVendor,
+	Run: func(s *scene.Scene) {
+		a, b := s.OpenOnBoth()
+		a.Hold(write, whole)
+		second := s.A().Open(a.Name, 0)
+		second.TryLock(write, whole).Refused("two opens in one process held the same lock")
+		second.Close()
+		stillRefused(a, b, "closing another descriptor of the file dropped the lock")
+		copied := a.Dup()
+		a.Close()
+		stillRefused(a, b, "the lock did not live on in a duplicated descriptor")
+		copied.Close()
+		b.TryLock(write, whole).GrantedSoon("closing the last descriptor did not free the lock")
+	},
+}, {
+	Name: "last-reader", APIs: sharingAPIs, Level: standard,
+	Claim:   "a writer is refused until the last of one host's readers has left",
+	Calls:   "Two processes on A take read locks. B's write lock is refused after the first has closed the file, and granted after the second has.",
+	Matters: "IBM MQ, whose processes share the active lock, and SQLite with several readers on a host.",
+	Causes:  "A client that keeps one lock for the whole host, and gives it up with the first reader.",
+	Advice:  askVendor,
+	Run: func(s *scene.Scene) {
+		first, b := s.OpenOnBoth()
+		second := s.NewProcess(0).Open(first.Name, 0)
+		first.Hold(read, whole)
+		second.TryLock(read, whole).GrantedDespite(first, "two readers on one host could not share a lock")
+		first.Close()
+		stillRefused(first, b, "a writer got in while a reader remained")
+		second.Close()
+		b.TryLock(write, whole).GrantedSoon("the last reader's leaving did not free the lock")
+	},
+}, {
+	Name: "foreign-unlock", APIs: familyAPIs, Level: standard,
+	Claim:   "only its owner can release a lock",
+	Calls:   "A locks. Another process on A, then B, unlocks and closes the file without having held it. B is still refused.",
+	Matters: "Standbys and status commands that unlock in their clean-up, whether or not they got the lock.",
+	Causes:  "A server that tells owners apart by host or by pid alone.",
+	Advice:  "A standby that gives up could free the master's lock. " + askVendor,
+	Run: func(s *scene.Scene) {
+		a, b := s.OpenOnBoth()
+		a.Hold(write, whole)
+		for _, process := range []*scene.Process{s.NewProcess(0), s.B()} {
+			stranger := process.Open(a.Name, 0)
+			stranger.Do(stranger.LockRequest(call.Unlock, "", whole)) // an error would do no harm
+			stranger.Close()
+		}
+		stillRefused(a, b, "a process that did not hold the lock released it")
+		a.Unlock(whole)
+		b.TryLock(write, whole).GrantedSoon(notReleased)
+	},
+}, {
+	Name: "survives-rename", APIs: recordAPIs, Level: standard,
+	Claim:   "the lock holds while the file or its directory is renamed",
+	Calls:   "A locks, and renames the file and then its directory. Each time B opens the new name and is refused.",
+	Matters: "etcd, which renames its WAL files and their directory while it holds their locks.",
+	Causes:  "Locks that are kept by name. SMB refuses to rename a directory that has an open file in it.",
+	Advice:  "Keep etcd and programs like it off this storage.",
+	Run: func(s *scene.Scene) {
+		s.A().OnPath(call.Mkdir, "dir").OK()
+		a := s.A().Create("dir/old", 0)
+		b := s.B().Open(a.Name, 0)
+		b.CheckFree()
+		b.Close()
+		a.Hold(write, whole)
+		for _, move := range []struct{ from, to, file string }{{"dir/old", "dir/new", "dir/new"}, {"dir", "moved", "moved/new"}} {
+			s.A().Rename(move.from, move.to).OK()
+			b = s.B().Open(move.file, 0)
+			b.TryLock(write, whole).Refused("a rename let a second host take the lock")
+			b.Close()
+		}
+		a.Unlock(whole)
+		s.B().Open(b.Name, 0).TryLock(write, whole).GrantedSoon(notReleased)
+	},
+}}
+
+// stillRefused first lets any release arrive that the holder's host has wrongly made.
+func stillRefused(holder, contender *scene.File, otherwise string) {
+	contender.CatchUpWith(holder)
+	contender.TryLock(write, whole).Refused(otherwise)
+}

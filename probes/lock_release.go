@@ -1,0 +1,114 @@
+package probes
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"locktrial/internal/plain"
+	"locktrial/internal/scene"
+	"locktrial/results"
+)
+
+var releaseProbes = []probe{{
+	Name: "released-on-close", APIs: allAPIs, Level: core,
+	Claim:   "closing the file frees the lock, also after writes",
+	Calls:   "A locks and closes, and B locks. Then again with unsynced writes before the close. Records the delay.",
+	Matters: "Most programs never unlock: they close the file, or exit.",
+	Causes:  "A client that puts off the close, or a FUSE filesystem that ignores the lock owner when a file is flushed.",
+	Advice:  "A standby would wait for ever after a clean stop. " + askVendor,
+	Run: func(s *scene.Scene) {
+		for _, data := range []string{"", "unsynced"} {
+			a, b := s.OpenOnBoth()
+			a.Hold(write, whole)
+			if data != "" {
+				a.Write([]byte(data), 0)
+			}
+			b.TryLock(write, whole).Refused(bothHeld)
+			a.Close()
+			s.Measure(results.ReleaseDelay, int64(b.TryLock(write, whole).GrantedSoon("closing the file did not free its lock")))
+		}
+	},
+}, {
+	Name: "released-on-kill", APIs: allAPIs, Level: core,
+	Claim:   "killing the holder frees the lock",
+	Calls:   "A locks and gets SIGKILL, and B locks. Records the delay.",
+	Matters: "Every standby, after its master has crashed or run out of memory.",
+	Causes:  "Locks that are kept by a daemon or a server which does not learn of the process's death.",
+	Advice:  "A standby would wait for ever after a crash. " + askVendor,
+	Run: func(s *scene.Scene) {
+		a, b := s.OpenOnBoth()
+		a.Hold(write, whole)
+		b.TryLock(write, whole).Refused(bothHeld)
+		killed := time.Now()
+		s.A().Signal(unix.SIGKILL)
+		b.TryLock(write, whole).GrantedSoon("the holder's death did not free its lock")
+		s.Measure(results.ReleaseDelay, int64(time.Since(killed)))
+	},
+}, {
+	Name: "abandoned-wait", APIs: allAPIs, Level: standard,
+	Claim:   "after a waiter is killed and the holder unlocks, both hosts can lock",
+	Calls:   "A locks, a process on B blocks and gets SIGKILL, A unlocks, then B and A each lock and unlock.",
+	Matters: "flock -w, timeout(1), and standbys that are stopped while they wait.",
+	Causes:  "A server that grants the lock to the dead waiter, because its request was never cancelled.",
+	Advice:  "Have programs poll instead of block, and send the transcript to the vendor.",
+	Run: func(s *scene.Scene) {
+		a, b := s.OpenOnBoth()
+		a.Hold(write, whole)
+		doomed := s.NewProcess(1)
+		doomed.Open(a.Name, 0).WaitLock(write, whole).StillWaits(bothHeld)
+		doomed.Signal(unix.SIGKILL)
+		a.Unlock(whole)
+		for _, file := range []*scene.File{b, a} {
+			file.TryLock(write, whole).GrantedSoon("after a waiter was killed, the lock did not become free")
+			file.Unlock(whole)
+		}
+	},
+}, {
+	Name: "held-while-stopped", APIs: familyAPIs, Level: standard, Idle: true,
+	Claim:   "a holder that is stopped keeps its lock",
+	Calls:   "A locks and gets SIGSTOP. B is refused for a second. A gets SIGCONT and unlocks, and B locks.",
+	Matters: "JVMs in a long garbage collection, and anything under a debugger or in a frozen cgroup.",
+	Causes:  "A lock that the process itself has to renew, as through a preloaded library.",
+	Advice:  "A pause would give two masters. " + askVendor,
+	Run: func(s *scene.Scene) {
+		a, b := s.OpenOnBoth()
+		a.Hold(write, whole)
+		s.A().Signal(unix.SIGSTOP)
+		refusedThroughout(s, b, s.Seconds(1), "a stopped holder lost its lock")
+		s.A().Signal(unix.SIGCONT)
+		a.Unlock(whole)
+		b.TryLock(write, whole).GrantedSoon(notReleased)
+	},
+}, {
+	Name: "held-past-lease", APIs: familyAPIs, Level: core, Thorough: true, Idle: true,
+	Claim:   "an idle holder keeps its lock through two leases, and can still write",
+	Calls:   "A locks and does nothing. B is refused for two leases, or 200 s where none is known. A then writes and syncs.",
+	Matters: "Masters, which hold one lock for months.",
+	Causes:  "Lease renewals that are lost, a lock with a fixed lifetime, or two NFSv4 clients with one name.",
+	Advice:  "Give each client a host name of its own, and check for a firewall that drops idle connections.",
+	Run: func(s *scene.Scene) {
+		length := s.Seconds(200)
+		if lease := s.Hosts[0].Facts().Lease; lease > 0 {
+			length = 2 * lease
+		}
+		a, b := s.OpenOnBoth()
+		a.Hold(write, whole)
+		refusedThroughout(s, b, length, "an idle holder lost its lock")
+		a.Write([]byte("still here"), 0)
+		a.Sync()
+		a.Unlock(whole)
+		b.TryLock(write, whole).GrantedSoon(notReleased)
+		s.Note("the lock was kept for " + plain.Duration(length))
+	},
+}}
+
+func refusedThroughout(s *scene.Scene, file *scene.File, length time.Duration, otherwise string) {
+	for began := time.Now(); ; s.Sleep(min(length/8, s.Seconds(1))) {
+		over := time.Since(began) >= length
+		file.TryLock(write, whole).Refused(otherwise)
+		if over {
+			return
+		}
+	}
+}

@@ -1,0 +1,45 @@
+package probes
+
+import (
+	"fmt"
+	"strings"
+
+	"locktrial/internal/scene"
+	"locktrial/results"
+)
+
+// Short names, so that a declaration reads like its claim.
+const (
+	core     = results.Core
+	standard = results.Standard
+	trait    = results.Trait
+
+	read  = scene.Read
+	write = scene.Write
+)
+
+var (
+	whole = scene.Whole
+	span  = scene.Bytes
+)
+
+// What several probes have to say.
+const (
+	bothHeld    = "both hosts held the same lock"
+	notReleased = "an unlocked file did not become free"
+
+	askVendor    = "Send the transcript to the storage's vendor; no mount option is known to change this."
+	smbRanges    = "SMB's range locks follow Windows: they are never split, merged or converted."
+	avoidSMB     = "Keep programs that depend on it off SMB; NFS and GFS2 follow POSIX here."
+	traitAdvice  = "Either answer is legal. Check that your programs do not count on the other one."
+	cachedOnNFS  = "NFS caches attributes and names for 3 to 60 s by default."
+	shortenCache = "If a program must see this promptly, shorten the cache (actimeo=, or lookupcache=positive for names), at a cost in speed."
+)
+
+// rounds is how often a cache must tell the truth. Once could be luck.
+const rounds = 5
+
+// version returns data of a fixed size that differs from round to round, at both its ends.
+func version(round, size int) []byte {
+	return []byte(strings.Repeat(fmt.Sprintf("v%03d", round), size/4))
+}
