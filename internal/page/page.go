@@ -3,6 +3,7 @@
 package page
 
 import (
+	"io"
 	"slices"
 	"strings"
 )
@@ -24,6 +25,8 @@ type Page interface {
 	Fold(mark Cell, summary string, body func())
 	// Gap parts two groups of blocks, where the medium does not part all blocks.
 	Gap()
+	// WriteTo writes the finished page.
+	io.WriterTo
 }
 
 // Tone adds colour to a word that says the same.

@@ -9,20 +9,6 @@ import (
 	"locktrial/results"
 )
 
-func aspects() []results.Aspect {
-	return []results.Aspect{results.AspectLocking, results.AspectFailover, results.AspectLatency}
-}
-
-func gradeOf(verdict results.Verdict, aspect results.Aspect) results.Grade {
-	switch aspect {
-	case results.AspectLocking:
-		return verdict.Locking
-	case results.AspectFailover:
-		return verdict.Failover
-	}
-	return verdict.Latency
-}
-
 func gradeCells(verdict results.Verdict) []page.Cell {
 	return []page.Cell{gradeCell(verdict.Locking), gradeCell(verdict.Failover), gradeCell(verdict.Latency)}
 }
@@ -51,10 +37,10 @@ func (c *column) briefVerdicts(p page.Page) {
 		return
 	}
 	var facts []page.Fact
-	for _, aspect := range aspects() {
+	for _, aspect := range results.Aspects() {
 		var byGrade groups
 		for _, verdict := range c.Verdicts {
-			byGrade.add(string(gradeOf(verdict, aspect)), verdict.Application)
+			byGrade.add(string(verdict.Grade(aspect)), verdict.Application)
 		}
 		for _, grade := range []results.Grade{results.GradeFail, results.GradeConditional, results.GradePass, results.GradeUntested} {
 			names := byGrade.names[string(grade)]
@@ -76,7 +62,7 @@ func (c *column) briefVerdicts(p page.Page) {
 // reasons gives each condition, failure and note once, with the applications that it concerns.
 func (c *column) reasons(keep func(application string) bool) []page.Fact {
 	var facts []page.Fact
-	for _, aspect := range aspects() {
+	for _, aspect := range results.Aspects() {
 		for _, grade := range []results.Grade{results.GradeFail, results.GradeConditional, results.GradeUntested} {
 			var reasons groups
 			for _, verdict := range c.Verdicts {

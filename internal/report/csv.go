@@ -85,8 +85,8 @@ func (s *sheet) addRun(c *column) {
 
 func (s *sheet) addVerdicts(c *column) {
 	for _, verdict := range c.Verdicts {
-		for _, aspect := range aspects() {
-			s.set(c, csvKey{"application", verdict.Application, "", string(aspect)}, string(gradeOf(verdict, aspect)))
+		for _, aspect := range results.Aspects() {
+			s.set(c, csvKey{"application", verdict.Application, "", string(aspect)}, string(verdict.Grade(aspect)))
 			s.set(c, csvKey{"application", verdict.Application, "", string(aspect) + "_reasons"}, reasonsFor(verdict, aspect))
 		}
 	}

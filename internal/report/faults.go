@@ -19,21 +19,14 @@ func timeline(p page.Page, fault results.Fault, full bool) {
 		if event.Kind == results.EventNote && !full {
 			continue
 		}
-		at := plain.Duration(event.At)
-		if event.At >= 0 {
-			at = "+" + at
-		}
-		if event.At == 0 {
-			at = "0"
-		}
-		rows = append(rows, []string{at, event.Host, event.Text})
+		rows = append(rows, []string{fmt.Sprintf("%+8.2fs", event.At.Seconds()), event.Host, event.Text})
 	}
 	p.Code(page.Align(rows))
 	var facts []page.Fact
 	if overlap := fault.Overlap; overlap.Writes > 0 {
 		facts = append(facts, page.Fact{Name: "overlap", Mark: page.Cell{Text: "TWO WRITERS", Tone: page.Bad}, Text: fmt.Sprintf(
-			"for %s, from +%s to +%s: the storage acknowledged %s from %s after %s took over", plain.Duration(overlap.To-overlap.From),
-			plain.Duration(overlap.From), plain.Duration(overlap.To), counted(overlap.Writes, "write"), fault.Holder, fault.Standby)})
+			"for %s, from %+.2fs to %+.2fs: the storage acknowledged %s from %s after %s took over", plain.Duration(overlap.To-overlap.From),
+			overlap.From.Seconds(), overlap.To.Seconds(), counted(overlap.Writes, "write"), fault.Holder, fault.Standby)})
 	}
 	p.Facts(append(facts, page.Fact{Name: "note", Text: fault.Note}))
 }

@@ -77,8 +77,8 @@ func (c *column) junitSuite() junitSuite {
 	}
 	add("run", "result", c.outcome.Status, true, c.outcome.Headline+"  "+c.subject(), joined("\n", c.outcome.Why...), joined("\n", c.Problems...))
 	for _, verdict := range c.Verdicts {
-		for _, aspect := range aspects() {
-			if grade := gradeOf(verdict, aspect); grade != results.GradeNA && c.demandsAspect(verdict.Application, aspect) {
+		for _, aspect := range results.Aspects() {
+			if grade := verdict.Grade(aspect); grade != results.GradeNA && c.demandsAspect(verdict.Application, aspect) {
 				add("application", verdict.Application+":"+string(aspect), c.gradeStatus(grade), true, string(grade), reasonsFor(verdict, aspect))
 			}
 		}

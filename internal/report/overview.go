@@ -83,7 +83,7 @@ func (s *sideBySide) addGrades(aspect results.Aspect, suffix string) {
 			continue
 		}
 		s.add(verdict.Application+suffix, func(c *column) page.Cell {
-			grade := gradeOf(c.Verdicts[i], aspect)
+			grade := c.Verdicts[i].Grade(aspect)
 			switch grade {
 			case results.GradeUntested, results.GradeNA:
 				return page.Cell{}

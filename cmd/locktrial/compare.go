@@ -1,0 +1,81 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"locktrial/internal/advice"
+	"locktrial/internal/compare"
+	"locktrial/internal/page"
+	"locktrial/internal/report"
+	"locktrial/matrix"
+)
+
+func init() { commands = append(commands, compareCommand) }
+
+func compareCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "compare",
+		Usage:     "show what changed between two saved runs",
+		ArgsUsage: "OLD.json NEW.json",
+		Description: `Compares statuses, verdicts, median latencies and the hosts' set-up. The exit status is 1 for a
+regression, and 3 when something that passed was not tested again.
+
+Examples:
+  locktrial compare before.json after.json
+  locktrial compare --threshold 50% --format markdown before.json after.json`,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "threshold", Value: "20%", Usage: "ignore a change in latency of less than `PERCENT`"},
+			&cli.StringFlag{Name: "format", Value: "text", Usage: "write `FORMAT`: text, markdown, json"},
+			profileFileFlag(),
+			&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "show every change in full, and the latencies that held"},
+		},
+		Action: compareRuns,
+	}
+}
+
+func compareRuns(c *cli.Context) error {
+	if c.NArg() != 2 {
+		return advice.With(usageError{errors.New("compare needs two run files: the old, then the new")}, "locktrial report shows any number side by side")
+	}
+	percent, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(c.String("threshold"), "%")), 64)
+	if err != nil || percent < 0 || math.IsNaN(percent) || math.IsInf(percent, 0) {
+		return usageError{fmt.Errorf("--threshold %q is not a percentage, such as 20%%", c.String("threshold"))}
+	}
+	profiles, err := readProfiles(c)
+	if err != nil {
+		return err
+	}
+	runs, err := loadRuns(c.Args().Slice())
+	if err != nil {
+		return err
+	}
+	result := compare.Runs(runs[0], runs[1], profiles, percent/100)
+	if err := showComparison(c, result); err != nil {
+		return err
+	}
+	return exitFor(matrix.Outcome{Status: result.Status})
+}
+
+func showComparison(c *cli.Context, result compare.Result) error {
+	var p page.Page
+	switch report.Format(strings.ToLower(c.String("format"))) {
+	case report.JSON:
+		return json.NewEncoder(c.App.Writer).Encode(result)
+	case report.Text:
+		p = page.NewTerminal(colourful(c.App.Writer))
+	case report.Markdown:
+		p = new(page.Markdown)
+	default:
+		return advice.With(usageError{fmt.Errorf("unknown format %q", c.String("format"))}, "compare writes text, markdown or json")
+	}
+	result.Show(p, c.Bool("verbose"))
+	_, err := p.WriteTo(c.App.Writer)
+	return err
+}

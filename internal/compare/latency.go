@@ -1,0 +1,123 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/perf/benchmath"
+
+	"locktrial/internal/plain"
+	"locktrial/results"
+)
+
+const (
+	// fewestRepeats is the least with which a U test can reach p < 0.05.
+	fewestRepeats = 4
+	// gross is a ratio of medians that needs no further support.
+	gross = 3
+)
+
+// shift is how one host's median of one benchmark moved. Only medians raise an alarm: a short
+// run's tail and rate hang on a few operations, and differ between runs of a system at rest.
+type shift struct {
+	old, now results.Benchmark
+	ratio    float64
+	// tested is false when there were too few repeats to measure the noise.
+	tested bool
+	test   benchmath.Comparison
+	// moved is 1 for slower and -1 for faster, beyond the threshold and the test's noise.
+	moved int
+	// clear is true when even the nearer quartiles of the repeats are the threshold apart.
+	clear bool
+}
+
+func measure(old, now results.Benchmark, threshold float64) shift {
+	s := shift{old: old, now: now, ratio: float64(now.Latency.P50) / float64(old.Latency.P50)}
+	before, after := medians(old), medians(now)
+	if s.tested = min(len(before.Values), len(after.Values)) >= fewestRepeats; !s.tested {
+		return s
+	}
+	s.test = benchmath.AssumeNothing.Compare(before, after)
+	switch {
+	case s.test.P > s.test.Alpha:
+	case s.ratio > 1+threshold:
+		s.moved, s.clear = 1, apart(before, after, threshold)
+	case 1/s.ratio > 1+threshold:
+		s.moved, s.clear = -1, apart(after, before, threshold)
+	}
+	return s
+}
+
+// medians returns the repeats' medians, sorted.
+func medians(benchmark results.Benchmark) *benchmath.Sample {
+	var values []float64
+	for _, repeat := range benchmark.Repeats {
+		if repeat.P50 > 0 {
+			values = append(values, float64(repeat.P50))
+		}
+	}
+	return benchmath.NewSample(values, &benchmath.DefaultThresholds)
+}
+
+func apart(fast, slow *benchmath.Sample, threshold float64) bool {
+	upper, lower := fast.Values[len(fast.Values)-1-len(fast.Values)/4], slow.Values[len(slow.Values)/4]
+	return lower > upper*(1+threshold)
+}
+
+// supported guards against a busy moment, which the repeats of a measurement all share. Storage
+// that got slower shows on every host, and a host that got slower shows in every sync benchmark.
+func (s shift) supported(all []shift) bool {
+	agree := func(related func(shift) bool) bool {
+		others := slices.DeleteFunc(slices.Clone(all), func(o shift) bool { return !o.tested || !related(o) })
+		return len(others) > 1 && !slices.ContainsFunc(others, func(o shift) bool { return o.moved != s.moved })
+	}
+	sameBenchmark := func(o shift) bool { return o.old.ID == s.old.ID }
+	sameHost := func(o shift) bool { return o.old.Host == s.old.Host && isSync(o.old.ID) == isSync(s.old.ID) }
+	alone := !slices.ContainsFunc(all, func(o shift) bool { return o.tested && sameBenchmark(o) != sameHost(o) })
+	return alone || agree(sameBenchmark) || agree(sameHost)
+}
+
+func isSync(id string) bool { return strings.HasPrefix(id, "sync.") }
+
+func (s shift) weigh(all []shift, threshold float64) (Weight, string) {
+	huge := max(s.ratio, 1/s.ratio) > max(gross, 1+threshold)
+	switch {
+	case !s.tested && s.ratio > 1 && huge:
+		return Regression, "too few repeats to test"
+	case !s.tested && s.ratio > 1+threshold:
+		return Unconfirmed, "too few repeats to tell it from noise: use a longer --bench-time"
+	case !s.tested:
+		return Unchanged, "too few repeats to test"
+	case s.moved == 0:
+		return Unchanged, s.test.String()
+	case !s.clear:
+		return Neutral, s.test.String() + ", but the repeats vary too much to be sure"
+	case !huge && !s.supported(all):
+		return Neutral, s.test.String() + ", but other hosts and benchmarks do not agree"
+	case s.moved > 0:
+		return Regression, s.test.String()
+	}
+	return Improvement, s.test.String()
+}
+
+func latencyChanges(before, after *results.Run, hosts map[string]string, threshold float64) []Change {
+	var shifts []shift
+	for _, old := range before.Benchmarks {
+		now := counterpart(old, after, hosts)
+		if old.Status == results.Pass && now.Status == results.Pass && old.Latency.P50 > 0 && now.Latency.P50 > 0 {
+			shifts = append(shifts, measure(old, now, threshold))
+		}
+	}
+	var changes []Change
+	for _, s := range shifts {
+		weight, why := s.weigh(shifts, threshold)
+		detail := fmt.Sprintf("%+.0f%% (%s)", 100*(s.ratio-1), why)
+		if old, now := s.old.Latency.P99, s.now.Latency.P99; old > 0 && now > 0 {
+			detail += fmt.Sprintf("; p99 %s → %s", plain.Duration(old), plain.Duration(now))
+		}
+		changes = append(changes, Change{weight, Latency, fmt.Sprintf("%s p50 on %s", s.old.ID, s.old.Host),
+			plain.Duration(s.old.Latency.P50), plain.Duration(s.now.Latency.P50), detail})
+	}
+	return changes
+}

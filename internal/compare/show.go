@@ -1,0 +1,77 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"locktrial/internal/page"
+	"locktrial/results"
+)
+
+// Show puts the answer on a page, then the changes. Only a verbose page has the medians that held.
+func (r Result) Show(p page.Page, verbose bool) {
+	headline := map[results.Status]page.Cell{
+		results.Pass:         {Text: "NO REGRESSION", Tone: page.Good},
+		results.Fail:         {Text: "REGRESSION", Tone: page.Bad},
+		results.Inconclusive: {Text: "INCONCLUSIVE", Tone: page.Doubtful},
+	}[r.Status]
+	subject := cmp.Or(r.Old, "old") + " → " + cmp.Or(r.New, "new")
+	if !r.CrossHost {
+		subject += "   same-host: not every run had two kernels"
+	}
+	p.Banner(headline, subject)
+	for _, section := range []struct {
+		weight  Weight
+		heading string
+	}{
+		{Regression, "Regressions"}, {Unconfirmed, "Not tested again"}, {Improvement, "Improvements"}, {Neutral, "Other changes"},
+	} {
+		p.Heading(section.heading)
+		p.Facts(facts(r.with(section.weight), verbose))
+	}
+	held := r.with(Unchanged)
+	if len(held) == 0 {
+		return
+	}
+	p.Heading("Latency")
+	p.Paragraph(fmt.Sprintf("Medians within noise or the threshold of %.4g%%: %d.", 100*r.Threshold, len(held)))
+	if verbose {
+		p.Facts(facts(held, true))
+	}
+}
+
+// facts joins the subjects that changed alike, so that one cause takes one line.
+func facts(changes []Change, verbose bool) []page.Fact {
+	var alike []Change
+	subjects := map[Change][]string{}
+	for _, change := range changes {
+		subject := change.Subject
+		change.Subject = ""
+		if !verbose && (change.Kind == Verdict && change.Weight != Neutral || change.New == string(results.Pass)) {
+			change.Detail = "" // the probes above give the cause
+		}
+		if change.Kind == Environment {
+			change.Subject = subject
+		}
+		if !slices.Contains(alike, change) {
+			alike = append(alike, change)
+		}
+		subjects[change] = append(subjects[change], subject)
+	}
+	var facts []page.Fact
+	for _, change := range alike {
+		names := subjects[change]
+		text := strings.Join(names, ", ")
+		if limit := 8; !verbose && len(names) > limit {
+			text = fmt.Sprintf("%s and %d more", strings.Join(names[:limit-2], ", "), len(names)-limit+2)
+		}
+		text += ":"
+		if change.Old != "" {
+			text += " " + change.Old + " →"
+		}
+		facts = append(facts, page.Fact{Name: string(change.Kind), Text: strings.TrimSpace(text + " " + change.New + "  " + change.Detail)})
+	}
+	return facts
+}
