@@ -8,6 +8,8 @@ import (
 	"io"
 )
 
+//go:generate go test -run TestSchemaIsInStepWithTheTypes . -update
+
 // Decode reads a run file from UTF-8 text. It ignores fields that it does not know, as a later
 // release may add some, and refuses whatever could make a run look better than it was.
 func Decode(data []byte) (*Run, error) {

@@ -32,12 +32,16 @@ Examples:
   locktrial compare --threshold 50% --format markdown before.json after.json`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "threshold", Value: "20%", Usage: "ignore a change in latency of less than `PERCENT`"},
-			&cli.StringFlag{Name: "format", Value: "text", Usage: "write `FORMAT`: text, markdown, json"},
+			&cli.StringFlag{Name: "format", Value: "text", Usage: "write `FORMAT`: " + strings.Join(comparisonFormats(), ", ")},
 			profileFileFlag(),
 			&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "show every change in full, and the latencies that held"},
 		},
 		Action: compareRuns,
 	}
+}
+
+func comparisonFormats() []string {
+	return []string{string(report.Text), string(report.Markdown), string(report.JSON)}
 }
 
 func compareRuns(c *cli.Context) error {
@@ -73,7 +77,7 @@ func showComparison(c *cli.Context, result compare.Result) error {
 	case report.Markdown:
 		p = new(page.Markdown)
 	default:
-		return advice.With(usageError{fmt.Errorf("unknown format %q", c.String("format"))}, "compare writes text, markdown or json")
+		return advice.With(usageError{fmt.Errorf("unknown format %q", c.String("format"))}, "the formats are "+strings.Join(comparisonFormats(), ", "))
 	}
 	result.Show(p, c.Bool("verbose"))
 	_, err := p.WriteTo(c.App.Writer)

@@ -1,0 +1,40 @@
+#!/bin/sh
+# Installs locktrial, its man page and its shell completions under $DESTDIR$PREFIX.
+# usage: [PREFIX=/usr/local] [DESTDIR=] [VERSION=0.1.0] scripts/install.sh [BINARY]
+# With no BINARY it builds one, for $GOARCH if that is set.
+set -eu
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+to=${DESTDIR:-}${PREFIX:-/usr/local}
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+build() {
+	CGO_ENABLED=0 go build -C "$root" -trimpath -o "$1" \
+		-ldflags "-s -w -X locktrial/internal/version.release=${VERSION:-0.1.0}" ./cmd/locktrial
+}
+
+if [ $# -gt 0 ]; then
+	cp "$1" "$scratch/locktrial"
+	cp "$1" "$scratch/native"
+else
+	build "$scratch/locktrial"
+	# The man page and the completions come from a binary that runs here.
+	(unset GOARCH && build "$scratch/native")
+fi
+
+# generate FILE ARGUMENT... installs what locktrial prints as share/FILE.
+generate() {
+	file=$1
+	shift
+	"$scratch/native" "$@" >"$scratch/generated"
+	install -D -m 644 "$scratch/generated" "$to/share/$file"
+}
+
+install -D -m 755 "$scratch/locktrial" "$to/bin/locktrial"
+install -D -m 644 "$root/LICENSE" "$to/share/doc/locktrial/LICENSE"
+install -D -m 644 "$root/results/run.schema.json" "$to/share/doc/locktrial/run.schema.json"
+generate man/man1/locktrial.1 __manual
+generate bash-completion/completions/locktrial completion bash
+generate zsh/site-functions/_locktrial completion zsh
+generate fish/vendor_completions.d/locktrial.fish completion fish
