@@ -8,7 +8,6 @@ package bpf
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -75,6 +74,10 @@ func configure(spec *ebpf.CollectionSpec, options Options) error {
 	if err != nil {
 		return err
 	}
+	offset, err := clockOffset()
+	if err != nil {
+		return err
+	}
 	spec.Maps[tracerMapEvents].MaxEntries = 1 << 20
 	if options.WholeMount {
 		spec.Maps[tracerMapEvents].MaxEntries = 8 << 20
@@ -87,24 +90,12 @@ func configure(spec *ebpf.CollectionSpec, options Options) error {
 		spec.Variables[tracerVarSlowerThan].Set(uint64(max(options.SlowerThan, 0))),
 		spec.Variables[tracerVarPidnsDevice].Set(uint64(kernelDevice(unix.Major(namespace.Dev), unix.Minor(namespace.Dev)))),
 		spec.Variables[tracerVarPidnsInode].Set(namespace.Ino),
+		spec.Variables[tracerVarClockOffset].Set(int64(offset)),
 	)
 }
 
 // kernelDevice packs a device number as the kernel does inside, which is not as stat(2) does.
 func kernelDevice(major, minor uint32) uint32 { return major<<20 | minor }
-
-// pidNamespace identifies this process's pid namespace, or returns zeros for the initial one.
-func pidNamespace() (unix.Stat_t, error) {
-	const initialInode = 0xEFFFFFFC // PROC_PID_INIT_INO
-	var namespace unix.Stat_t
-	if err := unix.Stat("/proc/self/ns/pid", &namespace); err != nil {
-		return namespace, fmt.Errorf("cannot tell which pid namespace this is: /proc/self/ns/pid: %w", err)
-	}
-	if namespace.Ino == initialInode {
-		return unix.Stat_t{}, nil
-	}
-	return namespace, nil
-}
 
 // Follow watches a process of this pid namespace, with all its threads but not its children.
 func (t *Tracer) Follow(pid int) error {

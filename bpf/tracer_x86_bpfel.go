@@ -154,6 +154,7 @@ const (
 	tracerProgSmbDone                      = "smb_done"
 	tracerProgSmbEnter                     = "smb_enter"
 	tracerProgSmbError                     = "smb_error"
+	tracerVarClockOffset                   = "clock_offset"
 	tracerVarMountDevice                   = "mount_device"
 	tracerVarNfs4StateLockReclaimDev       = "nfs4_state_lock_reclaim__dev"
 	tracerVarNfs4StateLockReclaimFileid    = "nfs4_state_lock_reclaim__fileid"
@@ -267,6 +268,7 @@ type tracerMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type tracerVariableSpecs struct {
+	ClockOffset                   *ebpf.VariableSpec `ebpf:"clock_offset"`
 	MountDevice                   *ebpf.VariableSpec `ebpf:"mount_device"`
 	Nfs4StateLockReclaimDev       *ebpf.VariableSpec `ebpf:"nfs4_state_lock_reclaim__dev"`
 	Nfs4StateLockReclaimFileid    *ebpf.VariableSpec `ebpf:"nfs4_state_lock_reclaim__fileid"`
@@ -358,6 +360,7 @@ func (m *tracerMaps) Close() error {
 //
 // It can be passed to loadTracerObjects or ebpf.CollectionSpec.LoadAndAssign.
 type tracerVariables struct {
+	ClockOffset                   *ebpf.Variable `ebpf:"clock_offset"`
 	MountDevice                   *ebpf.Variable `ebpf:"mount_device"`
 	Nfs4StateLockReclaimDev       *ebpf.Variable `ebpf:"nfs4_state_lock_reclaim__dev"`
 	Nfs4StateLockReclaimFileid    *ebpf.Variable `ebpf:"nfs4_state_lock_reclaim__fileid"`

@@ -20,7 +20,7 @@ int lock_reclaim(void *record)
 	struct lost_lock event;
 	__builtin_memset(&event, 0, sizeof(event));
 	event.kind = KIND_LOST_LOCK;
-	event.at = bpf_ktime_get_ns();
+	event.at = now();
 	event.inode = FIELD(__u64, record, nfs4_state_lock_reclaim__fileid);
 	emit(&event, sizeof(event));
 	return PASS_ON;

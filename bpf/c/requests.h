@@ -65,6 +65,6 @@ static __always_inline bool identify(struct channel *channel, struct sender *sen
 		return false;
 	if (whole_mount)
 		bpf_get_current_comm(sender->process, sizeof(sender->process));
-	sender->start = bpf_ktime_get_ns();
+	sender->start = now();
 	return true;
 }

@@ -8,6 +8,7 @@ const volatile bool uses_nlm;
 const volatile __u32 mount_device;
 const volatile __u64 slower_than;
 const volatile __u64 pidns_device, pidns_inode; // zero in the initial pid namespace
+const volatile __s64 clock_offset;               // of the loader's time namespace
 
 // A tracepoint program that returns 0 hides the event from perf(1).
 #define PASS_ON 1
@@ -37,6 +38,9 @@ struct {
 
 MAP(followed, HASH, __u32, __u8, 4096);
 MAP(lost, ARRAY, __u32, __u64, 1);
+
+// now is CLOCK_MONOTONIC as the loader reads it.
+static __always_inline __u64 now(void) { return bpf_ktime_get_ns() + clock_offset; }
 
 static __always_inline void count_lost(void)
 {

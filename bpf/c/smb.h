@@ -35,7 +35,7 @@ static __always_inline int end_command(struct request_key *key, __u32 status)
 		return PASS_ON;
 	struct request request = {.kind = KIND_SMB, .command = key->channel.id, .sender = *sender};
 	request.sender.status = status;
-	request.total = request.round_trip = bpf_ktime_get_ns() - sender->start;
+	request.total = request.round_trip = now() - sender->start;
 	emit(&request, sizeof(request));
 	bpf_map_delete_elem(&pending_commands, key);
 	return PASS_ON;

@@ -77,7 +77,7 @@ static __always_inline int read_arguments(struct entry *entry, struct call *call
 static __always_inline void begin_call(struct call *call)
 {
 	__u32 thread = bpf_get_current_pid_tgid();
-	call->start = bpf_ktime_get_ns();
+	call->start = now();
 	if (bpf_map_update_elem(&calls, &thread, call, BPF_ANY))
 		count_lost();
 }
@@ -201,7 +201,7 @@ int exit_call(struct exit *exit)
 	if (!call)
 		return 0;
 	if (call->syscall < SYSCALL_UNTIMED) {
-		call->duration = bpf_ktime_get_ns() - call->start;
+		call->duration = now() - call->start;
 		call->result = exit->result;
 		record(call->syscall, call->duration);
 		if (whole_mount && call->duration >= slower_than)

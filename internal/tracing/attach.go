@@ -55,40 +55,41 @@ type Attached struct {
 func Attach(mount *mountinfo.Info, options bpf.Options, becomeRoot string) (Attached, error) {
 	protocol := protocolOf(mount)
 	options.Major, options.Minor, options.NLM = mount.Major, mount.Minor, protocol == nfs3
+	explain := func(part string, err error) error { return explainTo(os.Geteuid() == 0, part, err, becomeRoot) }
 	tracer, err := bpf.Open(options)
 	if err != nil {
-		return Attached{}, explain("eBPF", err, becomeRoot)
+		return Attached{}, explain("eBPF", err)
 	}
 	attached := Attached{Tracer: tracer}
 	switch protocol {
 	case untraced:
 		return attached, nil
 	case nfs3, nfs4:
-		attached.NoRequests = explain("RPC tracing", tracer.Attach(bpf.SunRPC), becomeRoot)
+		attached.NoRequests = explain("RPC tracing", tracer.Attach(bpf.SunRPC))
 	case smb1:
 		attached.NoRequests = advice.With(errors.New("SMB1 commands are not traced"), "mount with vers=3")
 	case smb2:
-		attached.NoRequests = explain("SMB tracing", tracer.Attach(bpf.SMB), becomeRoot)
+		attached.NoRequests = explain("SMB tracing", tracer.Attach(bpf.SMB))
 	}
 	attached.SeesRequests = attached.NoRequests == nil
 	if protocol == nfs4 {
-		attached.NoLostLocks = explain("lost-lock tracing", tracer.Attach(bpf.LostLocks), becomeRoot)
+		attached.NoLostLocks = explain("lost-lock tracing", tracer.Attach(bpf.LostLocks))
 	}
 	return attached, nil
 }
 
-// explain turns the kernel's refusal into a cause and a next step.
-func explain(part string, err error, becomeRoot string) error {
+// explainTo turns the kernel's refusal into a cause and a next step.
+func explainTo(root bool, part string, err error, becomeRoot string) error {
 	switch {
 	case err == nil:
 		return nil
 	case errors.Is(err, bpf.ErrNoTracefs):
 		return advice.With(fmt.Errorf("%s is not available: %w", part, err), "mount -t tracefs tracefs /sys/kernel/tracing")
-	case errors.Is(err, os.ErrPermission) && os.Geteuid() != 0:
+	case errors.Is(err, os.ErrPermission) && !root:
 		return advice.With(fmt.Errorf("%s needs root", part), becomeRoot)
 	case errors.Is(err, os.ErrPermission):
 		return advice.With(fmt.Errorf("%s is not permitted here, even to root", part),
 			"a container needs CAP_BPF and CAP_PERFMON, or to be privileged; on a host, see /sys/kernel/security/lockdown")
 	}
-	return advice.With(fmt.Errorf("%s is not available: %w", part, err), "tracing needs Linux 5.8 or RHEL 8.4, built with CONFIG_BPF_EVENTS")
+	return advice.With(fmt.Errorf("%s is not available: %w", part, err), "tracing needs the eBPF of Linux 5.8, and locktrial trace needs /sys/kernel/btf/vmlinux too")
 }

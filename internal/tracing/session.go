@@ -14,6 +14,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 
 	"locktrial/bpf"
+	"locktrial/internal/advice"
 	"locktrial/results"
 )
 
@@ -56,7 +57,7 @@ type Session struct {
 // Start begins a session on a mount, and keeps requests until told otherwise.
 // It fails only with On.
 func Start(mode Mode, mount *mountinfo.Info) (*Session, error) {
-	s := &Session{source: results.SourceNone, keep: true, window: Tally{}, total: Tally{}}
+	s := newSession()
 	if mode == Off {
 		s.note(errors.New("tracing is off"))
 		return s, nil
@@ -84,6 +85,10 @@ func Start(mode Mode, mount *mountinfo.Info) (*Session, error) {
 	return s, nil
 }
 
+func newSession() *Session {
+	return &Session{source: results.SourceNone, keep: true, window: Tally{}, total: Tally{}}
+}
+
 func (s *Session) fallBack(path, mountpoint string) {
 	var err error
 	if s.fallback, err = startMountstats(path, mountpoint); err == nil {
@@ -94,8 +99,15 @@ func (s *Session) fallBack(path, mountpoint string) {
 
 // note keeps the reason why something is missing from the trace.
 func (s *Session) note(err error) {
-	if err != nil && !slices.Contains(s.reasons, err.Error()) {
-		s.reasons = append(s.reasons, err.Error())
+	if err == nil {
+		return
+	}
+	reason := err.Error()
+	if hint := advice.Hint(err); hint != "" {
+		reason += " (" + hint + ")"
+	}
+	if !slices.Contains(s.reasons, reason) {
+		s.reasons = append(s.reasons, reason)
 	}
 }
 

@@ -1,0 +1,126 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+)
+
+// patience bounds each wait for the mount, since a hung one is a good reason to trace.
+const patience = 2 * time.Second
+
+var errNoAnswer = errors.New("no answer")
+
+// patiently leaves behind a function that hangs.
+func patiently[T any](ctx context.Context, ask func() (T, error)) (none T, err error) {
+	type answer struct {
+		value T
+		err   error
+	}
+	answered := make(chan answer, 1)
+	go func() {
+		value, err := ask()
+		answered <- answer{value, err}
+	}()
+	select {
+	case got := <-answered:
+		return got.value, got.err
+	case <-time.After(patience):
+		return none, errNoAnswer
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
+
+// withOpen patiently calls use with a descriptor of path.
+func withOpen[T any](ctx context.Context, path string, use func(fd int) (T, error)) (T, error) {
+	return patiently(ctx, func() (none T, err error) {
+		fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC|unix.O_DIRECTORY, 0) // O_DIRECTORY sets off an automount
+		if errors.Is(err, unix.ENOTDIR) {
+			fd, err = unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+		}
+		if err != nil {
+			return none, err
+		}
+		defer unix.Close(fd)
+		return use(fd)
+	})
+}
+
+// FindMount returns the mount that holds path. If the storage is in trouble, it goes by the name alone.
+func FindMount(ctx context.Context, path string) (*mountinfo.Info, error) {
+	id, openErr := withOpen(ctx, path, func(fd int) (int, error) {
+		return procNumber(fmt.Sprintf("/proc/self/fdinfo/%d", fd), "mnt_id")
+	})
+	inTrouble := slices.ContainsFunc([]error{errNoAnswer, unix.EIO, unix.ESTALE, unix.EHOSTDOWN, unix.ETIMEDOUT, unix.ENOTCONN},
+		func(trouble error) bool { return errors.Is(openErr, trouble) })
+	if openErr != nil && !inTrouble {
+		return nil, fmt.Errorf("%s: %w", path, openErr)
+	}
+	mounts, err := mountinfo.GetMounts(nil)
+	if err != nil {
+		return nil, err
+	}
+	var found *mountinfo.Info
+	if inTrouble {
+		absolute, err := filepath.Abs(path)
+		if err != nil {
+			return nil, err
+		}
+		found = mountByName(mounts, absolute)
+	} else {
+		found = mountByID(mounts, id)
+	}
+	if found == nil {
+		return nil, fmt.Errorf("%s: its mount is not in /proc/self/mountinfo", path)
+	}
+	return found, nil
+}
+
+func mountByID(mounts []*mountinfo.Info, id int) *mountinfo.Info {
+	if i := slices.IndexFunc(mounts, func(mount *mountinfo.Info) bool { return mount.ID == id }); i >= 0 {
+		return mounts[i]
+	}
+	return nil
+}
+
+func mountByName(mounts []*mountinfo.Info, path string) (found *mountinfo.Info) {
+	for _, mount := range mounts {
+		holds := strings.HasPrefix(path+"/", strings.TrimSuffix(mount.Mountpoint, "/")+"/")
+		if holds && (found == nil || len(mount.Mountpoint) >= len(found.Mountpoint)) {
+			found = mount
+		}
+	}
+	return found
+}
+
+// showChannel makes the mount send a request, from which the tracer learns which others are the mount's.
+func showChannel(ctx context.Context, path string) error {
+	_, err := withOpen(ctx, path, func(fd int) (about unix.Statfs_t, err error) {
+		return about, unix.Fstatfs(fd, &about)
+	})
+	return err
+}
+
+// procNumber reads the line "key: number" of a file in /proc.
+func procNumber(path, key string) (int, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return 0, err
+	}
+	for line := range strings.Lines(string(text)) {
+		if value, ok := strings.CutPrefix(line, key+":"); ok {
+			return strconv.Atoi(strings.TrimSpace(value))
+		}
+	}
+	return 0, fmt.Errorf("%s has no %s", path, key)
+}
