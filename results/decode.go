@@ -6,6 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
 )
 
 //go:generate go test -run TestSchemaIsInStepWithTheTypes . -update
@@ -16,17 +21,50 @@ func Decode(data []byte) (*Run, error) {
 	if err := recognise(data); err != nil {
 		return nil, err
 	}
-	run := new(Run)
-	if err := json.Unmarshal(data, run); err != nil {
-		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			return nil, fmt.Errorf("line %d: %s cannot be a JSON %s", lineAt(data, wrong.Offset), wrong.Field, wrong.Value)
-		}
-		return nil, fmt.Errorf("a value is damaged: %w", err)
+	run, err := unmarshal(data)
+	if _, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		data = plainIntegers(data)
+		run, err = unmarshal(data)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return nil, fmt.Errorf("line %d: %s cannot be a JSON %s", lineAt(data, wrong.Offset), strings.TrimPrefix(wrong.Field, "Run."), wrong.Value)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if err := run.validate(); err != nil {
 		return nil, err
 	}
 	return run, nil
+}
+
+func unmarshal(data []byte) (*Run, error) {
+	var file struct {
+		Run
+		Started string `json:"started"`
+	}
+	if err := json.Unmarshal(data, &file); err != nil || file.Started == "" {
+		return &file.Run, err
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
+		if started, err := time.Parse(layout, strings.Replace(file.Started, " ", "T", 1)); err == nil {
+			file.Run.Started = started
+			return &file.Run, nil
+		}
+	}
+	return nil, fmt.Errorf("started is %q: want a time such as 2026-01-31T09:30:00Z", file.Started)
+}
+
+// plainIntegers respells 1.0 and 9e+10, which tools that hold every number as a float write.
+func plainIntegers(data []byte) []byte {
+	stringOrNumber := regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*`)
+	return stringOrNumber.ReplaceAllFunc(data, func(token []byte) []byte {
+		value, err := strconv.ParseFloat(string(token), 64)
+		if err != nil || value != math.Trunc(value) || math.Abs(value) >= 1<<64 || !bytes.ContainsAny(token, ".eE") {
+			return token
+		}
+		return strconv.AppendFloat(nil, value, 'f', 0, 64)
+	})
 }
 
 // recognise checks the outline first, so that another kind of file is not blamed for one field.

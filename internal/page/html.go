@@ -132,7 +132,7 @@ func (h *HTML) Table(table Table) {
 	}
 	h.printf("</tr></thead>\n<tbody>\n")
 	for _, row := range table.Rows {
-		h.printf(`<tr><th scope="row">%s</th>`, escape(row[0].Text))
+		h.printf(`<tr><th scope="row" class="%s">%s</th>`, escape(string(row[0].Tone)), escape(row[0].Text))
 		for i, cell := range row[1:] {
 			h.printf(`<td class="%s">%s</td>`, class(i+1, cell.Tone), escape(cell.Text))
 		}
@@ -161,15 +161,4 @@ func (h *HTML) Figures(figures ...Figure) {
 	if text != "" {
 		h.printf("<div class=\"figures\">\n%s</div>\n", text)
 	}
-}
-
-// Beside puts the blocks of left and right side by side, where there is room.
-func (h *HTML) Beside(left, right func()) {
-	h.printf(`<div class="beside"><div>`)
-	left()
-	h.heading = ""
-	h.printf("</div><div>")
-	right()
-	h.heading = ""
-	h.printf("</div></div>\n")
 }

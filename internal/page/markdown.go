@@ -28,7 +28,7 @@ func literal(text string) string {
 }
 
 func marked(cell Cell) string {
-	if cell.Tone == Bad && cell.Text != "" {
+	if (cell.Tone == Bad || cell.Tone == Strong) && cell.Text != "" {
 		return "**" + literal(cell.Text) + "**"
 	}
 	return literal(cell.Text)

@@ -39,6 +39,8 @@ const (
 	Bad      Tone = "bad"
 	Doubtful Tone = "doubtful"
 	Quiet    Tone = "quiet"
+	Strong   Tone = "strong" // heads the rows under it
+	Prose    Tone = "prose"  // a sentence, which may wrap
 )
 
 // Cell is a few words with a tone.

@@ -34,7 +34,7 @@ func (t *Terminal) styled(code, text string) string {
 }
 
 func (t *Terminal) paint(cell Cell) string {
-	return t.styled(map[Tone]string{Good: "32", Bad: "1;31", Doubtful: "33", Quiet: "2"}[cell.Tone], plain.Line(cell.Text))
+	return t.styled(map[Tone]string{Good: "32", Bad: "1;31", Doubtful: "33", Quiet: "2", Strong: "1"}[cell.Tone], plain.Line(cell.Text))
 }
 
 // Gap implements Page.

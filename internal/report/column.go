@@ -16,6 +16,7 @@ type column struct {
 	results.Run
 	name      string // unique in the report
 	policy    matrix.Policy
+	profiles  []matrix.Profile
 	outcome   matrix.Outcome
 	findings  []matrix.Finding
 	conflicts []string
@@ -29,7 +30,7 @@ func judge(runs []*results.Run, options Options) []*column {
 	var columns []*column
 	taken := map[string]bool{}
 	for _, run := range runs {
-		c := &column{Run: *run, policy: options.Policy}
+		c := &column{Run: *run, policy: options.Policy, profiles: options.Profiles.All()}
 		c.Verdicts = options.Profiles.Judge(run)
 		c.outcome = options.Profiles.Conclude(&c.Run, options.Policy)
 		c.findings = matrix.Diagnose(run)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"locktrial/internal/chart"
 	"locktrial/internal/page"
@@ -17,20 +18,33 @@ const howToRead = "A core probe that fails (FAIL) makes the storage unsafe for p
 	"A standard probe that fails (fail) differs from POSIX or Linux in a way that breaks some programs. " +
 	"A trait is yes or no, and either is legal. A dash means skipped, and a question mark inconclusive. Untested is never a pass."
 
+// when names the runs by their dates.
+func when(columns []*column) string {
+	var dates []string
+	for _, c := range columns {
+		if !c.Started.IsZero() {
+			dates = append(dates, c.Started.UTC().Format(time.DateOnly))
+		}
+	}
+	return joined(" of ", counted(len(columns), "run"), some(unique(dates), 2))
+}
+
 func writeHTML(w io.Writer, columns []*column) error {
 	var names []string
 	for _, c := range columns {
 		names = append(names, c.name)
 	}
 	p := page.NewHTML("Shared storage qualification: "+some(names, 2),
-		"Can these hosts safely share this directory? Judged by locktrial "+version.String()+" from the evidence of "+counted(len(columns), "run")+".")
+		"Can these hosts safely share this directory? Judged by locktrial "+version.String()+" from "+when(columns)+".")
 	if len(columns) == 1 {
 		c := columns[0]
 		p.Title("Verdict")
 		c.answer(p)
 		c.htmlVerdicts(p)
 		p.Title("Probes")
-		p.Beside(func() { c.grid(p, true) }, func() { p.Paragraph(howToRead) })
+		p.Paragraph(howToRead)
+		p.Table(c.gridWithClaims())
+		p.Facts(c.unanswered(true))
 		p.Title("Evidence")
 		c.htmlEvidence(p)
 	} else {
@@ -55,8 +69,27 @@ func writeHTML(w io.Writer, columns []*column) error {
 	return err
 }
 
+func (c *column) gridWithClaims() page.Table {
+	table := c.gridTable(true)
+	table.Head = append(table.Head, "a pass means")
+	_, rows := gridRows(c.orderedProbes())
+	for i, row := range rows {
+		table.Rows[i] = append(table.Rows[i], page.Cell{Text: claim(row.probes[0].ID), Tone: page.Prose})
+	}
+	return table
+}
+
+func (c *column) verdictsWithProducts() page.Table {
+	table := c.verdictTable(everyApplication)
+	table.Head = append(table.Head, "covers")
+	for i, profile := range c.profiles {
+		table.Rows[i] = append(table.Rows[i], page.Cell{Text: joined(", ", profile.Product, profile.Versions), Tone: page.Prose})
+	}
+	return table
+}
+
 func (c *column) htmlVerdicts(p *page.HTML) {
-	p.Table(c.verdictTable(everyApplication))
+	p.Table(c.verdictsWithProducts())
 	var judged, untested []page.Fact
 	for _, reason := range c.reasons(everyApplication) {
 		if reason.Mark.Tone == page.Quiet {

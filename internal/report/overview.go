@@ -57,17 +57,21 @@ func overview(columns []*column) page.Table {
 	}
 	tally := func(name string, level results.Level, fault bool) {
 		table.add(name, func(c *column) page.Cell {
-			return c.tally(slices.DeleteFunc(slices.Clone(c.Probes), func(p results.Probe) bool {
+			group := slices.DeleteFunc(slices.Clone(c.Probes), func(p results.Probe) bool {
 				return p.Level != level || isFaultProbe(p.ID) != fault || isExclusive(p.ID)
-			}))
+			})
+			if len(group) > 0 && !slices.ContainsFunc(group, func(p results.Probe) bool { return p.Status != results.Pass }) {
+				return c.statusCell(level, results.Pass)
+			}
+			return c.tally(group)
 		})
 	}
 	tally("other core probes", results.Core, false)
 	tally("standard probes", results.Standard, false)
-	tally("core failover probes", results.Core, true)
-	tally("standard failover probes", results.Standard, true)
+	tally("core fault probes", results.Core, true)
+	tally("standard fault probes", results.Standard, true)
 	table.add("fsync p50", func(c *column) page.Cell { return c.medianCell("sync.fsync") })
-	table.addGrades(results.AspectLocking, " locking")
+	table.addGrades(results.AspectLocking)
 	return table.Table
 }
 
@@ -77,12 +81,13 @@ func kernelSeries(host results.Host) string {
 }
 
 // addGrades appends a row for each application that has this aspect tested in some run.
-func (s *sideBySide) addGrades(aspect results.Aspect, suffix string) {
+func (s *sideBySide) addGrades(aspect results.Aspect) {
+	start := len(s.Rows)
 	for i, verdict := range s.columns[0].Verdicts {
 		if first := s.columns[0]; len(first.policy.Demands) > 0 && !first.demands(verdict.Application) {
 			continue
 		}
-		s.add(verdict.Application+suffix, func(c *column) page.Cell {
+		s.add(verdict.Application, func(c *column) page.Cell {
 			grade := c.Verdicts[i].Grade(aspect)
 			switch grade {
 			case results.GradeUntested, results.GradeNA:
@@ -93,13 +98,18 @@ func (s *sideBySide) addGrades(aspect results.Aspect, suffix string) {
 			return gradeCell(grade)
 		})
 	}
+	if len(s.Rows) > start {
+		heading := make([]page.Cell, len(s.Head))
+		heading[0] = page.Cell{Text: string(aspect) + " for", Tone: page.Strong}
+		s.Rows = slices.Insert(s.Rows, start, heading)
+	}
 }
 
 // otherGrades has the aspects that the overview leaves out.
 func otherGrades(columns []*column) page.Table {
 	table := newSideBySide("", columns)
-	table.addGrades(results.AspectFailover, " failover")
-	table.addGrades(results.AspectLatency, " latency")
+	table.addGrades(results.AspectFailover)
+	table.addGrades(results.AspectLatency)
 	return table.Table
 }
 

@@ -38,8 +38,18 @@ func (row gridRow) notable() bool {
 	})
 }
 
-// grid shows a row a behaviour and a column a lock API. A brief one counts the rows with no news.
+// grid shows the probes' statuses, and the reasons for those that gave no answer.
 func (c *column) grid(p page.Page, full bool) {
+	p.Table(c.gridTable(full))
+	facts := c.unanswered(full)
+	if !full {
+		facts = append(c.traits(), facts...)
+	}
+	p.Facts(facts)
+}
+
+// gridTable has a row a behaviour and a column a lock API. A brief one counts the rows with no news.
+func (c *column) gridTable(full bool) page.Table {
 	shown := c.orderedProbes()
 	if !full {
 		shown = slices.DeleteFunc(shown, func(p results.Probe) bool { return p.Level == results.Trait })
@@ -69,12 +79,7 @@ func (c *column) grid(p page.Page, full bool) {
 			table.Rows = append(table.Rows, cells)
 		}
 	}
-	p.Table(table)
-	facts := c.unanswered(full)
-	if !full {
-		facts = append(c.traits(), facts...)
-	}
-	p.Facts(facts)
+	return table
 }
 
 func (c *column) traits() []page.Fact {
