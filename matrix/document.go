@@ -60,7 +60,7 @@ func (d document) profile(file *tomlfile.File) (Profile, error) {
 		return Profile{}, file.Errorf(nil, "the profile has no rule, such as [locking.one-writer]")
 	}
 	for _, fault := range profile.RehearseOneOf {
-		if named := profile.faults(); len(probes.All()) > 0 && !slices.Contains(named, fault) {
+		if named := profile.faults(); !slices.Contains(named, fault) {
 			return Profile{}, file.ItemErrorf(tomlfile.Key{"rehearse_one_of"}, string(fault), "%q is not among the faults that the failover rules need: %q", fault, named)
 		}
 	}
@@ -108,9 +108,6 @@ func (r *Rule) check(file *tomlfile.File) error {
 }
 
 func (r *Rule) checkID(file *tomlfile.File, key tomlfile.Key, id string) error {
-	if len(probes.All()) == 0 {
-		return nil
-	}
 	entry, known := probes.Find(id)
 	switch {
 	case !known:
