@@ -1,0 +1,123 @@
+package inspect
+
+import (
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+)
+
+// descriptor is a file that a process has open. Nothing here touches the file itself.
+type descriptor struct {
+	pid, fd int
+	path    string
+	deleted bool
+	// stale is true when the server no longer has the file, whose inode number another may have taken.
+	stale bool
+	file  inodeID // zero where the kernel is too old to say and no lock tells
+	locks []kernelLock
+}
+
+// descriptors returns the open files of the processes that we may look into.
+func descriptors(mounts []*mountinfo.Info) []descriptor {
+	devices := map[string]uint64{}
+	for _, mount := range mounts {
+		devices[strconv.Itoa(mount.ID)] = deviceOf(mount)
+	}
+	var all []descriptor
+	for _, pid := range numbersIn("/proc") {
+		for _, fd := range numbersIn(fmt.Sprintf("/proc/%d/fd", pid)) {
+			link, err := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd))
+			if err != nil || !filepath.IsAbs(link) || pid == os.Getpid() {
+				continue
+			}
+			info := readProc("/proc/%d/fdinfo/%d", pid, fd)
+			open := descriptor{pid: pid, fd: fd, locks: parseLocks(info)}
+			open.path, open.deleted = strings.CutSuffix(link, " (deleted)")
+			if len(open.locks) > 0 {
+				open.file = open.locks[0].file
+			} else if inode, err := strconv.ParseUint(field(info, "ino"), 10, 64); err == nil {
+				open.file = inodeID{devices[field(info, "mnt_id")], inode}
+			}
+			all = append(all, open)
+		}
+	}
+	return all
+}
+
+func deviceOf(mount *mountinfo.Info) uint64 {
+	return unix.Mkdev(uint32(mount.Major), uint32(mount.Minor))
+}
+
+// blockedIn returns the lock call in which a thread waits on the descriptor. /proc/locks lacks such
+// a waiter when the holder is on another host.
+func (d descriptor) blockedIn() (API, bool) {
+	for _, thread := range numbersIn(fmt.Sprintf("/proc/%d/task", d.pid)) {
+		var call, fd, command int64
+		if _, err := fmt.Sscanf(readProc("/proc/%d/task/%d/syscall", d.pid, thread), "%d %v %v", &call, &fd, &command); err != nil || fd != int64(d.fd) {
+			continue
+		}
+		switch {
+		case call == unix.SYS_FLOCK && command&(unix.LOCK_NB|unix.LOCK_UN) == 0:
+			return Flock, true
+		case call == unix.SYS_FCNTL && command == unix.F_SETLKW:
+			return Fcntl, true
+		case call == unix.SYS_FCNTL && command == unix.F_OFD_SETLKW:
+			return OFD, true
+		}
+	}
+	return "", false
+}
+
+// describe reads status and not cmdline, which can hang with its process and can hold passwords.
+func describe(pid int) Process {
+	if pid <= 0 {
+		return Process{}
+	}
+	status := readProc("/proc/%d/status", pid)
+	process := Process{PID: pid, Command: field(status, "Name")}
+	_, state, _ := strings.Cut(field(status, "State"), "(")
+	process.State = strings.TrimSuffix(state, ")")
+	process.User, _, _ = strings.Cut(field(status, "Uid"), "\t")
+	if account, err := user.LookupId(process.User); err == nil {
+		process.User = account.Username
+	}
+	return process
+}
+
+// confined reports whether we are in a pid namespace other than the first, whose number is fixed.
+func confined() bool {
+	namespace, err := os.Readlink("/proc/self/ns/pid")
+	return err == nil && namespace != "pid:[4026531836]"
+}
+
+// readProc returns "" for a process that has gone or is not ours to see.
+func readProc(format string, args ...any) string {
+	text, _ := os.ReadFile(fmt.Sprintf(format, args...))
+	return string(text)
+}
+
+func numbersIn(directory string) []int {
+	entries, _ := os.ReadDir(directory)
+	var numbers []int
+	for _, entry := range entries {
+		if number, err := strconv.Atoi(entry.Name()); err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers
+}
+
+func field(text, name string) string {
+	for line := range strings.Lines(text) {
+		if value, found := strings.CutPrefix(line, name+":"); found {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
