@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	reachCategory = "Reaching hosts"
-	defaultSSH    = "ssh"
+	reachCategory  = "Reaching hosts"
+	defaultSSH     = "ssh"
+	defaultTimeout = 90 * time.Second
 )
 
 // reachFlags are the flags of every command that takes targets.
@@ -33,7 +34,11 @@ func reachFlags() []cli.Flag {
 }
 
 func timeoutFlag() cli.Flag {
-	return &cli.DurationFlag{Name: "timeout", Category: reachCategory, Value: 90 * time.Second, Usage: "the longest `TIME` for one call that should return at once"}
+	return &cli.DurationFlag{Name: "timeout", Category: reachCategory, Value: defaultTimeout, Usage: "the longest `TIME` for one call that should return at once"}
+}
+
+func userFlag() cli.Flag {
+	return &cli.StringFlag{Name: "user", Category: reachCategory, Usage: "run the workers as `NAME`, the application's account, since root hides permission faults"}
 }
 
 // readReach reads the targets, and the flags of reachFlags.
@@ -53,11 +58,15 @@ func readReach(c *cli.Context, words []string) ([]target.Target, transport.Reach
 		return nil, reach, err
 	}
 	for name := range reach.Via {
-		if !slices.ContainsFunc(targets, func(t target.Target) bool { return t.Host == name }) {
+		if !namesHost(targets, name) {
 			return nil, reach, advice.With(usageError{fmt.Errorf("--via names %s, but no target is on that host", name)}, "add a target such as "+name+":/dir")
 		}
 	}
 	return targets, reach, nil
+}
+
+func namesHost(targets []target.Target, host string) bool {
+	return slices.ContainsFunc(targets, func(t target.Target) bool { return t.Host == host })
 }
 
 // namedCommands reads a repeatable NAME=COMMAND flag. Its errors never quote a command, which may hold a secret.

@@ -35,10 +35,15 @@ func (c Call) Expect(holds bool, expected, otherwise string) {
 	}
 }
 
-func (c Call) end(status results.Status, expected, summary string) {
+// Mark shows the call in the transcript as one that went wrong, and lets the script go on.
+func (c Call) Mark(expected string) Call {
 	c = c.Show()
 	c.process.scene.expected(c.step, expected)
-	panic(verdict{status, summary, c.step})
+	return c
+}
+
+func (c Call) end(status results.Status, expected, summary string) {
+	panic(verdict{status, summary, c.Mark(expected).step})
 }
 
 // OK ends the script unless the call succeeded. An error of the set-up is not held against the storage.

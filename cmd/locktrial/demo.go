@@ -1,0 +1,85 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"locktrial/internal/demo"
+	"locktrial/internal/plain"
+	"locktrial/internal/progress"
+	"locktrial/internal/report"
+	"locktrial/internal/runner"
+	"locktrial/internal/selection"
+	"locktrial/internal/target"
+	"locktrial/internal/tracing"
+	"locktrial/internal/transport"
+	"locktrial/matrix"
+	"locktrial/results"
+)
+
+func init() { commands = append(commands, demoCommand) }
+
+func demoCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "demo",
+		Usage: "see the real probes pass and fail, on storage that it brings itself",
+		Description: "Tests a temporary directory, which passes, and two FUSE mounts of it whose locks do not cross,\n" +
+			"which fail as a split brain. It takes seconds, needs no root and removes what it made.",
+		Action: showDemo,
+	}
+}
+
+func showDemo(c *cli.Context) (err error) {
+	if c.Args().Present() {
+		return usageError{errors.New("demo takes no arguments; locktrial run tests storage of your own")}
+	}
+	storage, err := demo.New()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, storage.Close()) }()
+	out := c.App.Writer
+
+	fmt.Fprint(out, "This demo runs on one host: two groups of processes stand in for two hosts.\n\n")
+	fmt.Fprint(out, "1. A local directory. Its locks should work.\n\n")
+	sound := selection.Choice{Skip: []string{"sync.fdatasync", "*.lock-unlock"}}
+	if err := demoRun(c, "local directory", sound, storage.Directory(), storage.Directory()); err != nil {
+		return err
+	}
+
+	fmt.Fprint(out, "\n2. Two FUSE mounts of that directory. Each keeps its locks to itself, as NFS does with nolock.\n\n")
+	if mounts, err := storage.SplitBrain(); err != nil {
+		fmt.Fprintf(out, "Left out, since FUSE is not available here: %s\n", plain.Line(err.Error()))
+	} else if err := demoRun(c, "split brain", selection.Choice{Skip: []string{"fs.*"}, Bench: selection.Off}, mounts...); err != nil {
+		return err
+	}
+
+	fmt.Fprint(out, "\nOne host proves nothing about a share. To test real storage, name its directory on two hosts:\n\n")
+	fmt.Fprint(out, "  locktrial run a:/mnt/store b:/mnt/store\n")
+	return nil
+}
+
+func demoRun(c *cli.Context, label string, choice selection.Choice, directories ...string) error {
+	targets, targetsErr := target.ParseAll(directories)
+	entries, entriesErr := choice.Entries()
+	profiles, profilesErr := matrix.Load()
+	if err := errors.Join(targetsErr, entriesErr, profilesErr); err != nil {
+		return err
+	}
+	targets[0].Name, targets[1].Name = "a", "b"
+	finished, err := runner.Run(c.Context, runner.Options{
+		Targets: targets, Reach: transport.Reach{Timeout: defaultTimeout}, Label: label, Entries: entries,
+		Settings: results.Settings{Seed: 1, Reach: append([]string{"run"}, directories...)},
+		Trace:    tracing.Off, BenchTime: 300 * time.Millisecond, Status: progress.New(c.App.ErrWriter),
+	})
+	if err != nil {
+		return err
+	} else if c.Context.Err() != nil {
+		return c.Context.Err()
+	}
+	options := report.Options{Colour: colourful(c.App.Writer), Profiles: profiles, Policy: matrix.Policy{AllowSameKernel: true}}
+	return report.Write(c.App.Writer, report.Text, []*results.Run{finished}, options)
+}

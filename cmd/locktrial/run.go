@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"locktrial/internal/runner"
+)
+
+func init() { commands = append(commands, runCommand) }
+
+const runHelp = `TARGET is [user@]host:/dir, or /dir on this machine: the same shared directory, as 1 to 32 hosts
+mount it. The hosts need no install, no root and no open port. The run makes one directory there,
+and removes it.
+
+Examples:
+  locktrial run a:/mnt/store b:/mnt/store
+  locktrial run --user activemq --for activemq:locking a:/mnt/store b:/mnt/store
+  locktrial run --only 'fcntl.*' --bench off a:/mnt/store b:/mnt/store
+  locktrial run --fault partition --dry-run a:/mnt/store b:/mnt/store
+  locktrial run --via b='docker exec -i standby' /mnt/store b:/data
+
+` + exitStatusHelp
+
+func runCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "run",
+		Usage:       "test a shared directory from several hosts",
+		ArgsUsage:   "TARGET...",
+		Description: runHelp,
+		Flags: slices.Concat(trialFlags(), faultFlags(), reachFlags(), []cli.Flag{
+			userFlag(),
+			&cli.StringFlag{Name: configFlag, TakesFile: true, Usage: "read targets, hooks and flags from the TOML `FILE`; flags given here win"},
+			&cli.BoolFlag{Name: "dry-run", Usage: "print the plan, and change nothing"},
+		}),
+		Action: run,
+	}
+}
+
+func run(c *cli.Context) error {
+	words, err := applyConfig(c)
+	if err != nil {
+		return err
+	}
+	targets, reach, err := readReach(c, words)
+	if err != nil {
+		return err
+	}
+	t, err := readTrial(c)
+	if err != nil {
+		return err
+	}
+	t.Targets, t.Reach, t.User = targets, reach, c.String("user")
+	t.Settings.Reach = []string{"run"}
+	if t.User != "" {
+		t.Settings.Reach = append(t.Settings.Reach, "--user", t.User)
+	}
+	t.Settings.Reach = append(t.Settings.Reach, reachWords(targets, reach)...)
+	if !c.Bool("dry-run") {
+		return t.carryOut(c)
+	}
+	plan, err := runner.Plan(c.Context, t.Options)
+	fmt.Fprint(c.App.Writer, plan)
+	return err
+}

@@ -1,0 +1,82 @@
+// Package demo brings the storage that locktrial demo tests: a directory that is sound, and a pair of
+// mounts that are not.
+package demo
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fs"
+	"github.com/hanwen/go-fuse/v2/fuse"
+)
+
+// Storage is a temporary directory, and what is mounted in it.
+type Storage struct {
+	root    string
+	servers []*fuse.Server
+}
+
+// New makes the storage.
+func New() (*Storage, error) {
+	root, err := os.MkdirTemp("", "locktrial-demo-")
+	if err != nil {
+		return nil, err
+	}
+	storage := &Storage{root: root}
+	if err := os.Mkdir(storage.Directory(), 0o700); err != nil {
+		return nil, errors.Join(err, storage.Close())
+	}
+	return storage, nil
+}
+
+// Directory is a plain directory.
+func (s *Storage) Directory() string { return filepath.Join(s.root, "store") }
+
+// SplitBrain mounts the directory twice through FUSE. The mounts do not offer to handle locks, so
+// the kernel keeps each one's to itself, and says nothing.
+func (s *Storage) SplitBrain() (mounts []string, err error) {
+	device, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer device.Close()
+	for _, name := range []string{"left", "right"} {
+		point := filepath.Join(s.root, name)
+		if err := s.mount(point); err != nil {
+			return nil, fmt.Errorf("mounting it takes root or fusermount3: %w", err)
+		}
+		mounts = append(mounts, point)
+	}
+	return mounts, nil
+}
+
+func (s *Storage) mount(point string) error {
+	loopback, err := fs.NewLoopbackRoot(s.Directory())
+	if err = errors.Join(err, os.Mkdir(point, 0o700)); err != nil {
+		return err
+	}
+	quiet, uncached := log.New(io.Discard, "", 0), time.Duration(0)
+	server, err := fs.Mount(point, loopback, &fs.Options{
+		MountOptions: fuse.MountOptions{DirectMount: true, FsName: s.Directory(), Name: "demo", Logger: quiet},
+		EntryTimeout: &uncached, AttrTimeout: &uncached, Logger: quiet,
+	})
+	if err == nil {
+		s.servers = append(s.servers, server)
+	}
+	return err
+}
+
+// Close unmounts and removes everything.
+func (s *Storage) Close() error {
+	for _, server := range s.servers {
+		if err := server.Unmount(); err != nil {
+			return fmt.Errorf("%s was left behind: %w", s.root, err)
+		}
+	}
+	return os.RemoveAll(s.root)
+}

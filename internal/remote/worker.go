@@ -1,0 +1,123 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"locktrial/internal/agent"
+	"locktrial/internal/call"
+	"locktrial/internal/scene"
+	"locktrial/internal/wire"
+)
+
+// Worker is a process on a host.
+type Worker struct {
+	host    *Host
+	channel wire.Channel
+	pid     int
+	// life ends when the agent reports that the process has.
+	life context.Context
+	end  context.CancelCauseFunc
+
+	outstanding atomic.Int32
+	halted      atomic.Bool // stopped or killed
+}
+
+func (h *Host) spawn(ctx context.Context) (*Worker, error) {
+	w := &Worker{host: h}
+	w.life, w.end = context.WithCancelCause(context.Background())
+	h.mu.Lock()
+	h.serial++
+	w.channel = wire.Channel(h.serial)
+	h.workers[w.channel] = w
+	h.mu.Unlock()
+	reply, err := h.Ask(ctx, agent.Request{Op: agent.Spawn, Worker: w.channel})
+	w.pid = reply.PID
+	return w, err
+}
+
+// WorkIn makes a subdirectory of the target's the one that hired workers start in.
+func (h *Host) WorkIn(directory string) {
+	h.poolMu.Lock()
+	defer h.poolMu.Unlock()
+	h.directory = directory
+}
+
+// Hire returns an idle worker, or starts one.
+func (h *Host) Hire(ctx context.Context) (scene.Worker, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	h.poolMu.Lock()
+	directory := h.directory
+	for len(h.idle) > 0 {
+		w := h.idle[len(h.idle)-1]
+		if h.idle = h.idle[:len(h.idle)-1]; w.life.Err() == nil {
+			h.poolMu.Unlock()
+			return w, nil
+		}
+	}
+	h.poolMu.Unlock()
+	w, err := h.spawn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	enter := []call.Request{{Op: call.Enter, Path: h.Target.Path}, {Op: call.Enter, Path: directory}}
+	if _, err := h.await(ctx, w, call.Request{Op: call.Batch, Batch: enter}); err != nil {
+		return nil, fmt.Errorf("a worker on %s could not enter the run's directory: %w", h.name, err)
+	}
+	return w, nil
+}
+
+// Dismiss ends the hired workers, or with all set the last one too, and returns the ids of those
+// that would not go.
+func (h *Host) Dismiss(ctx context.Context, all bool) ([]int, error) {
+	request := agent.Request{Op: agent.Dismiss}
+	if !all && h.janitor != nil {
+		request.Worker = h.janitor.channel
+	}
+	reply, err := h.Ask(ctx, request)
+	return reply.Stuck, err
+}
+
+// PID returns the process's id on its host.
+func (w *Worker) PID() int { return w.pid }
+
+// Exited is closed when the agent has reported the process's end.
+func (w *Worker) Exited() <-chan struct{} { return w.life.Done() }
+
+// Start sends a request.
+func (w *Worker) Start(request call.Request) <-chan call.Outcome {
+	arrives := make(chan call.Outcome, 1)
+	w.outstanding.Add(1)
+	send(w.host.connection, w.channel, request, func(reply call.Reply, err error) {
+		w.outstanding.Add(-1)
+		arrives <- call.Outcome{Reply: reply, Err: err}
+	})
+	return arrives
+}
+
+// Signal sends the process a signal.
+func (w *Worker) Signal(ctx context.Context, signal syscall.Signal) error {
+	w.halted.Store(signal != unix.SIGCONT)
+	_, err := w.host.Ask(ctx, agent.Request{Op: agent.Signal, Worker: w.channel, Signal: signal})
+	return err
+}
+
+// Release puts the worker back in the pool, or kills it if it is in the middle of something.
+func (w *Worker) Release(ctx context.Context) {
+	h := w.host
+	if w.outstanding.Load() == 0 && !w.halted.Load() && h.Silence() < 4*pingInterval {
+		if _, err := h.await(ctx, w, call.Request{Op: call.Reset}); err == nil {
+			h.poolMu.Lock()
+			defer h.poolMu.Unlock()
+			h.idle = append(h.idle, w)
+			return
+		}
+	}
+	send(h.connection, wire.Agent, agent.Request{Op: agent.Signal, Worker: w.channel, Signal: unix.SIGKILL}, func(agent.Reply, error) {})
+}

@@ -1,0 +1,171 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"locktrial/internal/pairing"
+	"locktrial/internal/remote"
+	"locktrial/internal/scene"
+	"locktrial/probes"
+	"locktrial/results"
+)
+
+// scenesPerHost is how many scenes play at once for each host. More would only start more workers.
+const scenesPerHost = 3
+
+// outcome is a probe's result, with the steps still tied to their processes.
+type outcome struct {
+	results.Probe
+	steps []scene.Step
+}
+
+// probe plays the lock and filesystem probes side by side, each as soon as what it needs has passed.
+func (r *runner) probe(ctx, after context.Context) {
+	entries := r.entries(probes.Lock, probes.Filesystem)
+	outcomes := make([]outcome, len(entries))
+	decided := map[string]chan struct{}{}
+	for _, entry := range entries {
+		decided[entry.ID] = make(chan struct{})
+	}
+	lookUp := func(id string) *results.Probe {
+		<-decided[id]
+		return &outcomes[slices.IndexFunc(entries, func(e probes.Entry) bool { return e.ID == id })].Probe
+	}
+	places := make(chan struct{}, scenesPerHost*max(len(r.hosts), 2))
+	var done atomic.Int32
+	var playing sync.WaitGroup
+	for i, entry := range entries {
+		playing.Go(func() {
+			defer close(decided[entry.ID])
+			if status, reason := unmet(entry, lookUp); status != "" {
+				outcomes[i].Probe = results.Probe{ID: entry.ID, Level: entry.Level, Status: status, Summary: reason}
+			} else {
+				outcomes[i] = r.playEverywhere(ctx, entry, places)
+			}
+			r.Status.Show(fmt.Sprintf("probes: %d of %d", done.Add(1), len(entries)))
+		})
+	}
+	playing.Wait()
+
+	var steps []*scene.Step
+	for _, o := range outcomes {
+		for i := range o.steps {
+			steps = append(steps, &o.steps[i])
+		}
+	}
+	_ = remote.Each(r.hosts, func(h *remote.Host) error { h.Attribute(after, steps); return nil })
+	for _, o := range outcomes {
+		r.record(o)
+	}
+}
+
+func (r *runner) record(o outcome) {
+	for _, step := range o.steps {
+		o.Steps = append(o.Steps, step.Step)
+	}
+	r.run.Probes = append(r.run.Probes, o.Probe)
+}
+
+// unmet returns the status that an entry gets without running, if a probe that it needs did not pass.
+func unmet(entry probes.Entry, lookUp func(id string) *results.Probe) (status results.Status, reason string) {
+	for _, id := range entry.Needs {
+		switch needed := lookUp(id); needed.Status {
+		case results.Fail:
+			return results.Skipped, id + " failed"
+		case results.Inconclusive:
+			status, reason = results.Inconclusive, needed.Summary
+		}
+	}
+	return status, reason
+}
+
+func (r *runner) playEverywhere(ctx context.Context, entry probes.Entry, places chan struct{}) outcome {
+	script := entry.Script()
+	play := func(pairs []pairing.Pair) []scene.Result {
+		played := make([]scene.Result, len(pairs))
+		var playing sync.WaitGroup
+		for i, pair := range pairs {
+			playing.Go(func() {
+				if !script.Idle {
+					places <- struct{}{}
+					defer func() { <-places }()
+				}
+				played[i] = scene.Play(ctx, script, r.setup(entry.ID, script.Cast, pair))
+			})
+		}
+		playing.Wait()
+		return played
+	}
+	pairs := r.pairs(script.Cast)
+	played := play(pairs)
+	failed := slices.IndexFunc(played, func(result scene.Result) bool { return result.Status == results.Fail })
+	passed := slices.ContainsFunc(played, func(result scene.Result) bool { return result.Status == results.Pass })
+	if failed >= 0 && passed && entry.Level != results.Trait {
+		more := pairing.FollowUps(len(r.hosts), pairs[failed], pairs)
+		pairs, played = append(pairs, more...), append(played, play(more)...)
+	}
+	if script.Cast == scene.AllHosts {
+		pairs = nil
+	}
+	return r.join(entry, pairs, played)
+}
+
+func (r *runner) pairs(cast scene.Cast) []pairing.Pair {
+	ring := pairing.Ring(r.run.Hosts)
+	switch cast {
+	case scene.AllHosts:
+		return ring[:1]
+	case scene.OneHost:
+		for i := range r.hosts {
+			ring[i].Contender = i
+		}
+		return ring[:len(r.hosts)]
+	}
+	return ring
+}
+
+func (r *runner) setup(id string, cast scene.Cast, pair pairing.Pair) scene.Setup {
+	setup := scene.Setup{
+		Name:   fmt.Sprintf("%s.%d-%d", id, pair.Holder, pair.Contender),
+		Hosts:  []scene.Host{r.hosts[pair.Holder], r.hosts[pair.Contender]},
+		Limits: scene.RealLimits(r.Reach.Timeout), Thorough: r.Settings.Thorough, Seed: r.Settings.Seed,
+	}
+	for i, h := range r.hosts {
+		if cast == scene.AllHosts && i != pair.Holder && i != pair.Contender {
+			setup.Hosts = append(setup.Hosts, h)
+		}
+	}
+	return setup
+}
+
+// join makes one outcome of a probe's scenes: the worst wins, as does the largest of each measure.
+func (r *runner) join(entry probes.Entry, pairs []pairing.Pair, played []scene.Result) outcome {
+	o := outcome{Probe: results.Probe{ID: entry.ID, Level: entry.Level}}
+	// A pass must hold for every pair, so here even a skip outranks it.
+	rank := []results.Status{"", results.Pass, results.Skipped, results.Inconclusive, results.Fail}
+	for i, result := range played {
+		if slices.Index(rank, result.Status) > slices.Index(rank, o.Status) {
+			o.Status, o.Summary, o.steps = result.Status, cmp.Or(result.Summary, entry.Claim), result.Steps
+		}
+		for name, value := range result.Measures {
+			if o.Measures == nil {
+				o.Measures = map[results.Measure]int64{}
+			}
+			o.Measures[name] = max(o.Measures[name], value)
+		}
+		if i < len(pairs) {
+			pair := results.Pair{Holder: r.Targets[pairs[i].Holder].Name, Contender: r.Targets[pairs[i].Contender].Name, Status: result.Status}
+			if result.Status != results.Pass {
+				pair.Summary = result.Summary
+			}
+			o.Pairs = append(o.Pairs, pair)
+		}
+	}
+	o.OddHost = pairing.OddHost(o.Pairs)
+	return o
+}

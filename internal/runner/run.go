@@ -1,0 +1,186 @@
+// Package runner is the coordinator: it takes a run from connecting to cleaning up, and gathers the
+// evidence. It never touches the mount itself.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"sync"
+	"time"
+
+	"locktrial/internal/call"
+	"locktrial/internal/pairing"
+	"locktrial/internal/remote"
+	"locktrial/internal/scene"
+	"locktrial/internal/version"
+	"locktrial/internal/workspace"
+	"locktrial/results"
+)
+
+type runner struct {
+	Options
+	hosts []*remote.Host
+	space workspace.Workspace
+	run   *results.Run
+	// stop ends the run early, and unwatch[i] keeps host i's trouble from doing so.
+	stop    context.CancelCauseFunc
+	unwatch []func() bool
+
+	mu sync.Mutex // guards run while probes go side by side
+}
+
+// Run carries out a run. If the set-up fails there is only an error. If ctx ends there is a partial run.
+func Run(ctx context.Context, options Options) (*results.Run, error) {
+	started := time.Now()
+	r := &runner{Options: options, run: &results.Run{
+		Format: results.Format, Tool: version.String(), Label: options.Label, Started: started.UTC().Truncate(time.Second), Settings: options.Settings,
+		Probes: []results.Probe{}, Benchmarks: []results.Benchmark{}, Traces: []results.Trace{}, Verdicts: []results.Verdict{},
+	}}
+	for _, t := range options.Targets {
+		r.run.Hosts = append(r.run.Hosts, results.Host{Name: t.Name, Path: t.Path, Options: []string{}})
+	}
+	defer r.Status.Clear()
+	err := r.connectAndPlay(ctx)
+	r.run.Duration = time.Since(started)
+	if err != nil && ctx.Err() == nil {
+		for _, problem := range r.run.Problems {
+			err = errors.Join(err, errors.New(problem))
+		}
+		return nil, err
+	}
+	return r.run, nil
+}
+
+func (r *runner) connectAndPlay(ctx context.Context) error {
+	if err := r.connect(ctx); err != nil {
+		return err
+	}
+	defer remote.CloseAll(r.hosts)
+	// Clean-up goes on after Ctrl-C, within its own deadlines.
+	after := context.WithoutCancel(ctx)
+	defer r.reportStuck(after)
+	if err := r.lookAround(ctx); err != nil {
+		return err
+	}
+	faults, err := r.prepareFaults(ctx)
+	if err != nil {
+		return err
+	}
+	r.Status.Show("checking the directory")
+	defer r.cleanUp(after)
+	if err := r.space.Create(ctx, r.hosts); err != nil {
+		return err
+	}
+	if err := remote.Each(r.hosts, func(h *remote.Host) error { return h.StartTrace(ctx, r.Trace) }); err != nil {
+		return err
+	}
+	r.play(ctx, faults)
+	return nil
+}
+
+func (r *runner) connect(ctx context.Context) (err error) {
+	r.Status.Show("connecting")
+	r.hosts, err = remote.ConnectAll(ctx, r.Reach, r.Targets, r.User)
+	return err
+}
+
+// lookAround gathers the hosts' facts, and changes nothing.
+func (r *runner) lookAround(ctx context.Context) error {
+	if err := workspace.Enter(ctx, r.hosts); err != nil {
+		return err
+	}
+	for i, h := range r.hosts {
+		r.run.Hosts[i] = h.Facts()
+	}
+	first := r.run.Hosts[0]
+	r.run.CrossHost, r.run.Label = pairing.CrossHost(r.run.Hosts), cmp.Or(r.Label, path.Base(first.Path))
+	r.space = workspace.New(time.Now().Add(r.longest()))
+	r.run.ID = r.space.ID
+	return workspace.CheckRoom(r.hosts, r.bytes())
+}
+
+func (r *runner) play(interruptible context.Context, faults []fault) {
+	// The deadline is kept so that the note of it is true, and clean can trust it.
+	timed, cancel := context.WithDeadlineCause(interruptible, r.space.Deadline.Add(-r.Reach.Timeout), errors.New("the run reached its deadline"))
+	defer cancel()
+	ctx, stop := context.WithCancelCause(timed)
+	defer stop(nil)
+	r.stop = stop
+	for _, h := range r.hosts {
+		r.unwatch = append(r.unwatch, r.watch(h))
+	}
+	after := context.WithoutCancel(ctx)
+	r.probe(ctx, after)
+	r.benchmark(ctx)
+	for _, f := range faults {
+		// A crash takes the trace with it, so this is the last chance.
+		if f.kind == results.HostCrash {
+			r.endTraces(after)
+		}
+		r.rehearse(ctx, f)
+	}
+	r.endTraces(after)
+	r.run.Complete = ctx.Err() == nil
+	if !r.run.Complete && interruptible.Err() == nil {
+		r.problem(scene.Reason(context.Cause(ctx)))
+	}
+}
+
+// watch ends the run when a host is lost or its mount hangs, since every probe needs every host.
+func (r *runner) watch(h *remote.Host) (unwatch func() bool) {
+	return context.AfterFunc(h.Trouble(), func() { r.stop(context.Cause(h.Trouble())) })
+}
+
+func (r *runner) endTraces(ctx context.Context) {
+	if len(r.run.Traces) > 0 {
+		return
+	}
+	for _, h := range r.hosts {
+		r.run.Traces = append(r.run.Traces, h.EndTrace(ctx))
+	}
+}
+
+func (r *runner) problem(text string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.run.Problems = append(r.run.Problems, text)
+}
+
+func (r *runner) cleanUp(ctx context.Context) {
+	r.Status.Show("cleaning up")
+	limit := r.Reach.Timeout
+	for _, h := range r.hosts {
+		// What hung one host has probably hung them all, and has been waited for once already.
+		if h.Trouble().Err() != nil && !h.Retired() {
+			limit = min(limit, 5*time.Second)
+		}
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, errors.New("the mount does not answer"))
+	defer cancel()
+	// Errors here mean a lost host, which the removal will meet again.
+	_ = remote.Each(r.hosts, func(h *remote.Host) error {
+		if _, err := h.Dismiss(ctx, false); err != nil || h.Trouble().Err() != nil {
+			return err
+		}
+		_, err := h.Do(ctx, call.Request{Op: call.Reset})
+		return err
+	})
+	if err := r.space.Remove(ctx, r.hosts); err != nil {
+		left := r.Targets[0]
+		left.Path = path.Join(left.Path, r.space.Name())
+		r.problem(fmt.Sprintf("%s was left behind (%v): locktrial clean --id %s removes it", left, err, r.space.ID))
+	}
+}
+
+func (r *runner) reportStuck(ctx context.Context) {
+	_ = remote.Each(r.hosts, func(h *remote.Host) error {
+		stuck, err := h.Dismiss(ctx, true)
+		if len(stuck) > 0 {
+			r.problem(fmt.Sprintf("host %s: processes %v were killed, and will stay until the mount answers", h.Target.Name, stuck))
+		}
+		return err // the agent of a lost host ends its workers by itself
+	})
+}
