@@ -1,0 +1,74 @@
+//go:build lab
+
+package lab_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"locktrial/internal/runfile"
+)
+
+const comparedMount = "nfs42"
+
+// runToCompare saves a run, and returns its file and the hosts' mean fsync p50.
+func runToCompare(t *testing.T, flags ...string) (string, time.Duration) {
+	t.Helper()
+	file := filepath.Join(t.TempDir(), "run.json")
+	flags = append(append(flags, "--out", file), bothHosts(comparedMount)...)
+	startLocktrial(t, "run", flags...).finish().expect(t, 0)
+	run, err := runfile.Load(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var median time.Duration
+	for _, benchmark := range run.Benchmarks {
+		if benchmark.ID == "sync.fsync" {
+			median += benchmark.Latency.P50 / time.Duration(len(run.Hosts))
+		}
+	}
+	return file, median
+}
+
+func TestCompareRaisesNoAlarmWithinOneBoot(t *testing.T) {
+	onlyInFull(t)
+	useLab(t, oldKernel, comparedMount)
+	before, _ := runToCompare(t)
+	for pair := range 10 {
+		after, median := runToCompare(t)
+		t.Logf("pair %d: fsync p50 %s", pair+1, median)
+		if result := start(t, binary, "compare", "-v", before, after).finish(); result.status != 0 {
+			t.Errorf("pair %d: %s", pair+1, result)
+		}
+		before = after
+	}
+}
+
+func TestCompareFindsASlowerNetwork(t *testing.T) {
+	onlyInFull(t)
+	useLab(t, oldKernel, comparedMount)
+	benchmarks := []string{"--only", "sync.fsync,sync.fdatasync"}
+	before, base := runToCompare(t, benchmarks...)
+	t.Cleanup(func() { on(t, "server", "tc qdisc del dev eth0 root") })
+	// Timers cost an emulated guest more than they ask for, so search for the delay that adds half.
+	short, long := time.Duration(0), base/2
+	for range 6 {
+		delay := (short + long) / 2
+		on(t, "server", fmt.Sprintf("tc qdisc replace dev eth0 root netem delay %dus", delay.Microseconds()))
+		after, slowed := runToCompare(t, benchmarks...)
+		ratio := float64(slowed) / float64(base)
+		t.Logf("a delay of %s took the fsync p50 from %s to %s", delay, base, slowed)
+		switch {
+		case ratio < 1.45:
+			short, long = delay, long+base/8
+		case ratio > 1.65:
+			long = delay
+		default:
+			start(t, binary, "compare", before, after).finish().expect(t, 1, "REGRESSION", "sync.fsync p50")
+			return
+		}
+	}
+	t.Fatal("no delay raised the fsync p50 by about half: is the machine busy?")
+}
