@@ -2,12 +2,18 @@ package report
 
 import (
 	"fmt"
+	"strings"
 
 	"locktrial/internal/page"
 	"locktrial/results"
 )
 
-const sameHostMark = " (same-host)"
+// A pass on one kernel is marked in full, or in a table by a star that a legend explains.
+const (
+	sameHostMark   = " (same-host)"
+	sameHostStar   = "*"
+	sameHostLegend = "(same-host) one kernel took part, so this says nothing about two hosts"
+)
 
 func toneOf(status results.Status) page.Tone {
 	switch status {
@@ -38,7 +44,7 @@ func (c *column) word(level results.Level, status results.Status) string {
 
 // statusCell is a status in a grid. Only a core failure shouts.
 func (c *column) statusCell(level results.Level, status results.Status) page.Cell {
-	cell := page.Cell{Text: c.word(level, status), Tone: toneOf(status)}
+	cell := page.Cell{Text: strings.Replace(c.word(level, status), sameHostMark, sameHostStar, 1), Tone: toneOf(status)}
 	switch {
 	case status == results.Skipped:
 		cell.Text = "-"
@@ -102,7 +108,7 @@ func (c *column) headline() page.Cell {
 }
 
 // legend explains the marks that the tables use.
-func legend(tables ...page.Table) string {
+func legend(columns []*column, tables ...page.Table) string {
 	var parts []string
 	for _, mark := range []struct{ text, meaning string }{
 		{"fail", "fail: differs from POSIX or Linux, which breaks some programs"},
@@ -114,6 +120,11 @@ func legend(tables ...page.Table) string {
 			if table.Has(mark.text) {
 				parts = append(parts, mark.meaning)
 			}
+		}
+	}
+	for _, c := range columns {
+		if !c.CrossHost {
+			parts = append(parts, sameHostStar+" "+sameHostLegend)
 		}
 	}
 	return joined("; ", unique(parts)...)

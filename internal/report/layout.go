@@ -45,7 +45,7 @@ func (c *column) brief(p page.Page) {
 func briefComparison(p page.Page, columns []*column) {
 	table := overview(columns)
 	p.Table(table)
-	p.Paragraph(legend(table))
+	p.Paragraph(legend(columns, table))
 	var facts []page.Fact
 	for _, c := range columns {
 		if c.outcome.Status != results.Pass || !c.CrossHost {
@@ -65,7 +65,7 @@ func everything(p page.Page, columns []*column, verbose bool) {
 	}
 	summary, grades := overview(columns), otherGrades(columns)
 	p.Table(summary)
-	p.Paragraph(legend(summary, grades))
+	p.Paragraph(legend(columns, summary, grades))
 	p.Table(grades)
 	p.Title("Every probe")
 	p.Table(allProbes(columns))

@@ -124,7 +124,7 @@ func (c *column) medianCell(id string) page.Cell {
 		return c.statusCell(results.Core, worst.Status)
 	}
 	if !c.CrossHost {
-		return page.Cell{Text: duration(worst.Latency.P50) + sameHostMark}
+		return page.Cell{Text: duration(worst.Latency.P50) + sameHostStar}
 	}
 	return page.Cell{Text: duration(worst.Latency.P50)}
 }

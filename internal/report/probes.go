@@ -45,7 +45,14 @@ func (c *column) grid(p page.Page, full bool) {
 	if !full {
 		facts = append(c.traits(), facts...)
 	}
-	p.Facts(facts)
+	p.Facts(append(c.star(), facts...))
+}
+
+func (c *column) star() []page.Fact {
+	if c.CrossHost {
+		return nil
+	}
+	return []page.Fact{{Name: sameHostStar, Text: sameHostLegend}}
 }
 
 // gridTable has a row a behaviour and a column a lock API. A brief one counts the rows with no news.
@@ -86,7 +93,7 @@ func (c *column) traits() []page.Fact {
 	var answers groups
 	for _, probe := range c.orderedProbes() {
 		if probe.Level == results.Trait && (probe.Status == results.Pass || probe.Status == results.Fail) {
-			answers.add(c.word(probe.Level, probe.Status), probe.ID)
+			answers.add(c.probeCell(probe.ID).Text, probe.ID)
 		}
 	}
 	var facts []page.Fact

@@ -166,6 +166,7 @@ func TestEveryFormatMarksPassesOnOneHost(t *testing.T) {
 			}
 		}
 	}
+	fitsWidth(t, render(t, Text, Options{}, run), 100)
 	if bare := regexp.MustCompile(`pass(  |\n)`).FindString(render(t, Text, Options{}, run)); bare != "" {
 		t.Error("a pass on one host has no mark")
 	}
