@@ -83,12 +83,20 @@ func TestOutcomes(t *testing.T) {
 		"failure over doubt": {func(_, now *results.Run) { now.Probes, now.Benchmarks[0].Status = nil, results.Fail }, results.Fail, Regression, "sync.fsync on a"},
 		"a host is missing":  {func(_, now *results.Run) { now.Benchmarks = now.Benchmarks[:2] }, results.Inconclusive, Unconfirmed, "sync.fsync on b"},
 
-		"slower on all hosts":   {func(_, now *results.Run) { slow(now, 1.5, 0, 2) }, results.Fail, Regression, "sync.fsync p50 on b"},
-		"one host is slower":    {func(_, now *results.Run) { slow(now, 1.5, 0, 1) }, results.Fail, Regression, "sync.etcd p50 on a"},
-		"a busy moment":         {func(_, now *results.Run) { slow(now, 1.5, 0) }, results.Pass, Neutral, "sync.fsync p50 on a"},
-		"grossly slower, alone": {func(_, now *results.Run) { slow(now, 4, 0) }, results.Fail, Regression, "sync.fsync p50 on a"},
-		"under the threshold":   {func(_, now *results.Run) { slow(now, 1.19, 0, 1, 2, 3) }, results.Pass, Unchanged, "sync.fsync p50 on a"},
-		"faster":                {func(_, now *results.Run) { slow(now, 0.5, 0, 2) }, results.Pass, Improvement, "sync.fsync p50 on a"},
+		"slower on all hosts": {func(_, now *results.Run) { slow(now, 1.5, 0, 2) }, results.Fail, Regression, "sync.fsync p50 on b"},
+		"one host is slower":  {func(_, now *results.Run) { slow(now, 1.5, 0, 1) }, results.Fail, Regression, "sync.etcd p50 on a"},
+		"a busy moment":       {func(_, now *results.Run) { slow(now, 1.5, 0) }, results.Pass, Neutral, "sync.fsync p50 on a"},
+		"a very busy moment":  {func(_, now *results.Run) { slow(now, 8, 0) }, results.Pass, Neutral, "sync.fsync p50 on a"},
+		"under the threshold": {func(_, now *results.Run) { slow(now, 1.19, 0, 1, 2, 3) }, results.Pass, Unchanged, "sync.fsync p50 on a"},
+		"faster":              {func(_, now *results.Run) { slow(now, 0.5, 0, 2) }, results.Pass, Improvement, "sync.fsync p50 on a"},
+		"wide repeats": {func(old, now *results.Run) {
+			slow(now, 1.3, 0, 2)
+			for _, i := range []int{0, 2} {
+				for j := 5; j < 8; j++ {
+					old.Benchmarks[i].Repeats[j].P50 = 2300 * time.Microsecond
+				}
+			}
+		}, results.Pass, Neutral, "sync.fsync p50 on a"},
 		"the only benchmark": {func(old, now *results.Run) {
 			old.Benchmarks = old.Benchmarks[:1]
 			slow(now, 1.5, 0)

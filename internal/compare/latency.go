@@ -14,7 +14,7 @@ import (
 const (
 	// fewestRepeats is the least with which a U test can reach p < 0.05.
 	fewestRepeats = 4
-	// gross is a ratio of medians that needs no further support.
+	// gross is a ratio of medians that counts even when there are too few repeats to test it.
 	gross = 3
 )
 
@@ -65,12 +65,13 @@ func apart(fast, slow *benchmath.Sample, threshold float64) bool {
 	return lower > upper*(1+threshold)
 }
 
-// supported guards against a busy moment, which the repeats of a measurement all share. Storage
-// that got slower shows on every host, and a host that got slower shows in every sync benchmark.
+// supported guards against a busy moment, which the repeats of a measurement all share, and which
+// can be of any size. Slower storage shows on most hosts, and a slower host in most of its benchmarks.
 func (s shift) supported(all []shift) bool {
 	agree := func(related func(shift) bool) bool {
 		others := slices.DeleteFunc(slices.Clone(all), func(o shift) bool { return !o.tested || !related(o) })
-		return len(others) > 1 && !slices.ContainsFunc(others, func(o shift) bool { return o.moved != s.moved })
+		alike := slices.DeleteFunc(slices.Clone(others), func(o shift) bool { return o.moved != s.moved })
+		return len(alike) > max(len(others)/2, 1)
 	}
 	sameBenchmark := func(o shift) bool { return o.old.ID == s.old.ID }
 	sameHost := func(o shift) bool { return o.old.Host == s.old.Host && isSync(o.old.ID) == isSync(s.old.ID) }
@@ -81,9 +82,8 @@ func (s shift) supported(all []shift) bool {
 func isSync(id string) bool { return strings.HasPrefix(id, "sync.") }
 
 func (s shift) weigh(all []shift, threshold float64) (Weight, string) {
-	huge := max(s.ratio, 1/s.ratio) > max(gross, 1+threshold)
 	switch {
-	case !s.tested && s.ratio > 1 && huge:
+	case !s.tested && s.ratio > max(gross, 1+threshold):
 		return Regression, "too few repeats to test"
 	case !s.tested && s.ratio > 1+threshold:
 		return Unconfirmed, "too few repeats to tell it from noise: use a longer --bench-time"
@@ -93,7 +93,7 @@ func (s shift) weigh(all []shift, threshold float64) (Weight, string) {
 		return Unchanged, s.test.String()
 	case !s.clear:
 		return Neutral, s.test.String() + ", but the repeats vary too much to be sure"
-	case !huge && !s.supported(all):
+	case !s.supported(all):
 		return Neutral, s.test.String() + ", but other hosts and benchmarks do not agree"
 	case s.moved > 0:
 		return Regression, s.test.String()

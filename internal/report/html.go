@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"locktrial/internal/chart"
@@ -74,7 +75,16 @@ func (c *column) gridWithClaims() page.Table {
 	table.Head = append(table.Head, "a pass means")
 	_, rows := gridRows(c.orderedProbes())
 	for i, row := range rows {
-		table.Rows[i] = append(table.Rows[i], page.Cell{Text: claim(row.probes[0].ID), Tone: page.Prose})
+		var claims groups
+		for _, probe := range row.probes {
+			subject, _, _ := strings.Cut(probe.ID, ".")
+			claims.add(claim(probe.ID), subject)
+		}
+		text := claims.keys[0]
+		if len(claims.keys) > 1 {
+			text = strings.Join(claims.lines(len(row.probes)), "; ")
+		}
+		table.Rows[i] = append(table.Rows[i], page.Cell{Text: text, Tone: page.Prose})
 	}
 	return table
 }
@@ -83,7 +93,7 @@ func (c *column) verdictsWithProducts() page.Table {
 	table := c.verdictTable(everyApplication)
 	table.Head = append(table.Head, "covers")
 	for i, profile := range c.profiles {
-		table.Rows[i] = append(table.Rows[i], page.Cell{Text: joined(", ", profile.Product, profile.Versions), Tone: page.Prose})
+		table.Rows[i] = append(table.Rows[i], page.Cell{Text: joined("; ", profile.Product, profile.Versions), Tone: page.Prose})
 	}
 	return table
 }
