@@ -124,6 +124,20 @@ func TestOutcomes(t *testing.T) {
 	}
 }
 
+func TestOneLockAPIAloneMustDouble(t *testing.T) {
+	for factor, want := range map[float64]results.Status{1.5: results.Pass, 2.5: results.Fail} {
+		old, now := baseline(), baseline()
+		for i := range old.Benchmarks {
+			id := []string{"flock.lock-unlock", "fcntl.lock-unlock"}[i%2]
+			old.Benchmarks[i].ID, now.Benchmarks[i].ID = id, id
+		}
+		slow(now, factor, 0, 2)
+		if got := compared(t, old, now); got.Status != want {
+			t.Errorf("%v times slower: got %+v", factor, got)
+		}
+	}
+}
+
 func TestEnvironmentIsShownAndDecidesNothing(t *testing.T) {
 	now := baseline()
 	now.Hosts[0].Kernel, now.Hosts[1].Kernel, now.Hosts[1].BootID = "6.12", "6.12", "rebooted"

@@ -76,7 +76,10 @@ func (s shift) supported(all []shift) bool {
 	sameBenchmark := func(o shift) bool { return o.old.ID == s.old.ID }
 	sameHost := func(o shift) bool { return o.old.Host == s.old.Host && isSync(o.old.ID) == isSync(s.old.ID) }
 	alone := !slices.ContainsFunc(all, func(o shift) bool { return o.tested && sameBenchmark(o) != sameHost(o) })
-	return alone || agree(sameBenchmark) || agree(sameHost)
+	// The lock APIs share one path to the server, so a modest change in just one of them is noise.
+	oddAPI := !isSync(s.old.ID) && max(s.ratio, 1/s.ratio) < 2 &&
+		slices.ContainsFunc(all, func(o shift) bool { return sameHost(o) && !sameBenchmark(o) })
+	return alone || agree(sameHost) || agree(sameBenchmark) && !oddAPI
 }
 
 func isSync(id string) bool { return strings.HasPrefix(id, "sync.") }
