@@ -1,15 +1,14 @@
 package live
 
 import (
-	"encoding/binary"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
@@ -110,7 +109,8 @@ func readLock(thread string, address uint64) unix.Flock_t {
 	}
 	defer memory.Close()
 	var lock unix.Flock_t
-	if binary.Read(io.NewSectionReader(memory, int64(address), int64(binary.Size(lock))), binary.NativeEndian, &lock) != nil {
+	// encoding/binary would leave out the padding.
+	if _, err := memory.ReadAt(unsafe.Slice((*byte)(unsafe.Pointer(&lock)), unsafe.Sizeof(lock)), int64(address)); err != nil {
 		return unix.Flock_t{Type: -1}
 	}
 	return lock
