@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -91,17 +92,6 @@ func traceDir(t *testing.T, mount string) string {
 	return dir
 }
 
-func eachTracedKernel(t *testing.T, mounts []string, test func(t *testing.T)) {
-	t.Helper()
-	for _, kernel := range kernels() {
-		t.Run(kernel, func(t *testing.T) {
-			useLab(t, kernel, mounts...)
-			install(t, "a")
-			test(t)
-		})
-	}
-}
-
 func rpcCounts(rpcs []results.RPCStats) map[string]int64 {
 	counts := map[string]int64{}
 	for _, rpc := range rpcs {
@@ -127,20 +117,39 @@ func stracedCounts(log string) map[string]int64 {
 	return counts
 }
 
+// expectMountstats fails the test unless each procedure was traced as often as two readings of mountstats say it was sent.
+func expectMountstats(t *testing.T, mount, before, after string, traced []results.RPCStats, procedures ...string) {
+	t.Helper()
+	for _, procedure := range procedures {
+		counter := regexp.MustCompile(`(?s) mounted on /mnt/` + mount + ` .*?\s` + procedure + `: (\d+)`)
+		from, _ := strconv.ParseInt(counter.FindStringSubmatch(before)[1], 10, 64) // it matched digits
+		to, _ := strconv.ParseInt(counter.FindStringSubmatch(after)[1], 10, 64)
+		if got := rpcCounts(traced)["nfs "+procedure]; got != to-from || got == 0 {
+			t.Errorf("%s: traced %d, and mountstats counted %d", procedure, got, to-from)
+		}
+	}
+}
+
 func TestTraceCommand(t *testing.T) {
-	eachTracedKernel(t, []string{"nfs42", "nfs41", "nfs3", "nfs3-local-posix", "smb3"}, func(t *testing.T) {
-		t.Run("flock", traceShowsFlock)
-		t.Run("sqlite3", traceShowsSQLite)
-		t.Run("blocked", traceShowsBlockedCalls)
-		t.Run("netem", traceShowsTheNetworksDelay)
-		t.Run("expired", traceShowsAnExpiredLock)
-		t.Run("recovered", traceIgnoresARecoveredLock)
-		t.Run("partition", traceWorksThroughAPartition)
-		t.Run("text", tracePrintsText)
-		t.Run("unprivileged", func(t *testing.T) {
-			start(t, "./lab.sh", "on", "-n", "app@a", "locktrial trace /mnt/nfs42").finish().expect(t, 3, "eBPF needs root", "hint: run it with sudo")
+	for _, kernel := range kernels() {
+		t.Run(kernel, func(t *testing.T) {
+			useLab(t, kernel, "nfs42", "nfs41", "nfs3", "nfs3-local-posix", "smb3")
+			install(t, "a")
+			t.Run("flock", traceShowsFlock)
+			t.Run("sqlite3", traceShowsSQLite)
+			t.Run("blocked", traceShowsBlockedCalls)
+			t.Run("netem", traceShowsTheNetworksDelay)
+			t.Run("expired", traceShowsAnExpiredLock)
+			t.Run("recovered", traceIgnoresARecoveredLock)
+			t.Run("partition", traceWorksThroughAPartition)
+			t.Run("text", tracePrintsText)
+			t.Run("unprivileged", traceNeedsRoot)
 		})
-	})
+	}
+}
+
+func traceNeedsRoot(t *testing.T) {
+	start(t, "./lab.sh", "on", "-n", "app@a", "locktrial trace /mnt/nfs42").finish().expect(t, 3, "eBPF needs root", "hint: run it with sudo")
 }
 
 // The other mount has the same server, and so shares the NLM channel of nfs3.
@@ -176,7 +185,11 @@ func traceShowsFlock(t *testing.T) {
 }
 
 func traceShowsSQLite(t *testing.T) {
-	w := watch(t, "nfs42", "", "", `strace -e trace=fcntl,flock,fsync,fdatasync sqlite3 lock 'create table t(a); insert into t values (1)' 2>&1`)
+	w := watch(t, "nfs42", "", "", `cat /proc/self/mountstats; echo +++
+		strace -e trace=fcntl,flock,fsync,fdatasync sqlite3 lock 'create table t(a); insert into t values (1)' 2>&1
+		cat /proc/self/mountstats`)
+	before, after, _ := strings.Cut(w.printed, "+++")
+	expectMountstats(t, "nfs42", before, after, w.summary.RPCs, "LOCK", "LOCKU", "WRITE", "OPEN", "REMOVE")
 	if diff := cmp.Diff(stracedCounts(w.printed), syscallCounts(w.summary.Trace)); diff != "" {
 		t.Errorf("strace and trace differ:\n%s", diff)
 	}

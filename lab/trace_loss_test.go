@@ -41,16 +41,17 @@ func traceIgnoresARecoveredLock(t *testing.T) {
 	}
 }
 
-// The trace starts while the mount hangs, and b takes the lock before the heal.
+// The trace starts while the mount hangs, and b takes the lock before the cut ends, which it does by itself.
 func traceWorksThroughAPartition(t *testing.T) {
 	onlyInFull(t)
-	t.Cleanup(func() { on(t, "a", "nft delete table inet trace_test 2>/dev/null || true") })
+	t.Cleanup(func() { on(t, "a", "nft delete table ip trace_test") })
 	start(t, "./lab.sh", "on", "-n", "b", `for i in $(seq 300); do cd $(dirname /mnt/nfs41/trace-*/locked) && break; sleep 0.2; done 2>/dev/null
 		for i in $(seq 60); do flock -n 9 9<>lock && break; sleep 1; done`)
 	w := watch(t, "nfs41", `exec 9<>lock; flock 9; touch locked
-		nft 'add table inet trace_test; add chain inet trace_test out { type filter hook output priority 0; }; add rule inet trace_test out ip daddr 192.0.2.10 drop'`,
-		"", `cat $scratch/err; sleep 20; nft delete table inet trace_test
-		for i in $(seq 300); do grep -q lost_lock $scratch/out && break; sleep 0.2; done`)
+		nft 'add table ip trace_test; add set ip trace_test cut { type ipv4_addr; flags timeout; }
+			add chain ip trace_test out { type filter hook output priority 0; }; add rule ip trace_test out ip daddr @cut drop
+			add element ip trace_test cut { 192.0.2.10 timeout 24s }'`,
+		"", `for i in $(seq 60); do grep -q lost_lock $scratch/out && break; sleep 1; done`)
 	if w.summary.LostLocks != 1 || !strings.Contains(w.summary.Reason, "no answer") {
 		t.Errorf("%d locks lost, and the reason %q", w.summary.LostLocks, w.summary.Reason)
 	}

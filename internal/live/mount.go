@@ -72,7 +72,7 @@ func FindMount(ctx context.Context, path string) (*mountinfo.Info, error) {
 	}
 	var found *mountinfo.Info
 	if inTrouble {
-		absolute, err := filepath.Abs(path)
+		absolute, err := absoluteName(path)
 		if err != nil {
 			return nil, err
 		}
@@ -84,6 +84,15 @@ func FindMount(ctx context.Context, path string) (*mountinfo.Info, error) {
 		return nil, fmt.Errorf("%s: its mount is not in /proc/self/mountinfo", path)
 	}
 	return found, nil
+}
+
+// absoluteName is filepath.Abs without its stat of the working directory, which may be on the mount.
+func absoluteName(path string) (string, error) {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path), nil
+	}
+	directory, err := unix.Getwd()
+	return filepath.Join(directory, path), err
 }
 
 func mountByID(mounts []*mountinfo.Info, id int) *mountinfo.Info {
