@@ -9,8 +9,9 @@ to=${DESTDIR:-}${PREFIX:-/usr/local}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
+# -buildvcs is spelt out so that no GOFLAGS keeps the commit out of the version.
 build() {
-	CGO_ENABLED=0 go build -C "$root" -trimpath -o "$1" \
+	CGO_ENABLED=0 go build -C "$root" -trimpath -buildvcs=auto -o "$1" \
 		-ldflags "-s -w -X locktrial/internal/version.release=${VERSION:-0.1.0}" ./cmd/locktrial
 }
 

@@ -143,7 +143,7 @@ func TestEnvironmentIsShownAndDecidesNothing(t *testing.T) {
 	now.Hosts[0].Kernel, now.Hosts[1].Kernel, now.Hosts[1].BootID = "6.12", "6.12", "rebooted"
 	now.Hosts[1].Options = []string{"clientaddr=192.0.2.2", "hard", "nconnect=4"}
 	got := compared(t, baseline(), now)
-	want := []Change{{Neutral, Environment, "kernel", "6.1", "6.12", "on a, b"}, {Neutral, Environment, "mount option nconnect", "none", "4", "on b"}}
+	want := []Change{{Neutral, Environment, "kernel", "6.1", "6.12", "on a, b"}, {Neutral, Environment, "mount option nconnect", "absent", "4", "on b"}}
 	if diff := cmp.Diff(want, got.with(Neutral)); diff != "" || got.Status != results.Pass {
 		t.Errorf("%s:\n%s", got.Status, diff)
 	}

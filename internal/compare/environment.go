@@ -75,7 +75,7 @@ func (d *differences) Report(result cmp.Result) {
 	}
 	text := func(value reflect.Value) string {
 		if !value.IsValid() || value.String() == "" {
-			return "none"
+			return "absent"
 		}
 		return value.String()
 	}

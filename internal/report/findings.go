@@ -14,23 +14,33 @@ import (
 
 const (
 	briefSteps    = 4 // of a transcript in a brief report
-	briefFindings = 3 // after these, a finding that is not core loses its transcript
+	briefFindings = 2 // after these, a finding that is not core gets only its summary
 )
 
 // causes shows each finding with the transcript of its first probe.
 func (c *column) causes(p page.Page, full bool) {
-	for i, finding := range c.findings {
+	findings := slices.Clone(c.findings)
+	if standard := slices.IndexFunc(findings, func(f matrix.Finding) bool { return f.Level != results.Core }); standard >= 0 {
+		slices.SortStableFunc(findings[standard:], func(a, b matrix.Finding) int { return len(b.Probes) - len(a.Probes) })
+	}
+	var rest []page.Fact
+	for i, finding := range findings {
+		if !full && finding.Level != results.Core && i >= briefFindings && len(findings) > briefFindings+1 {
+			rest = append(rest, page.Fact{Name: "also", Text: finding.Summary})
+			continue
+		}
 		p.Gap()
 		p.Paragraph(finding.Summary)
-		probe := c.witness(finding)
-		switch {
-		case probe == nil:
-		case full:
+		if probe := c.witness(finding); probe != nil && full {
 			p.Code(transcript(probe.Steps, true))
-		case i < briefFindings || finding.Level == results.Core:
+		} else if probe != nil {
 			p.Code(transcript(upToTheFault(probe.Steps), false))
 		}
 		p.Facts(c.advice(finding))
+	}
+	if len(rest) > 0 {
+		p.Gap()
+		p.Facts(append(rest, page.Fact{Name: "also", Text: "(-v shows their transcripts, causes and fixes)"}))
 	}
 }
 

@@ -97,7 +97,8 @@ func (c *column) traits() []page.Fact {
 		}
 	}
 	var facts []page.Fact
-	for _, answer := range answers.keys {
+	slices.Sort(answers.keys)
+	for _, answer := range slices.Backward(answers.keys) {
 		facts = append(facts, page.Fact{Name: "traits", Text: answer + ": " + strings.Join(answers.names[answer], ", ")})
 	}
 	return facts

@@ -151,6 +151,22 @@ func TestNoFailureIsCountedAway(t *testing.T) {
 	}
 }
 
+func TestManyStandardFailuresAreEachNamed(t *testing.T) {
+	run := flawless(t, 2)
+	var summaries []string
+	for _, id := range []string{"fs.atomic-rename", "fs.directory-sync", "fs.direct-aio", "fs.stable-times", "fs.close-to-open"} {
+		run.Probe(id).Status, run.Probe(id).Summary = results.Fail, "the trouble with "+id
+		summaries = append(summaries, run.Probe(id).Summary)
+	}
+	for verbose, want := range map[bool]int{false: briefFindings, true: len(summaries)} {
+		text := render(t, Text, Options{Verbose: verbose}, run)
+		says(t, text, append(summaries, "--only fs.close-to-open")...)
+		if got := strings.Count(text, "  again  "); got != want {
+			t.Errorf("-v %v: %d findings in full, want %d", verbose, got, want)
+		}
+	}
+}
+
 func TestEveryFormatMarksPassesOnOneHost(t *testing.T) {
 	run := flawless(t, 2)
 	for _, format := range Formats() {

@@ -1,0 +1,20 @@
+package main
+
+import (
+	"os"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"locktrial/internal/manual"
+)
+
+func TestTheCommandReferenceIsFresh(t *testing.T) {
+	written, err := os.ReadFile("../../docs/commands.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(manual.Markdown(newApp()), string(written)); diff != "" {
+		t.Errorf("docs/commands.md is stale: run go generate ./cmd/locktrial (-declared +written):\n%s", diff)
+	}
+}
