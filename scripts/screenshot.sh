@@ -1,6 +1,6 @@
 #!/bin/sh
 # Writes docs/report.png, the top of the HTML report on the runs.
-# usage: [CHROMIUM=chromium] [OUT=docs/report.png] [SIZE=1280,860] scripts/screenshot.sh RUN.json...
+# usage: [CHROMIUM=chromium] [OUT=docs/report.png] [SIZE=1280,842] scripts/screenshot.sh RUN.json...
 set -eu
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -15,6 +15,6 @@ set -- --headless --disable-gpu --disable-quic --no-first-run --disable-backgrou
 	--disable-component-update --disable-sync --hide-scrollbars --user-data-dir="$scratch/profile"
 # Chromium's sandbox refuses to start as root.
 [ "$(id -u)" != 0 ] || set -- "$@" --no-sandbox
-"${CHROMIUM:-chromium}" "$@" --window-size="${SIZE:-1280,860}" --screenshot="$scratch/report.png" \
+"${CHROMIUM:-chromium}" "$@" --window-size="${SIZE:-1280,842}" --screenshot="$scratch/report.png" \
 	"file://$scratch/report.html" >"$scratch/log" 2>&1 || { cat "$scratch/log" >&2 && exit 1; }
 cp "$scratch/report.png" "$out"

@@ -77,6 +77,8 @@ type Table struct {
 	Rows [][]Cell
 	// Numbers is the first of the columns that are aligned to the right, or 0 for none.
 	Numbers int
+	// Stairs lets a terminal give each head a line of its own, if the table is too wide otherwise.
+	Stairs bool
 }
 
 func (t Table) numeric(column int) bool { return t.Numbers > 0 && column >= t.Numbers }

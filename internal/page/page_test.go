@@ -31,7 +31,7 @@ func TestTerminalAlignsWideLettersAndNumbers(t *testing.T) {
 func TestAWideHeadBecomesAStaircase(t *testing.T) {
 	a, b := strings.Repeat("a", 60), strings.Repeat("b", 60)
 	p := NewTerminal(false)
-	p.Table(Table{Head: []string{"", a, b}, Rows: [][]Cell{Row("row", "pass", "FAIL")}})
+	p.Table(Table{Stairs: true, Head: []string{"", a, b}, Rows: [][]Cell{Row("row", "pass", "FAIL")}})
 	want := "     " + a + "\n     |     " + b + "\nrow  pass  FAIL\n"
 	if diff := cmp.Diff(want, written(t, p)); diff != "" {
 		t.Error(diff)

@@ -106,7 +106,7 @@ func (t *Terminal) Facts(facts []Fact) {
 	}
 }
 
-// Table implements Page. When the head would make it too wide, the head becomes a staircase.
+// Table implements Page.
 func (t *Terminal) Table(table Table) {
 	if len(table.Rows) == 0 {
 		return
@@ -114,7 +114,7 @@ func (t *Terminal) Table(table Table) {
 	t.Gap()
 	head := Row(table.Head...)
 	widths, total := columnWidths(append([][]Cell{head}, table.Rows...))
-	if narrow, least := columnWidths(table.Rows); total > lineWidth && least < total && table.Numbers == 0 {
+	if narrow, least := columnWidths(table.Rows); total > lineWidth && least < total && table.Stairs {
 		widths = narrow
 		t.Paragraph(table.Head[0])
 		stairs := spaces(widths[0] + 2)

@@ -36,12 +36,31 @@ func (c *column) causes(p page.Page, full bool) {
 		} else if probe != nil {
 			p.Code(transcript(upToTheFault(probe.Steps), false))
 		}
-		p.Facts(c.advice(finding))
+		facts := c.advice(finding)
+		if full {
+			facts = append(facts, c.companions(finding)...)
+		}
+		p.Facts(facts)
 	}
 	if len(rest) > 0 {
 		p.Gap()
 		p.Facts(append(rest, page.Fact{Name: "also", Text: "(-v shows their transcripts, causes and fixes)"}))
 	}
+}
+
+// companions says how a finding's further probes failed.
+func (c *column) companions(finding matrix.Finding) []page.Fact {
+	var summaries groups
+	for _, id := range finding.Probes {
+		if probe := c.Probe(id); probe != nil && !strings.Contains(finding.Summary, probe.Summary) {
+			summaries.add(probe.Summary, id)
+		}
+	}
+	var facts []page.Fact
+	for _, line := range summaries.lines(len(finding.Probes)) {
+		facts = append(facts, page.Fact{Name: "also", Text: line})
+	}
+	return facts
 }
 
 // witness returns the first of a finding's probes that has a transcript, or nil.

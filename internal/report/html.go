@@ -156,7 +156,11 @@ func (c *column) htmlEvidence(p *page.HTML) {
 
 func (c *column) htmlFinding(p *page.HTML, finding matrix.Finding) {
 	p.Fold(c.statusCell(finding.Level, results.Fail), finding.Summary, func() {
+		witness := c.witness(finding)
+		if witness != nil {
+			p.Code(transcript(witness.Steps, true))
+		}
 		p.Facts(c.advice(finding))
-		c.evidence(p, func(probe results.Probe) bool { return slices.Contains(finding.Probes, probe.ID) })
+		c.evidence(p, func(probe results.Probe) bool { return slices.Contains(finding.Probes, probe.ID) && c.Probe(probe.ID) != witness })
 	})
 }

@@ -15,7 +15,7 @@ type sideBySide struct {
 }
 
 func newSideBySide(corner string, columns []*column) *sideBySide {
-	table := &sideBySide{Table: page.Table{Head: []string{corner}}, columns: columns}
+	table := &sideBySide{Table: page.Table{Head: []string{corner}, Stairs: true}, columns: columns}
 	for _, c := range columns {
 		table.Head = append(table.Head, c.name)
 	}

@@ -154,17 +154,25 @@ func TestNoFailureIsCountedAway(t *testing.T) {
 func TestManyStandardFailuresAreEachNamed(t *testing.T) {
 	run := flawless(t, 2)
 	var summaries []string
-	for _, id := range []string{"fs.atomic-rename", "fs.directory-sync", "fs.direct-aio", "fs.stable-times", "fs.close-to-open"} {
+	for _, id := range []string{"fs.atomic-rename", "fs.directory-sync", "fs.direct-aio", "fs.stable-times", "fs.exclusive-create"} {
 		run.Probe(id).Status, run.Probe(id).Summary = results.Fail, "the trouble with "+id
 		summaries = append(summaries, run.Probe(id).Summary)
 	}
 	for verbose, want := range map[bool]int{false: briefFindings, true: len(summaries)} {
 		text := render(t, Text, Options{Verbose: verbose}, run)
-		says(t, text, append(summaries, "--only fs.close-to-open")...)
+		says(t, text, append(summaries, "--only fs.exclusive-create")...)
 		if got := strings.Count(text, "  again  "); got != want {
 			t.Errorf("-v %v: %d findings in full, want %d", verbose, got, want)
 		}
 	}
+}
+
+func TestAFullReportHasEverySummaryOfAJointFinding(t *testing.T) {
+	run := flawless(t, 2)
+	for _, id := range []string{"fcntl.split", "ofd.split"} {
+		run.Probe(id).Status, run.Probe(id).Summary = results.Fail, "the trouble with "+id
+	}
+	says(t, render(t, Markdown, Options{}, run), "the trouble with fcntl.split", "the trouble with ofd.split")
 }
 
 func TestEveryFormatMarksPassesOnOneHost(t *testing.T) {
