@@ -52,8 +52,8 @@ func TestCompareFindsASlowerNetwork(t *testing.T) {
 	benchmarks := []string{"--only", "sync.fsync,sync.fdatasync"}
 	before, base := runToCompare(t, benchmarks...)
 	t.Cleanup(func() { on(t, "server", "tc qdisc del dev eth0 root") })
-	// Timers cost an emulated guest more than they ask for, so search for the delay that adds half.
-	short, long := time.Duration(0), base/2
+	// An fsync may take more than one round trip, and emulated timers are coarse, so search for the delay that adds half.
+	short, long := time.Duration(0), base
 	for range 6 {
 		delay := (short + long) / 2
 		on(t, "server", fmt.Sprintf("tc qdisc replace dev eth0 root netem delay %dus", delay.Microseconds()))
