@@ -4,11 +4,8 @@ package lab_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"testing"
 	"time"
-
-	"locktrial/internal/runfile"
 )
 
 const comparedMount = "nfs42"
@@ -16,20 +13,15 @@ const comparedMount = "nfs42"
 // runToCompare saves a run, and returns its file and the hosts' mean fsync p50.
 func runToCompare(t *testing.T, flags ...string) (string, time.Duration) {
 	t.Helper()
-	file := filepath.Join(t.TempDir(), "run.json")
-	flags = append(append(flags, "--out", file), bothHosts(comparedMount)...)
-	startLocktrial(t, "run", flags...).finish().expect(t, 0)
-	run, err := runfile.Load(file)
-	if err != nil {
-		t.Fatal(err)
-	}
+	saved := run(t, append(flags, bothHosts(comparedMount)...)...)
+	saved.expect(t, 0)
 	var median time.Duration
-	for _, benchmark := range run.Benchmarks {
+	for _, benchmark := range saved.Benchmarks {
 		if benchmark.ID == "sync.fsync" {
-			median += benchmark.Latency.P50 / time.Duration(len(run.Hosts))
+			median += benchmark.Latency.P50 / time.Duration(len(saved.Hosts))
 		}
 	}
-	return file, median
+	return saved.file, median
 }
 
 func TestCompareRaisesNoAlarmWithinOneBoot(t *testing.T) {

@@ -161,6 +161,8 @@ func (c *column) htmlFinding(p *page.HTML, finding matrix.Finding) {
 			p.Code(transcript(witness.Steps, true))
 		}
 		p.Facts(c.advice(finding))
-		c.evidence(p, func(probe results.Probe) bool { return slices.Contains(finding.Probes, probe.ID) && c.Probe(probe.ID) != witness })
+		c.evidence(p, func(probe results.Probe) bool {
+			return slices.Contains(finding.Probes, probe.ID) && c.Probe(probe.ID) != witness
+		})
 	})
 }
