@@ -50,20 +50,10 @@ var releaseProbes = []probe{{
 	Claim:   "after a waiter is killed and the holder unlocks, both hosts can lock",
 	Calls:   "A locks, a process on B blocks and gets SIGKILL, A unlocks, then B and A each lock and unlock.",
 	Matters: "flock -w, timeout(1), and standbys that are stopped while they wait.",
-	Causes:  "A server that grants the lock to the dead waiter, because its request was never cancelled.",
-	Advice:  "Have programs poll instead of block, and send the transcript to the vendor.",
-	Run: func(s *scene.Scene) {
-		a, b := s.OpenOnBoth()
-		a.Hold(write, whole)
-		doomed := s.NewProcess(1)
-		doomed.Open(a.Name, 0).WaitLock(write, whole).StillWaits(bothHeld)
-		doomed.Signal(unix.SIGKILL)
-		a.Unlock(whole)
-		for _, file := range []*scene.File{b, a} {
-			file.TryLock(write, whole).GrantedSoon("after a waiter was killed, the lock did not become free")
-			file.Unlock(whole)
-		}
-	},
+	Causes: "A server that grants the lock to the dead waiter, because its request was never cancelled. " +
+		"The SMB client sends no cancel, and the lock then stays for as long as any process on that host has the file open.",
+	Advice: "Have programs poll instead of block, and send the transcript to the vendor.",
+	Run:    abandonedWait,
 }, {
 	Name: "held-while-stopped", APIs: familyAPIs, Level: standard, Idle: true,
 	Claim:   "a holder that is stopped keeps its lock",
@@ -102,6 +92,30 @@ var releaseProbes = []probe{{
 		s.Note("the lock was kept for " + plain.Duration(length))
 	},
 }}
+
+func abandonedWait(s *scene.Scene) {
+	const stuck = "after a waiter was killed, the lock did not become free"
+	abandon := func() (a, b *scene.File) {
+		a, b = s.OpenOnBoth()
+		a.Hold(write, whole)
+		doomed := s.NewProcess(1)
+		doomed.Open(a.Name, 0).WaitLock(write, whole).StillWaits(bothHeld)
+		doomed.Signal(unix.SIGKILL)
+		a.Unlock(whole)
+		return a, b
+	}
+	a, b := abandon()
+	attempt := b.TryLock(write, whole)
+	if !s.Poll(s.Seconds(1), func() bool { return attempt.Make().Granted() }) {
+		// If a later abandoned wait clears first, on a file that B has closed, this one does not just lag.
+		laterA, laterB := abandon()
+		laterB.Close()
+		laterA.TryLock(write, whole).GrantedSoon(stuck)
+		attempt.GrantedDespite(a, stuck+" while another process on its host had the file open")
+	}
+	b.Unlock(whole)
+	a.TryLock(write, whole).GrantedSoon(stuck)
+}
 
 func refusedThroughout(s *scene.Scene, file *scene.File, length time.Duration, otherwise string) {
 	for began := time.Now(); ; s.Sleep(min(length/8, s.Seconds(1))) {

@@ -1,0 +1,257 @@
+package probes_test
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"locktrial/internal/call"
+	"locktrial/internal/scene"
+	"locktrial/probes"
+	"locktrial/results"
+)
+
+// proof is a defect, and what the probe must say about it.
+type proof struct {
+	defect defect
+	says   string
+}
+
+// proofs has each probe's proofs. A lock probe's stand under its behaviour, and hold for all its APIs.
+var proofs = map[string][]proof{
+	"exclusive": {
+		{locksStayLocal, "both hosts held"}, {keepsCachedLock, "both hosts held"}, {anyCloseFreesAll, "both hosts held"},
+		{noLockManager, "locking is broken"}, {conflictIsEIO, "locking is broken"},
+		{refusesEverybody, "a free lock was not granted"}, {neverUnlocks, "a free lock was not granted"},
+	},
+	"exclusive-same-host": {{grantsEverything, "two processes on one host"}},
+	"shared":              {{allLocksExclusive, "could not share"}, {allLocksShared, "a writer got in"}},
+	"blocks":              {{wakesEarly, "while the holder still had it"}, {neverWakes, "was not woken"}, {waitsDoNotBlock, "refused instead of waiting"}},
+	"contention":          {{racy, "two processes held the lock at once"}, {caches(call.Read, 1), "was lost"}, {neverWakes, "was not woken"}},
+	"released-on-close":   {{when(op(call.Close), pretend), "closing the file did not free"}},
+	"released-on-kill":    {{outlivesItsProcess, "death did not free"}},
+	"abandoned-wait":      {{outlivesItsProcess, "after a waiter was killed"}},
+	"held-while-stopped":  {{mustBeRenewed, "a stopped holder lost"}},
+	"held-past-lease":     {{expires, "an idle holder lost"}, {when(op(call.Fsync), failWith(syscall.EIO)), "EIO"}},
+	"coherent":            {{caches(call.Read, 1), "stale data"}, {caches(call.Read, 6), "stale data"}},
+	"coherent-unsynced":   {{writesBackOnlyAtSync, "stale data"}},
+	"coherent-append":     {{appendsAtCachedSize, "overwrote one another"}},
+	"coherent-mmap":       {{caches(call.Load, 1), "stale data"}},
+	"ranges": {
+		{ignoresRanges, "nobody held was refused"}, {oneByteTooLong, "nobody held was refused"},
+		{oneByteTooShort, "overlapping ranges"}, {zeroLengthIsAPage, "overlapping ranges"},
+	},
+	"large-offset":       {{offsetsOf32Bits, "nobody held was refused"}},
+	"split":              {{unlockMustMatch, "did not free it"}, {unlockFreesAll, "more than the middle"}},
+	"merge":              {{unlockMustMatch, "did not clear adjacent locks"}},
+	"query":              {{when(action(call.Query), pretend), "did not report another host's lock"}},
+	"query-shared":       {{queryAsksToRead, "read lock"}},
+	"relock":             {{conflictsWithItself, "refused its own lock"}},
+	"upgrade":            {{conflictsWithItself, "could not upgrade"}, {conversionIsIgnored, "beside an upgraded lock"}, {conversionLetsGo, "gave up the read lock"}},
+	"downgrade":          {{conflictsWithItself, "could not downgrade"}, {conversionIsIgnored, "still refused readers"}},
+	"sqlite-ladder":      {{conflictsWithItself, "could not take the EXCLUSIVE lock"}, {unlockMustMatch, "a reader could not start"}, {ignoresRanges, "a reader could not start"}},
+	"model":              {{unlockMustMatch, "departed from POSIX after 3 calls"}, {oneByteTooLong, "departed from POSIX after 2 calls"}},
+	"any-close-releases": {{ownedByOpenFile, "left the lock in place"}},
+	"follows-open-file":  {{ownedByProcess, "two opens in one process"}, {closeFreesHost, "closing another descriptor"}},
+	"last-reader":        {{closeFreesHost, "while a reader remained"}},
+	"foreign-unlock":     {{anyUnlockFrees, "did not hold the lock released it"}},
+	"survives-rename":    {{renameDropsLocks, "a rename let a second host"}, {when(op(call.Rename), failWith(syscall.EACCES)), "EACCES"}},
+	"advisory":           {{when(op(call.Read), failWith(syscall.EACCES)), "mandatory"}},
+	"deadlock-detected":  {{neverWakes, "still blocked"}},
+	"directory":          {{locksStayLocal, "both hosts locked"}},
+
+	"fs.exclusive-create": {{when(onB(op(call.Open)), hideError), "both created"}, {when(op(call.Mkdir), hideError), "both created"}},
+	"fs.close-to-open":    {{caches(call.Read, 1), "stale data"}},
+	"fs.atomic-rename":    {{renameUnlinksFirst, "was missing"}, {readsAreTorn, "part of a version"}, {renameOverOpenFails, "cannot be replaced"}},
+	"fs.shared-ownership": {
+		{when(onB(op(call.Open)), failWith(syscall.EACCES)), "could not be opened"}, {when(op(call.SetTimes), failWith(syscall.EPERM)), "could not set the times"},
+	},
+	"fs.directory-sync":       {{when(op(call.Fsync), failWith(syscall.EINVAL)), "EINVAL"}},
+	"fs.direct-aio":           {{when(op(call.WriteAIO), failWith(syscall.EINVAL)), "EINVAL"}, {when(op(call.WriteAIO), pretend), "did not read"}},
+	"fs.stable-times":         {{timesDrift, "mtime of an idle locked file changed"}},
+	"fs.prompt-mtime":         {{caches(call.Stat, 1), "a write did not show"}},
+	"fs.prompt-create":        {{caches(call.Stat, 1), "a new file did not show"}},
+	"fs.prompt-replace":       {{caches(call.Stat, 1), "a replaced file did not show"}},
+	"fs.unlinked-file-usable": {{when(op(call.Read), failWith(syscall.ESTALE)), "ESTALE"}},
+	"fs.clean-unlink":         {{when(op(call.Unlink), pretend), "left an entry"}},
+}
+
+func behaviourOf(entry probes.Entry) string {
+	if strings.HasPrefix(entry.ID, "fs.") {
+		return entry.ID
+	}
+	_, behaviour, _ := strings.Cut(entry.ID, ".")
+	return behaviour
+}
+
+func played() []probes.Entry {
+	return slices.DeleteFunc(probes.All(), func(entry probes.Entry) bool { return entry.Kind != probes.Lock && entry.Kind != probes.Filesystem })
+}
+
+// brisk limits make a defect show soon. They are for runs that must not pass anyway.
+var brisk = scene.Limits{Call: time.Minute, Patience: 150 * time.Millisecond, Second: 20 * time.Millisecond}
+
+func play(t *testing.T, id string, through layer, limits scene.Limits) scene.Result {
+	t.Helper()
+	entry, found := probes.Find(id)
+	if !found {
+		t.Fatalf("no probe %s", id)
+	}
+	if behaviourOf(entry) == "blocks" {
+		limits.Second = max(limits.Second, time.Second) // on a busy machine, a wrong answer takes time too
+	}
+	setup := (&world{layer: through}).setUp(entry.Script().Cast, limits)
+	if entry.Kind == probes.Benchmark {
+		setup.Length = call.Length{Least: 50 * time.Millisecond, Most: 50 * time.Millisecond}
+	}
+	return scene.Play(t.Context(), entry.Script(), setup)
+}
+
+func expect(t *testing.T, got scene.Result, status results.Status, says string) {
+	t.Helper()
+	if got.Status != status || !strings.Contains(got.Summary, says) {
+		t.Errorf("got %s, %q; want %s, %q", got.Status, got.Summary, status, says)
+		for _, step := range got.Steps {
+			t.Logf("%s/%d %s(%s) %s %s", step.Host, step.Process, step.Call, step.Args, step.Result, step.Expected)
+		}
+	}
+}
+
+func TestEveryCoreAndStandardProbeHasAProof(t *testing.T) {
+	used := map[string]bool{}
+	for _, entry := range probes.All() {
+		behaviour := behaviourOf(entry)
+		used[behaviour] = true
+		proven := len(proofs[behaviour]) > 0 || slices.ContainsFunc(faultProofs, func(p faultProof) bool { return slices.Contains(p.fails, behaviour) })
+		if !proven && (entry.Level == results.Core || entry.Level == results.Standard) {
+			t.Errorf("nothing shows that %s can fail", entry.ID)
+		}
+	}
+	for behaviour := range proofs {
+		if !used[behaviour] {
+			t.Errorf("there is a proof for %s, and no such probe", behaviour)
+		}
+	}
+}
+
+func TestEachProbeFailsOnItsDefects(t *testing.T) {
+	for _, entry := range played() {
+		for _, p := range proofs[behaviourOf(entry)] {
+			t.Run(entry.ID, func(t *testing.T) {
+				t.Parallel()
+				got := play(t, entry.ID, p.defect(), brisk)
+				expect(t, got, results.Fail, p.says)
+				if len(got.Steps) == 0 {
+					t.Error("a failure has no transcript")
+				}
+			})
+		}
+	}
+}
+
+func TestEachProbePassesOnTheLocalKernel(t *testing.T) {
+	for _, entry := range played() {
+		t.Run(entry.ID, func(t *testing.T) {
+			t.Parallel()
+			limits, want := scene.Limits{Call: time.Minute, Patience: time.Minute, Second: 5 * time.Millisecond}, results.Pass
+			switch behaviourOf(entry) {
+			case "wakes-promptly":
+				limits.Second = 100 * time.Millisecond
+			case "deadlock-detected", "fs.prompt-mtime", "fs.prompt-create", "fs.prompt-replace":
+				limits.Second = time.Second
+			case "excludes-fcntl":
+				if entry.ID == "flock.excludes-fcntl" {
+					want = results.Fail // Linux keeps the two apart
+				}
+			}
+			expect(t, play(t, entry.ID, layer{}, limits), want, "")
+		})
+	}
+}
+
+func TestFaultsOfTheSetUpAreNotHeldAgainstTheStorage(t *testing.T) {
+	killHolder := when(onB(func(p *process, r call.Request) bool { return takes(r) && len(p.world.processes[0].locked()) > 0 }),
+		func(p *process, r call.Request) call.Reply {
+			holder := p.world.processes[0]
+			if err := holder.Worker.Signal(t.Context(), syscall.SIGKILL); err == nil {
+				<-holder.Exited()
+			}
+			return p.real(r)
+		})
+	for name, c := range map[string]struct {
+		id string
+		proof
+	}{
+		"no permission":   {"fcntl.exclusive", proof{when(onB(op(call.Open)), failWith(syscall.EACCES)), "EACCES"}},
+		"no room":         {"flock.coherent", proof{when(op(call.Write), failWith(syscall.ENOSPC)), "ENOSPC"}},
+		"a worker killed": {"fcntl.exclusive", proof{killHolder, "ended"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			expect(t, play(t, c.id, c.defect(), brisk), results.Inconclusive, c.says)
+		})
+	}
+}
+
+// A release that lags is legal, however the probe waits for it.
+func TestAReleaseMayLag(t *testing.T) {
+	lagging := func() layer {
+		var order sync.Mutex
+		return layer{call: func(p *process, r call.Request) call.Reply {
+			if p.host == 1 {
+				return p.real(r)
+			}
+			order.Lock()
+			if r.Lock.Action != call.Unlock && r.Op != call.Close {
+				order.Unlock()
+				return p.real(r)
+			}
+			time.AfterFunc(30*time.Millisecond, func() {
+				defer order.Unlock()
+				p.real(r)
+			})
+			return call.Reply{}
+		}}
+	}
+	for _, id := range []string{"flock.exclusive", "fcntl.released-on-close", "fcntl.split", "ofd.merge", "fcntl.any-close-releases", "fcntl.query"} {
+		t.Run(id, func(t *testing.T) {
+			t.Parallel()
+			expect(t, play(t, id, lagging(), scene.Limits{Call: time.Minute, Patience: time.Minute, Second: time.Millisecond}), results.Pass, "")
+		})
+	}
+}
+
+func TestBenchmarks(t *testing.T) {
+	for _, entry := range probes.All() {
+		if entry.Kind != probes.Benchmark {
+			continue
+		}
+		t.Run(entry.ID, func(t *testing.T) {
+			got := play(t, entry.ID, layer{}, scene.RealLimits(time.Minute))
+			expect(t, got, results.Pass, "")
+			want := 1
+			if entry.Script().Cast == scene.AllHosts {
+				want = 2
+			}
+			if len(got.Benchmarks) != want {
+				t.Fatalf("%d hosts were measured, want %d", len(got.Benchmarks), want)
+			}
+			for _, b := range got.Benchmarks {
+				syncs := strings.HasPrefix(entry.ID, "sync.") && !strings.HasPrefix(entry.ID, "sync.o-")
+				if b.Latency.Samples == 0 || b.OpsPerSec <= 0 || b.Latency.P50 > b.Latency.Max || syncs != (b.SyncLatency.Samples == b.Latency.Samples) {
+					t.Errorf("%s: %d samples, %d of syncs, %g a second, p50 %s, max %s", b.Host, b.Latency.Samples, b.SyncLatency.Samples, b.OpsPerSec, b.Latency.P50, b.Latency.Max)
+				}
+			}
+		})
+	}
+}
+
+func TestABenchmarksErrorDecidesItsStatus(t *testing.T) {
+	for errno, want := range map[syscall.Errno]results.Status{
+		syscall.EIO: results.Fail, syscall.ENOSPC: results.Inconclusive, syscall.EINVAL: results.Skipped, syscall.EOPNOTSUPP: results.Skipped,
+	} {
+		expect(t, play(t, "sync.fsync", when(op(call.Measure), failWith(errno))(), brisk), want, call.ErrnoName(errno))
+	}
+}

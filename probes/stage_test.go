@@ -1,0 +1,215 @@
+package probes_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"locktrial/internal/agent"
+	"locktrial/internal/call"
+	"locktrial/internal/remote"
+	"locktrial/internal/scene"
+	"locktrial/internal/target"
+	"locktrial/internal/tracing"
+	"locktrial/internal/transport"
+	"locktrial/internal/worker"
+	"locktrial/internal/workspace"
+	"locktrial/results"
+)
+
+// hosts are two real agents on one local directory. A proof puts a wrong syscall layer over them.
+var hosts []*remote.Host
+
+func TestMain(m *testing.M) {
+	var err error
+	switch {
+	case len(os.Args) > 1 && os.Args[1] == agent.Command:
+		err = agent.Main()
+	case len(os.Args) > 1 && os.Args[1] == worker.Command:
+		err = worker.Main(os.Args[2:])
+	default:
+		err = withHosts(m)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func withHosts(m *testing.M) error {
+	dir, err := os.MkdirTemp("", "locktrial-proof-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	ctx := context.Background()
+	hosts, err = remote.ConnectAll(ctx, transport.Reach{Timeout: time.Minute}, []target.Target{{Name: "a", Path: dir}, {Name: "b", Path: dir}}, "")
+	if err != nil {
+		return err
+	}
+	defer remote.CloseAll(hosts)
+	if err := workspace.Enter(ctx, hosts); err != nil {
+		return err
+	}
+	if err := errors.Join(workspace.New(time.Now()).Create(ctx, hosts), hosts[0].StartTrace(ctx, tracing.Off), hosts[1].StartTrace(ctx, tracing.Off)); err != nil {
+		return err
+	}
+	if m.Run() != 0 {
+		return errors.New("tests failed")
+	}
+	return nil
+}
+
+// layer stands between a scene and the kernel. Either function may be nil.
+type layer struct {
+	call func(p *process, r call.Request) call.Reply
+	// signal reports whether the signal should still be sent.
+	signal func(p *process, signal syscall.Signal) bool
+}
+
+// world is one scene's processes, seen through a layer.
+type world struct {
+	layer
+	mu        sync.Mutex
+	processes []*process
+}
+
+var scenes atomic.Int32
+
+// setUp returns a scene's setup in which every call goes through the layer.
+func (w *world) setUp(cast scene.Cast, limits scene.Limits) scene.Setup {
+	a, b := &host{hosts[0], w, 0}, &host{hosts[1], w, 1}
+	if cast == scene.OneHost {
+		b = a
+	}
+	return scene.Setup{Name: fmt.Sprint("scene", scenes.Add(1)), Hosts: []scene.Host{a, b}, Limits: limits, Seed: 1}
+}
+
+// dropLocks releases, behind their backs, every lock of the processes that match.
+func (w *world) dropLocks(of func(*process) bool) {
+	w.mu.Lock()
+	processes := slices.Clone(w.processes)
+	w.mu.Unlock()
+	for _, p := range processes {
+		for _, held := range p.locked() {
+			if of(p) {
+				p.real(call.Request{Op: call.Locking, File: held.File, Lock: call.Lock{API: held.Lock.API, Action: call.Unlock}})
+			}
+		}
+	}
+}
+
+type host struct {
+	*remote.Host
+	world *world
+	index int
+}
+
+// Facts gives each host a kernel of its own.
+func (h *host) Facts() results.Host {
+	facts := h.Host.Facts()
+	facts.BootID = facts.Name
+	return facts
+}
+
+func (h *host) Hire(ctx context.Context) (scene.Worker, error) {
+	hired, err := h.Host.Hire(ctx)
+	p := &process{Worker: hired, world: h.world, host: h.index, paths: map[call.Handle]string{}}
+	h.world.mu.Lock()
+	defer h.world.mu.Unlock()
+	h.world.processes = append(h.world.processes, p)
+	return p, err
+}
+
+type process struct {
+	scene.Worker
+	world *world
+	host  int
+
+	mu    sync.Mutex
+	paths map[call.Handle]string
+	locks []call.Request // the lock calls that were granted since the last unlock
+}
+
+func (p *process) Start(r call.Request) <-chan call.Outcome {
+	if p.world.call == nil || r.Op == call.Ping {
+		return p.Worker.Start(r)
+	}
+	arrives := make(chan call.Outcome, 1)
+	go func() { arrives <- call.Outcome{Reply: p.through(r)} }()
+	return arrives
+}
+
+func (p *process) through(r call.Request) (reply call.Reply) {
+	if r.Op != call.Batch {
+		return p.world.call(p, r)
+	}
+	for _, step := range r.Batch {
+		reply.Batch = append(reply.Batch, p.through(step))
+	}
+	return reply
+}
+
+// real makes the call in the kernel.
+func (p *process) real(r call.Request) call.Reply {
+	outcome := <-p.Worker.Start(r)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case outcome.Err != nil:
+		outcome.Errno = syscall.ESRCH
+	case r.Op == call.Open:
+		p.paths[r.File] = r.Path
+	case takes(r) && outcome.Errno == 0:
+		p.locks = append(p.locks, r)
+	case r.Lock.Action == call.Unlock:
+		p.locks = slices.DeleteFunc(p.locks, func(held call.Request) bool {
+			return held.File == r.File && (held.Lock.Range == r.Lock.Range || r.Lock.Range == scene.Whole)
+		})
+	}
+	return outcome.Reply
+}
+
+func (p *process) Signal(ctx context.Context, signal syscall.Signal) error {
+	if p.world.signal != nil && !p.world.signal(p, signal) {
+		return nil
+	}
+	return p.Worker.Signal(ctx, signal)
+}
+
+// Release never lets a worker be used again if a layer may still be making calls in it.
+func (p *process) Release(ctx context.Context) {
+	if p.world.call != nil {
+		_ = p.Worker.Signal(ctx, syscall.SIGKILL) // it may be gone already
+	}
+	p.Worker.Release(ctx)
+}
+
+func (p *process) path(r call.Request) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if r.Path != "" {
+		return r.Path
+	}
+	return p.paths[r.File]
+}
+
+func (p *process) locked() []call.Request {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.locks)
+}
+
+// holds reports whether the process has a lock on exactly the request's range.
+func (p *process) holds(r call.Request) bool {
+	return slices.ContainsFunc(p.locked(), func(held call.Request) bool { return held.File == r.File && held.Lock.Range == r.Lock.Range })
+}
+
+func takes(r call.Request) bool { return r.Lock.Action == call.Try || r.Lock.Action == call.Wait }
