@@ -1,0 +1,72 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"locktrial/internal/plain"
+)
+
+const (
+	pollInterval = 500 * time.Millisecond
+	// explainInterval is how often a long wait is looked into, so that the user can give up early.
+	explainInterval = 15 * time.Second
+)
+
+// await returns the pods, in the order of their nodes, once both run.
+func (p *Pods) await(ctx context.Context) ([]pod, error) {
+	started, explained, said := time.Now(), time.Now(), ""
+	for {
+		p.status.Show("waiting for the pods of job " + p.name)
+		found, err := ask[list[pod]](ctx, p.kubectl, nil, "get", "pods", "--selector="+runLabel+"="+p.name)
+		pods := found.Items
+		slices.SortFunc(pods, func(a, b pod) int { return cmp.Compare(a.Spec.NodeName, b.Spec.NodeName) })
+		switch {
+		case err != nil:
+			return nil, err
+		case len(pods) == podCount && !slices.ContainsFunc(pods, pod.notRunning):
+			return pods, nil
+		case slices.ContainsFunc(pods, pod.hopeless):
+			return nil, p.explain(ctx, pods).asError("a pod cannot run")
+		case time.Since(started) >= p.spec.StartTimeout:
+			return nil, p.explain(ctx, pods).asError("the pods did not start within " + plain.Duration(p.spec.StartTimeout))
+		case time.Since(explained) >= explainInterval:
+			if text := p.explain(ctx, pods).String(); text != said {
+				p.status.Say(fmt.Sprintf("still waiting for the pods, for up to %s:%s", plain.Duration(p.spec.StartTimeout), text))
+				said = text
+			}
+			explained = time.Now()
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+// trouble returns why our container does not run, if the pod's status says. A sidecar does not count.
+func (p pod) trouble() cause {
+	for _, container := range p.Status.ContainerStatuses {
+		if found := cmp.Or(container.State.Terminated, container.State.Waiting); found != nil && container.Name == containerName {
+			return *found
+		}
+	}
+	return p.Status.cause
+}
+
+func (p pod) notRunning() bool { return p.Status.Phase != running || p.trouble() != cause{} }
+
+// hopeless is true where waiting cannot help. A failed pull or a lack of nodes may pass.
+func (p pod) hopeless() bool {
+	return p.Status.Phase == failed || p.Status.Phase == succeeded ||
+		slices.Contains([]string{"InvalidImageName", "ErrImageNeverPull"}, p.trouble().Reason)
+}
+
+func (c cause) String() string {
+	return strings.Trim(c.Reason+": "+strings.TrimSpace(c.Message), ": ")
+}

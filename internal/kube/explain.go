@@ -1,0 +1,102 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"locktrial/internal/advice"
+	"locktrial/internal/plain"
+)
+
+// explanation has a line for each thing that the cluster says is in the pods' way.
+type explanation []string
+
+func (p *Pods) explain(ctx context.Context, pods []pod) (lines explanation) {
+	add := func(subject string, why cause) {
+		if why != (cause{}) {
+			lines = append(lines, fmt.Sprintf("%s: %s", subject, why))
+		}
+	}
+	if len(pods) < podCount {
+		add("job "+p.name, p.lastEvent(ctx, "Job", p.name))
+	}
+	if slices.ContainsFunc(pods, func(pod pod) bool { return pod.Spec.NodeName == "" }) {
+		name := cmp.Or(p.spec.Claim, p.name)
+		add("claim "+name, p.lastEvent(ctx, "PersistentVolumeClaim", name))
+	}
+	for _, pod := range pods {
+		if !pod.notRunning() {
+			continue
+		}
+		// The status has the fuller story where it has one. A volume that does not mount shows only in events.
+		why := pod.trouble()
+		if why.Message == "" {
+			why = cmp.Or(p.lastEvent(ctx, "Pod", pod.Metadata.Name), why)
+		}
+		add(fmt.Sprintf("pod %s is %s", pod.Metadata.Name, pod.Status.Phase), cmp.Or(why, cause{Message: "it has no events"}))
+	}
+	return lines
+}
+
+func (p *Pods) lastEvent(ctx context.Context, kind, name string) cause {
+	events, err := ask[list[event]](ctx, p.kubectl, nil, "get", "events", "--field-selector=involvedObject.kind="+kind+",involvedObject.name="+name)
+	if err != nil {
+		return cause{"cannot read its events", err.Error()}
+	}
+	return mostTelling(events.Items)
+}
+
+// mostTelling returns the latest warning that still holds, or else the latest event.
+func mostTelling(events []event) cause {
+	if slices.ContainsFunc(events, func(e event) bool { return e.Reason == "Scheduled" }) {
+		events = slices.DeleteFunc(events, func(e event) bool { return e.Reason == "FailedScheduling" })
+	}
+	slices.SortStableFunc(events, func(a, b event) int { return a.when().Compare(b.when()) })
+	var last, warning cause
+	for _, e := range events {
+		if last = e.cause; e.Type == "Warning" {
+			warning = e.cause
+		}
+	}
+	return cmp.Or(warning, last)
+}
+
+func (e event) when() time.Time {
+	return slices.MaxFunc([]time.Time{e.LastTimestamp, e.EventTime, e.Series.LastObservedTime}, time.Time.Compare)
+}
+
+func (e explanation) String() string {
+	var text strings.Builder
+	for _, line := range e {
+		text.WriteString("\n  " + plain.Line(line))
+	}
+	return text.String()
+}
+
+func (e explanation) asError(summary string) error {
+	text := e.String()
+	return advice.With(errors.New(summary+text), hintFor(text))
+}
+
+func hintFor(explained string) string {
+	for _, known := range []struct{ sign, hint string }{
+		{"PodSecurity", "this namespace does not admit root: give --user the application's uid"},
+		{"FailedCreate", "a quota or a policy refuses the pods: --print shows them, and --user and --image change them"},
+		{"ProvisioningFailed", "check that the storage class exists, gives ReadWriteMany volumes, and allows this --size"},
+		{"unbound", "the claim has no volume yet; if its provisioner is slow, raise --start-timeout"},
+		{"anti-affinity", "the test needs two schedulable nodes that can both mount the volume"},
+		{"FailedMount", "the node cannot mount the volume, so the application's pods could not either"},
+		{"Image", "give --image one that the nodes can pull; any with a shell will do"},
+		{"StartError", "give --image one that has sh, such as busybox"},
+	} {
+		if strings.Contains(explained, known.sign) {
+			return known.hint
+		}
+	}
+	return "if the cluster is only slow, raise --start-timeout"
+}

@@ -1,0 +1,178 @@
+package kube
+
+import "time"
+
+// These are the few fields of the Kubernetes API that are written or read. The API's own Go
+// packages would multiply the size of a binary that is sent to every host.
+
+type labels map[string]string
+
+type header struct {
+	APIVersion string   `json:"apiVersion"`
+	Kind       string   `json:"kind"`
+	Metadata   metadata `json:"metadata,omitzero"`
+}
+
+type metadata struct {
+	Name      string  `json:"name,omitempty"`
+	Namespace string  `json:"namespace,omitempty"`
+	UID       string  `json:"uid,omitempty"`
+	Labels    labels  `json:"labels,omitempty"`
+	Owners    []owner `json:"ownerReferences,omitempty"`
+}
+
+type owner struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Name       string `json:"name"`
+	UID        string `json:"uid"`
+}
+
+type list[Item any] struct {
+	Items []Item `json:"items"`
+}
+
+type job struct {
+	header
+	Spec struct {
+		Parallelism             int         `json:"parallelism"`
+		Completions             int         `json:"completions"`
+		BackoffLimit            int         `json:"backoffLimit"`
+		ActiveDeadlineSeconds   int64       `json:"activeDeadlineSeconds"`
+		TTLSecondsAfterFinished int64       `json:"ttlSecondsAfterFinished"`
+		Template                podTemplate `json:"template"`
+	} `json:"spec"`
+}
+
+type podTemplate struct {
+	Metadata metadata `json:"metadata"`
+	Spec     podSpec  `json:"spec"`
+}
+
+type podSpec struct {
+	RestartPolicy                 string `json:"restartPolicy"`
+	TerminationGracePeriodSeconds int    `json:"terminationGracePeriodSeconds"`
+	AutomountServiceAccountToken  bool   `json:"automountServiceAccountToken"`
+	NodeSelector                  labels `json:"nodeSelector"`
+	Affinity                      struct {
+		PodAntiAffinity struct {
+			Required []affinityTerm `json:"requiredDuringSchedulingIgnoredDuringExecution"`
+		} `json:"podAntiAffinity"`
+	} `json:"affinity"`
+	SecurityContext podSecurity `json:"securityContext"`
+	Containers      []container `json:"containers"`
+	Volumes         []volume    `json:"volumes"`
+}
+
+type affinityTerm struct {
+	TopologyKey   string   `json:"topologyKey"`
+	LabelSelector selector `json:"labelSelector"`
+}
+
+type selector struct {
+	MatchLabels labels `json:"matchLabels"`
+}
+
+type podSecurity struct {
+	RunAsNonRoot   bool           `json:"runAsNonRoot"`
+	RunAsUser      int32          `json:"runAsUser"`
+	RunAsGroup     int32          `json:"runAsGroup"`
+	FSGroup        *int32         `json:"fsGroup,omitempty"`
+	SeccompProfile seccompProfile `json:"seccompProfile"`
+}
+
+type seccompProfile struct {
+	Type string `json:"type"`
+}
+
+type container struct {
+	Name            string            `json:"name"`
+	Image           string            `json:"image"`
+	Command         []string          `json:"command"`
+	Resources       resources         `json:"resources"`
+	SecurityContext containerSecurity `json:"securityContext"`
+	VolumeMounts    []volumeMount     `json:"volumeMounts"`
+}
+
+type containerSecurity struct {
+	AllowPrivilegeEscalation bool         `json:"allowPrivilegeEscalation"`
+	ReadOnlyRootFilesystem   bool         `json:"readOnlyRootFilesystem"`
+	Capabilities             capabilities `json:"capabilities"`
+}
+
+type capabilities struct {
+	Drop []string `json:"drop"`
+}
+
+type resources struct {
+	Requests quantities `json:"requests"`
+	Limits   quantities `json:"limits,omitzero"`
+}
+
+type quantities struct {
+	CPU     string `json:"cpu,omitempty"`
+	Memory  string `json:"memory,omitempty"`
+	Storage string `json:"storage,omitempty"`
+}
+
+type volumeMount struct {
+	Name      string `json:"name"`
+	MountPath string `json:"mountPath"`
+}
+
+type volume struct {
+	Name     string      `json:"name"`
+	Claim    claimSource `json:"persistentVolumeClaim,omitzero"`
+	EmptyDir *struct{}   `json:"emptyDir,omitempty"`
+}
+
+type claimSource struct {
+	ClaimName string `json:"claimName"`
+}
+
+type accessMode string
+
+const readWriteMany accessMode = "ReadWriteMany"
+
+type claim struct {
+	header
+	Spec claimSpec `json:"spec"`
+}
+
+type claimSpec struct {
+	AccessModes      []accessMode `json:"accessModes"`
+	StorageClassName string       `json:"storageClassName"`
+	VolumeMode       string       `json:"volumeMode,omitempty"`
+	Resources        resources    `json:"resources"`
+}
+
+type phase string
+
+const (
+	running   phase = "Running"
+	failed    phase = "Failed"
+	succeeded phase = "Succeeded"
+)
+
+type pod struct {
+	Metadata metadata
+	Spec     struct{ NodeName string }
+	Status   struct {
+		Phase phase
+		cause
+		ContainerStatuses []struct {
+			Name  string
+			State struct{ Waiting, Terminated *cause }
+		}
+	}
+}
+
+type cause struct{ Reason, Message string }
+
+type event struct {
+	cause
+	Type string
+	// Which of these is set depends on the component that reports.
+	LastTimestamp, EventTime time.Time
+	Series                   struct{ LastObservedTime time.Time }
+}

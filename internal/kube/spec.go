@@ -1,0 +1,66 @@
+package kube
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"locktrial/internal/advice"
+)
+
+// Spec says which volume to test, and with what pods.
+type Spec struct {
+	// Context and Namespace are kubectl's own if empty.
+	Context, Namespace string
+	// Claim names an existing claim. Without it, one of Size is made from StorageClass.
+	Claim, StorageClass, Size string
+	Image                     string
+	User                      User
+	// Lifetime is when the cluster removes everything by itself.
+	Lifetime time.Duration
+	// StartTimeout bounds the wait for the pods, and Timeout one call of kubectl.
+	StartTimeout, Timeout time.Duration
+}
+
+// User is the identity of the pods' processes.
+type User struct{ UID, GID int32 }
+
+// ParseUser reads UID[:GID]. Without a GID, the group has the user's number.
+func ParseUser(text string) (User, error) {
+	user, group, hasGroup := strings.Cut(text, ":")
+	if !hasGroup {
+		group = user
+	}
+	uid, uidErr := strconv.ParseUint(user, 10, 31)
+	gid, gidErr := strconv.ParseUint(group, 10, 31)
+	if uidErr != nil || gidErr != nil {
+		return User{}, advice.With(fmt.Errorf("--user is %q, and must be UID or UID:GID in numbers", text),
+			"give the runAsUser and runAsGroup of the application's pods")
+	}
+	return User{int32(uid), int32(gid)}, nil
+}
+
+// Check finds what is wrong with a spec without asking the cluster.
+func (s Spec) Check() error {
+	if (s.Claim == "") == (s.StorageClass == "") {
+		return advice.With(errors.New("give one of --pvc and --storage-class"),
+			"--pvc tests a claim that exists; --storage-class makes one for the test, and deletes it")
+	}
+	name := regexp.MustCompile(`^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?)?$`)
+	for _, given := range []struct{ flag, value string }{{"pvc", s.Claim}, {"storage-class", s.StorageClass}, {"namespace", s.Namespace}} {
+		if !name.MatchString(given.value) {
+			return fmt.Errorf("--%s is %q, which is not a Kubernetes name", given.flag, given.value)
+		}
+	}
+	switch {
+	case s.Image == "" || strings.ContainsFunc(s.Image, unicode.IsSpace):
+		return fmt.Errorf("--image is %q, which is not the name of an image", s.Image)
+	case !regexp.MustCompile(`^[0-9]+(\.[0-9]+)?([KMGTP]i|[kMGTP])$`).MatchString(s.Size):
+		return fmt.Errorf("--size is %q, and must be a size such as 1Gi or 500M", s.Size)
+	}
+	return nil
+}
