@@ -176,7 +176,7 @@ down() {
       retry test ! -e "/proc/$init"
     fi
   fi
-  rm -rf --one-file-system "$STATE" "$DIR"/{pid,bin,cache}
+  rm -rf --one-file-system "$STATE" "${DIR:?}"/{pid,bin,cache}
 }
 
 # Prints the path of a kubectl that reaches the cluster. $STATE/volumes is for hostPath volumes.

@@ -32,6 +32,8 @@ func reach(run *results.Run) []string {
 	return words
 }
 
+func inPods(run *results.Run) bool { return reach(run)[0] == "kube" }
+
 // again returns the command that repeats some probes or benchmarks as the run had them.
 func again(run *results.Run, ids ...string) string {
 	flags := []string{"--only", strings.Join(ids, ",")}
@@ -62,7 +64,7 @@ func faultFlags(run *results.Run, kinds []results.FaultKind) []string {
 		flags = append(flags, "--fault", string(kind))
 	}
 	// The built-in partition needs root on the holder. With --user, the agent has it already.
-	privileged := len(run.Hosts) == 0 || run.Hosts[0].UID == 0 || reach(run)[0] != "run" ||
+	privileged := len(run.Hosts) == 0 || run.Hosts[0].UID == 0 ||
 		slices.ContainsFunc(reach(run), func(word string) bool { return word == "--sudo" || strings.HasPrefix(word, "--user") })
 	if slices.Contains(kinds, results.Partition) && !privileged {
 		flags = append(flags, "--sudo")

@@ -210,7 +210,11 @@ func (p *Profile) next(run *results.Run, demand Demand, judged []judgement) []st
 	if len(p.RehearseOneOf) > 0 {
 		faults = []results.FaultKind{suitable(run, p.RehearseOneOf)}
 	}
-	steps = append(steps, "rehearse the failover: "+command(run, append(forFlags(demand), faultFlags(run, faults)...)...))
+	if inPods(run) {
+		steps = append(steps, "kube makes no faults: rehearse the failover with locktrial run, from two machines that mount this storage")
+	} else {
+		steps = append(steps, "rehearse the failover: "+command(run, append(forFlags(demand), faultFlags(run, faults)...)...))
+	}
 	if len(settled) > 0 {
 		steps = append(steps, "or leave failover out: "+command(run, forFlags(settled...)...))
 	}
@@ -231,6 +235,9 @@ func (o *Outcome) bySetUp(run *results.Run, policy Policy) {
 	case run.CrossHost:
 	case policy.AllowSameKernel:
 		o.note(results.Pass, oneHost)
+	case inPods(run):
+		o.note(results.Inconclusive, oneHost)
+		o.Next = append(o.Next, "use a cluster whose nodes are separate machines, and not containers on one")
 	case len(policy.Demands) > 0:
 		o.note(results.Inconclusive, oneHost)
 		o.Next = append(o.Next, "name the directory on two hosts, as in a:/mnt/store b:/mnt/store")

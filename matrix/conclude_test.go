@@ -91,6 +91,7 @@ func TestNextNamesTheFaultForThisStorage(t *testing.T) {
 	asUser := func(run *results.Run) {
 		run.Hosts[0].UID, run.Settings.Reach = 1000, []string{"run", "--ssh", "ssh -F cfg", "me@a:/my store", "b:/x"}
 	}
+	byKube := func(run *results.Run) { run.Settings.Reach = []string{"kube", "--pvc", "store"} }
 	for _, test := range []struct {
 		run   *results.Run
 		flags string
@@ -107,6 +108,11 @@ func TestNextNamesTheFaultForThisStorage(t *testing.T) {
 			"test latency: locktrial run --profile-file testdata/scheduler.toml --for scheduler:latency a:/mnt/x b:/mnt/x",
 		}},
 		{flawless(rehearsing(), failing(posixExclusive...)), "activemq", nil},
+		{flawless(rehearsing(), byKube), "activemq", []string{
+			"kube makes no faults: rehearse the failover with locktrial run, from two machines that mount this storage",
+			"or leave failover out: locktrial kube --for activemq:locking --for activemq:latency --pvc store",
+		}},
+		{flawless(oneHost, byKube), "", []string{"use a cluster whose nodes are separate machines, and not containers on one"}},
 	} {
 		if diff := cmp.Diff(test.want, profiles.Conclude(test.run, policyOf(t, profiles, test.flags)).Next); diff != "" {
 			t.Error(diff)
