@@ -39,7 +39,7 @@ build() {
   mv "$DIR/deb/root.new" "$DIR/deb/root" # last: `build` takes it to mean done
 }
 
-# The only image is busybox alone. It is the pause image too.
+# The only image is busybox alone. It is the pause image, and stands in for the default of `kube`.
 make_image() {
   local image=$STATE/image applet digest
   mkdir -p "$image"/root/{bin,tmp}
@@ -55,7 +55,7 @@ make_image() {
  "rootfs": {"type": "layers", "diff_ids": ["sha256:${digest%% *}"]}}
 END
   cat >"$image/manifest.json" <<END
-[{"Config": "config.json", "RepoTags": ["$IMAGE"], "Layers": ["layer.tar"]}]
+[{"Config": "config.json", "RepoTags": ["$IMAGE", "busybox:1.37"], "Layers": ["layer.tar"]}]
 END
   tar -C "$image" -cf "$STATE/image.tar" manifest.json config.json layer.tar
 }

@@ -60,6 +60,7 @@ func (s Spec) job(name string) job {
 func (s Spec) pod(name string) podSpec {
 	spec := podSpec{
 		RestartPolicy:                 "Never",
+		DNSPolicy:                     "Default", // they look up no name, so a warning about cluster DNS would mislead
 		TerminationGracePeriodSeconds: 5,
 		// The pods run this very binary.
 		NodeSelector: labels{"kubernetes.io/os": "linux", "kubernetes.io/arch": runtime.GOARCH},

@@ -51,6 +51,7 @@ type podTemplate struct {
 
 type podSpec struct {
 	RestartPolicy                 string `json:"restartPolicy"`
+	DNSPolicy                     string `json:"dnsPolicy"`
 	TerminationGracePeriodSeconds int    `json:"terminationGracePeriodSeconds"`
 	AutomountServiceAccountToken  bool   `json:"automountServiceAccountToken"`
 	NodeSelector                  labels `json:"nodeSelector"`
