@@ -6,4 +6,4 @@ LAB_TEST := go test -tags lab -count=1 -p 1
 .PHONY: build test lint generate test-lab test-lab-full lab-matrix reference bench bench-peers dist install clean
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X locktrial/internal/version.release=$(VERSION)' -o bin/locktrial ./cmd/locktrial
+	CGO_ENABLED=0 go build -tags urfave_cli_no_docs -trimpath -ldflags '-s -w -X locktrial/internal/version.release=$(VERSION)' -o bin/locktrial ./cmd/locktrial

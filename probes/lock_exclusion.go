@@ -157,14 +157,17 @@ func (c *counter) acquire(file *scene.File, blocking bool) scene.Call {
 		return waiter.Finish(0, "a waiter was not woken within "+plain.Duration(s.Limits.Patience)+" of the last release").OK()
 	}
 	var last scene.Call
+	try := func() scene.Call {
+		// The pause grows with the crowd, so that the calls grow no faster than the hosts.
+		s.Sleep(time.Duration(c.crowd) * min(3*last.Took+time.Millisecond/2, 50*time.Millisecond))
+		last = file.TryLock(write, whole).Make()
+		return last
+	}
 	for {
 		seen := c.updates.Load()
-		try := func() scene.Call { last = file.TryLock(write, whole).Make(); return last }
 		s.Eventually(try, func(made scene.Call) bool { return made.Granted() || c.updates.Load() != seen }, "ok", "nobody got the lock")
 		if last.Granted() {
 			return last
 		}
-		// The pause grows with the crowd, so that the calls grow no faster than the hosts.
-		s.Sleep(time.Duration(c.crowd) * min(max(last.Took, time.Millisecond/2), 20*time.Millisecond))
 	}
 }

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/moby/sys/mountinfo"
@@ -52,7 +54,11 @@ func Main() error {
 	if err := transport.Greet(os.Stdout); err != nil {
 		return err
 	}
-	a := &agent{link: wire.NewLink(os.Stdin, os.Stdout), workers: map[wire.Channel]*child{}}
+	link, err := cheapLink()
+	if err != nil {
+		return err
+	}
+	a := &agent{link: link, workers: map[wire.Channel]*child{}}
 	a.patience.Store(int64(DefaultPatience))
 	silence := time.NewTimer(DefaultPatience)
 	ended := make(chan struct{})
@@ -65,12 +71,25 @@ func Main() error {
 	case <-silence.C:
 	case received := <-signals:
 		// The coordinator must hear of this before any lock is freed, or a shutdown would pass for a crash.
-		a.link.Send(wire.Encode(wire.Agent, wire.Notice, "its agent was "+received.String()))
+		go a.link.Send(wire.Encode(wire.Agent, wire.Notice, "its agent was "+received.String()))
 		time.Sleep(time.Second)
 	}
-	err := a.firewall.Close()
+	err = a.firewall.Close()
 	a.dismiss(wire.Agent)
 	return err
+}
+
+// cheapLink sets the process up to relay with few thread switches, which cost more than the calls
+// themselves on a small virtual machine: one thread polls the coordinator and all the workers.
+func cheapLink() (*wire.Link, error) {
+	// The runtime's monitor thread would wake every 20 µs around each call. Workers inherit the slack.
+	const timerSlack = 10 * time.Millisecond
+	_, _, _ = syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, uintptr(timerSlack), 0) // a build with cgo does without
+	runtime.GOMAXPROCS(1)
+	if err := errors.Join(unix.SetNonblock(0, true), unix.SetNonblock(1, true)); err != nil {
+		return nil, err
+	}
+	return wire.NewLink(os.NewFile(0, "stdin"), os.NewFile(1, "stdout")), nil
 }
 
 func (a *agent) serve(silence *time.Timer) {

@@ -65,7 +65,9 @@ const (
 
 // Request is one operation, with the fields that it uses.
 type Request struct {
-	Op     Op
+	Op Op
+	// Aside runs the operation beside those that follow. Otherwise each waits for the one before.
+	Aside  bool      `json:",omitempty"`
 	File   Handle    `json:",omitempty"`
 	Source Handle    `json:",omitempty"`
 	Path   string    `json:",omitempty"`

@@ -39,8 +39,10 @@ func Ring(hosts []results.Host) []Pair {
 		pairs = append(pairs, Pair{i, Neighbour(hosts, i, 1)})
 	}
 	for i := range hosts {
-		if !slices.ContainsFunc(pairs, func(p Pair) bool { return p.Contender == i }) {
-			pairs = append(pairs, Pair{Neighbour(hosts, i, -1), i})
+		wanted := Pair{Neighbour(hosts, i, -1), i}
+		apart := func(p Pair) bool { return Apart(hosts[p.Holder], hosts[p.Contender]) }
+		if !slices.ContainsFunc(pairs, func(p Pair) bool { return p.Contender == i && apart(p) == apart(wanted) }) {
+			pairs = append(pairs, wanted)
 		}
 	}
 	return pairs

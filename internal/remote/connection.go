@@ -48,7 +48,7 @@ type waiter struct {
 
 func newConnection(name string, conn *transport.Conn, timeout time.Duration) *connection {
 	c := &connection{
-		name: name, conn: conn, link: wire.NewLink(conn, conn), timeout: timeout, heard: time.Now(), patience: min(timeout, longestSilence),
+		name: name, conn: conn, link: wire.NewLink(conn, wire.NewQueue(conn)), timeout: timeout, heard: time.Now(), patience: min(timeout, longestSilence),
 		waiting: map[uint32]waiter{}, workers: map[wire.Channel]*Worker{},
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())

@@ -158,6 +158,7 @@ func (h *Host) Do(ctx context.Context, request call.Request) (call.Reply, error)
 	if h.janitor == nil {
 		return call.Reply{}, errors.New("the directory has not been entered")
 	}
+	request.Aside = true // one call that hangs must not hold up the clean-up
 	return h.await(ctx, h.janitor, request)
 }
 

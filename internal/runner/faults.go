@@ -91,9 +91,8 @@ func (r *runner) rehearse(ctx context.Context, f fault) {
 			decided[entry.ID] = scene.Result{Status: status, Summary: reason}
 		}
 	}
-	// Probes of the filesystem need a lock to be taken over too, even when none was asked about.
 	for _, api := range []call.API{call.Fcntl, call.Flock} {
-		if gate := r.run.Probe(string(api) + ".exclusive"); gate == nil || gate.Status == results.Pass {
+		if r.run.Probe(string(api)+".exclusive").Status == results.Pass {
 			apis = append(apis, api)
 		}
 	}

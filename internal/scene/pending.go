@@ -32,6 +32,7 @@ func (w *Pending) Returns(limit time.Duration) bool {
 		case outcome := <-w.arrives:
 			w.outcome = &outcome
 		case <-s.ctx.Done():
+			w.process.stuck.Store(true)
 			s.stopped()
 		case <-time.After(min(left, s.Seconds(0.5))):
 			if left > s.Seconds(0.5) {
@@ -61,6 +62,7 @@ func (w *Pending) Call() Call {
 }
 
 func (w *Pending) giveUp(summary string) {
+	w.process.stuck.Store(true)
 	w.process.scene.outOfTime(w.Show(), w.since, "it to return", summary)
 }
 

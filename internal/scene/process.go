@@ -26,6 +26,8 @@ type Process struct {
 	handles atomic.Int32
 	// The last signal that it was sent.
 	signalled syscall.Signal
+	// stuck says that the script has given up on one of its calls.
+	stuck atomic.Bool
 }
 
 // NewProcess starts a process on the nth host of the scene.
@@ -147,13 +149,11 @@ func (p *Process) Signal(signal syscall.Signal) {
 
 // alive returns an error if the process has died, unless the script killed it.
 func (p *Process) alive(ctx context.Context) error {
-	switch p.signalled {
-	case unix.SIGKILL:
+	switch {
+	case p.signalled == unix.SIGKILL:
 		return nil
-	case unix.SIGSTOP:
-		if err := p.worker.Signal(ctx, unix.SIGCONT); err != nil {
-			return err
-		}
+	case p.signalled == unix.SIGSTOP || p.stuck.Load():
+		return p.worker.Signal(ctx, unix.SIGCONT) // it cannot answer for itself
 	}
 	return p.Ask(ctx, call.Request{Op: call.Ping}).Err
 }

@@ -118,7 +118,7 @@ func (s *Scene) Poll(limit time.Duration, holds func() bool) bool {
 			poked = time.Now()
 			s.poke()
 		}
-		s.Sleep(min(max(spent/4, time.Millisecond), s.Seconds(0.25)))
+		s.Sleep(min(max(spent/2, 2*time.Millisecond), s.Seconds(0.25)))
 	}
 }
 

@@ -73,6 +73,10 @@ func (c Choice) Entries() ([]probes.Entry, error) {
 		for _, id := range entry.Needs {
 			chosen[id] = chosen[id] || chosen[entry.ID]
 		}
+		// Every rehearsal holds whichever of these locks work.
+		if entry.Kind == probes.Fault && chosen[entry.ID] {
+			chosen["flock.exclusive"], chosen["fcntl.exclusive"] = true, true
+		}
 	}
 	return slices.DeleteFunc(all, func(entry probes.Entry) bool { return !chosen[entry.ID] }), nil
 }

@@ -52,41 +52,21 @@ type Link struct {
 	in  *bufio.Reader
 	out io.Writer
 
-	mu      sync.Mutex
-	queued  []byte
-	writing bool
+	mu sync.Mutex
 }
 
 // NewLink returns a link over two streams.
 func NewLink(in io.Reader, out io.Writer) *Link { return &Link{in: bufio.NewReader(in), out: out} }
 
-// Send queues a frame and never blocks, so that a dead peer holds nobody up. A broken connection
-// shows in Receive.
+// Send writes a frame. A broken connection shows in Receive.
 func (l *Link) Send(frame Frame) {
+	bytes := make([]byte, 0, headerSize+len(frame.Payload))
+	for _, field := range []uint32{uint32(len(frame.Payload)), uint32(frame.Channel), frame.Serial} {
+		bytes = binary.BigEndian.AppendUint32(bytes, field)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, field := range []uint32{uint32(len(frame.Payload)), uint32(frame.Channel), frame.Serial} {
-		l.queued = binary.BigEndian.AppendUint32(l.queued, field)
-	}
-	l.queued = append(l.queued, frame.Payload...)
-	if !l.writing {
-		l.writing = true
-		go l.drain()
-	}
-}
-
-// drain writes all that is queued at once, which saves ssh packets when probes run side by side.
-func (l *Link) drain() {
-	for {
-		l.mu.Lock()
-		batch := l.queued
-		l.queued, l.writing = nil, len(batch) > 0
-		l.mu.Unlock()
-		if len(batch) == 0 {
-			return
-		}
-		_, _ = l.out.Write(batch)
-	}
+	_, _ = l.out.Write(append(bytes, frame.Payload...))
 }
 
 // Receive returns the next frame.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -43,11 +44,20 @@ func Main(args []string) error {
 	}
 	// Requests give the exact modes.
 	umask := unix.Umask(0)
-	// Reading through the poller leaves this thread free to make the call at once.
-	if err := unix.SetNonblock(0, true); err != nil {
+	// Some threads may be blocked for good, and there must always be one to read the next request.
+	runtime.GOMAXPROCS(4)
+	ended := make(chan error, 2)
+	go func() { ended <- New(uint32(umask)).Serve(wire.NewLink(os.Stdin, os.Stdout)) }()
+	go func() { ended <- awaitHangUp(os.Stdin) }()
+	return <-ended
+}
+
+// awaitHangUp notices the end of the input even while Serve is inside a call.
+func awaitHangUp(input *os.File) error {
+	return uninterrupted(func() error {
+		_, err := unix.Poll([]unix.PollFd{{Fd: int32(input.Fd()), Events: unix.POLLRDHUP}}, -1)
 		return err
-	}
-	return New(uint32(umask)).Serve(wire.NewLink(os.NewFile(0, "stdin"), os.Stdout))
+	})
 }
 
 func become(encoded string) error {

@@ -34,8 +34,7 @@ func New(umask uint32) *Worker {
 	return &Worker{umask: umask, dir: unix.AT_FDCWD, files: map[call.Handle]int{}, mappings: map[call.Handle][]byte{}}
 }
 
-// Serve answers requests until the input ends. Each runs in a goroutine of its own, so that the end
-// is noticed even while a call is blocked.
+// Serve answers requests until the input ends.
 func (w *Worker) Serve(link *wire.Link) error {
 	for {
 		frame, err := link.Receive()
@@ -48,7 +47,12 @@ func (w *Worker) Serve(link *wire.Link) error {
 		if err != nil {
 			return err
 		}
-		go func() { link.Send(wire.Encode(frame.Channel, frame.Serial, w.Do(request))) }()
+		answer := func() { link.Send(wire.Encode(frame.Channel, frame.Serial, w.Do(request))) }
+		if request.Aside || request.Op == call.Measure || request.Lock.Action == call.Wait {
+			go answer()
+		} else {
+			answer()
+		}
 	}
 }
 

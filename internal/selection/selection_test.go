@@ -1,0 +1,39 @@
+package selection
+
+import (
+	"slices"
+	"testing"
+
+	"locktrial/probes"
+	"locktrial/results"
+)
+
+func TestEntries(t *testing.T) {
+	partition := []results.FaultKind{results.Partition}
+	for name, c := range map[string]struct {
+		choice     Choice
+		has, lacks []string
+	}{
+		"the default": {Choice{Bench: Quick}, []string{"ofd.model", "fs.symlink", "sync.fsync", "lockf.lock-unlock"},
+			[]string{"flock.held-past-lease", "sync.etcd", "flock.handoff", "fs.loss-noticed"}},
+		"thorough and full":    {Choice{Thorough: true, Bench: Full}, []string{"flock.held-past-lease", "sync.etcd"}, []string{"fs.loss-noticed"}},
+		"no benchmarks":        {Choice{Bench: Off, Only: []string{"fcntl.*"}}, []string{"fcntl.split"}, []string{"fcntl.ping-pong", "fcntl.held-past-lease", "flock.exclusive"}},
+		"both dependencies":    {Choice{Only: []string{"flock.excludes-fcntl"}}, []string{"flock.exclusive", "fcntl.exclusive"}, []string{"ofd.exclusive", "sync.fsync"}},
+		"a long one by name":   {Choice{Only: []string{"*.held-past-lease"}}, []string{"flock.held-past-lease"}, nil},
+		"a gate is kept":       {Choice{Skip: []string{"fcntl.exclusive", "ofd.*"}}, []string{"fcntl.exclusive"}, []string{"ofd.exclusive"}},
+		"for an application":   {Choice{Needed: []string{"fcntl.ranges", "sync.kahadb"}}, []string{"fcntl.exclusive", "sync.kahadb"}, []string{"sync.fsync", "fs.symlink"}},
+		"a fault's probes":     {Choice{Faults: partition, Only: []string{"fs.symlink"}}, []string{"fs.loss-noticed", "flock.exclusive"}, []string{"fs.durable-across-host-crash"}},
+		"one probe of a fault": {Choice{Faults: partition, Only: []string{"fs.loss-noticed"}}, []string{"fs.loss-noticed", "fcntl.exclusive"}, []string{"fs.fenced-after-partition"}},
+	} {
+		entries, err := c.choice.Entries()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, id := range append(c.has, c.lacks...) {
+			chosen := slices.ContainsFunc(entries, func(entry probes.Entry) bool { return entry.ID == id })
+			if _, exists := probes.Find(id); !exists || chosen != slices.Contains(c.has, id) {
+				t.Errorf("%s: %s exists: %t, was chosen: %t", name, id, exists, chosen)
+			}
+		}
+	}
+}

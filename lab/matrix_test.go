@@ -1,0 +1,176 @@
+//go:build lab
+
+package lab_test
+
+import (
+	"encoding/csv"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"locktrial/results"
+)
+
+// column is what expected.tsv says of one mount on one kernel.
+type column struct {
+	mount, kernel string
+	want          map[string]results.Status
+}
+
+func expectedColumns(t *testing.T) (columns []column) {
+	t.Helper()
+	file, err := os.Open("expected.tsv")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	reader := csv.NewReader(file)
+	reader.Comma = '\t'
+	rows, err := reader.ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, heading := range rows[0][1:] {
+		c := column{want: map[string]results.Status{}}
+		c.mount, c.kernel, _ = strings.Cut(heading, "@")
+		for _, row := range rows[1:] {
+			c.want[row[0]] = results.Status(row[i+1])
+		}
+		columns = append(columns, c)
+	}
+	return columns
+}
+
+// expectColumn runs every probe on a mount. No core probe may fail that the column does not list.
+func expectColumn(t *testing.T, c column) trial {
+	t.Helper()
+	useLab(t, c.kernel, c.mount)
+	got := run(t, append(bothHosts(c.mount), "--bench", "off", "--label", c.mount)...)
+	t.Logf("took %s", got.took)
+	status := 0
+	for id, want := range c.want {
+		if got.expectStatus(t, want, id); want == results.Fail && strings.HasSuffix(id, ".exclusive") {
+			status = 1
+		}
+	}
+	for _, probe := range got.Probes {
+		_, listed := c.want[probe.ID]
+		if probe.Status == results.Inconclusive || probe.Level == results.Core && probe.Status == results.Fail && !listed {
+			t.Errorf("%s is %s: %s", probe.ID, probe.Status, probe.Summary)
+		}
+	}
+	got.expect(t, status, "failover not tested")
+	if !got.CrossHost || !strings.HasPrefix(got.Hosts[0].Kernel, c.kernel+".") || (got.Hosts[0].Lease > 0) != strings.HasPrefix(c.mount, "nfs4") {
+		t.Errorf("cross_host is %t, and host a is %+v", got.CrossHost, got.Hosts[0])
+	}
+	if saved, _ := os.ReadFile(got.file); strings.Contains(string(saved), "=lab") && strings.HasPrefix(c.mount, "smb") {
+		t.Error("the run file has the share's password")
+	}
+	expectNothingLeft(t, c.mount)
+	return got
+}
+
+func TestExpectedMatrix(t *testing.T) {
+	files := map[string]string{}
+	kept := t.TempDir()
+	for _, c := range expectedColumns(t) {
+		if !slices.Contains(kernels(), c.kernel) {
+			continue
+		}
+		name := c.mount + "@" + c.kernel
+		t.Run(name, func(t *testing.T) {
+			got := expectColumn(t, c)
+			if c.mount == "nfs3" {
+				// ActiveMQ's "stale file handle" in tmp_storage.
+				got.expectStatus(t, results.Fail, "fs.unlinked-file-usable")
+				if summary := got.Probe("fs.unlinked-file-usable").Summary; !strings.Contains(summary, "ESTALE") {
+					t.Errorf("fs.unlinked-file-usable says %q", summary)
+				}
+			}
+			files[name] = fmt.Sprintf("%s/%s.json", kept, name)
+			must(t, "cp", got.file, files[name])
+		})
+	}
+	if before, after := files["smb3@"+oldKernel], files["smb3@"+newKernel]; before != "" && after != "" {
+		start(t, binary, "compare", before, after).finish().expect(t, 1, "coherent-unsynced")
+	}
+	spoilLab(t) // a cluster's heartbeats would slow the other tests, and it must not meet a crash
+}
+
+func TestTheOddHostIsNamed(t *testing.T) {
+	useLab(t, oldKernel, "nfs3")
+	on(t, "server", "storage mount nfs3-nolock")
+	defer on(t, "server", "umount /mnt/nfs3-nolock")
+	got := run(t, "--only", "*.exclusive,fs.exclusive-create,fcntl.contention", "a:/mnt/nfs3", "b:/mnt/nfs3", "server:/mnt/nfs3-nolock")
+	got.expect(t, 1, "server", "nolock")
+	got.expectStatus(t, results.Skipped, "fcntl.contention")
+	got.expectStatus(t, results.Pass, "fs.exclusive-create")
+	for _, api := range []string{"flock", "fcntl", "lockf", "ofd"} {
+		if probe := got.Probe(api + ".exclusive"); probe.Status != results.Fail || probe.OddHost != "server" {
+			t.Errorf("%s is %s, and names %q", probe.ID, probe.Status, probe.OddHost)
+		}
+	}
+}
+
+func TestTwoRunsAtOnce(t *testing.T) {
+	useLab(t, oldKernel, "nfs42")
+	args := append(bothHosts("nfs42"), "--only", "fcntl.co*,fs.exclusive-create")
+	first, second := startRun(t, args...), startRun(t, args...)
+	first(t).expect(t, 0, "PASS")
+	second(t).expect(t, 0, "PASS")
+	expectNothingLeft(t, "nfs42")
+}
+
+func TestThorough(t *testing.T) {
+	onlyInFull(t)
+	useLab(t, oldKernel, "nfs40", "nfs42")
+	thorough := func(mount string) func(testing.TB) trial {
+		return startRun(t, append(bothHosts(mount), "--thorough", "--only", "*.held-past-lease,*.wakes-promptly")...)
+	}
+	polling, notified := thorough("nfs40"), thorough("nfs42")
+	for want, got := range map[results.Status]trial{results.Fail: polling(t), results.Pass: notified(t)} {
+		got.expect(t, 0)
+		got.expectStatus(t, results.Pass, "flock.held-past-lease", "fcntl.held-past-lease")
+		got.expectStatus(t, want, "flock.wakes-promptly", "fcntl.wakes-promptly")
+	}
+}
+
+func TestRunsRepeat(t *testing.T) {
+	onlyInFull(t)
+	const runs, busyRuns = 20, 2
+	for _, mount := range []string{"nfs42", "nfs3", "smb3", "gfs2"} {
+		t.Run(mount, func(t *testing.T) {
+			useLab(t, oldKernel, mount)
+			var first map[string]results.Status
+			for n := range runs {
+				t.Run(fmt.Sprint(n+1), func(t *testing.T) {
+					if n >= runs-busyRuns {
+						// The guests' CPUs are threads on this machine, so this slows them all.
+						start(t, "sh", "-c", "while :; do :; done")
+						start(t, "sh", "-c", "while :; do :; done")
+					}
+					got := run(t, append(bothHosts(mount), "--bench", "off")...)
+					statuses := map[string]results.Status{}
+					for _, probe := range got.Probes {
+						if probe.Level != results.Trait {
+							statuses[probe.ID] = probe.Status
+						}
+					}
+					if first == nil {
+						first = maps.Clone(statuses)
+					}
+					if diff := cmp.Diff(first, statuses); diff != "" || got.status != 0 {
+						t.Errorf("this run differs from the first:\n%s%s", diff, got.outcome)
+					}
+				})
+			}
+			expectNothingLeft(t, mount)
+		})
+	}
+	spoilLab(t)
+}
