@@ -123,12 +123,13 @@ func (c census) sight() Sight {
 			sight.Nearby = appendNew(sight.Nearby, fmt.Sprintf("%s (deleted; pid %d)", owner.path, owner.pid))
 		}
 	}
-	sight.Uses = append(sight.Uses, c.withoutLocks(listed)...)
+	sight.Uses = append(sight.Uses, c.unlisted(listed)...)
 	return sight
 }
 
-// withoutLocks returns the processes that /proc/locks lacks: they wait at the server, or only have a lock file open.
-func (c census) withoutLocks(listed map[opener]Role) []Use {
+// unlisted returns the processes that /proc/locks lacks: they wait at the server,
+// share another's lock, or only have a lock file open.
+func (c census) unlisted(listed map[opener]Role) []Use {
 	var uses []Use
 	for _, open := range c.open {
 		if _, inside := c.relative(open); !inside && !c.isLockFile(open.file) {
@@ -142,6 +143,8 @@ func (c census) withoutLocks(listed map[opener]Role) []Use {
 		use := Use{File: name, Inode: open.file.inode, Fate: fate, Role: Opens}
 		if api, blocked := open.blockedIn(); blocked {
 			use.Role, use.API = Waits, api
+		} else if !known && len(open.locks) > 0 {
+			use.Role, use.Lock = Shares, open.locks[0].Lock
 		} else if known || fate == Deleted || c.files == nil {
 			continue
 		}

@@ -35,6 +35,11 @@ func lockInChild(t *testing.T, path string, lock Lock) int {
 		kind := map[Mode]int16{Read: unix.F_RDLCK, Write: unix.F_WRLCK}[lock.Mode]
 		check(t, unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: kind, Start: lock.Start, Len: lock.Length}))
 	}
+	return inChild(t, file)
+}
+
+func inChild(t *testing.T, file *os.File) int {
+	t.Helper()
 	child := exec.Command("sleep", "600")
 	child.ExtraFiles = []*os.File{file}
 	check(t, child.Start())
@@ -90,6 +95,18 @@ func TestNamesEachReaderAndFindsUnusualNames(t *testing.T) {
 	uses = append(uses, fmt.Sprint(lockInChild(t, path, Lock{}), " opens my data.db, no lock"))
 	lockInChild(t, filepath.Join(store, "journal"), Lock{})
 	inspectHere(t, store, true, Held, uses...)
+}
+
+func TestShowsWhoInheritedALock(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "lock"))
+	check(t, err)
+	check(t, unix.Flock(int(file.Fd()), unix.LOCK_EX))
+	first, second := inChild(t, file), inChild(t, file)
+	check(t, file.Close())
+	sight := look(request{Path: file.Name(), Patience: time.Minute})
+	if uses := sight.Uses; len(uses) != 2 || uses[0].Role != Holds || uses[1].Role != Shares || uses[0].PID+uses[1].PID != first+second {
+		t.Errorf("got %+v", uses)
+	}
 }
 
 func TestMentionsALockFileThatWasRenamed(t *testing.T) {

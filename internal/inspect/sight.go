@@ -70,9 +70,10 @@ type Role string
 
 // The roles.
 const (
-	Holds Role = "holds"
-	Waits Role = "waits"
-	Opens Role = "opens" // has it open and no lock, as a standby may between two tries
+	Holds  Role = "holds"
+	Waits  Role = "waits"
+	Shares Role = "shares" // inherited the holder's descriptor, and keeps the lock alive after it
+	Opens  Role = "opens"  // has it open and no lock, as a standby may between two tries
 )
 
 // Fate is what became of the file that a process opened. It is empty while the file has its name.
