@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -63,6 +66,8 @@ func testVolume(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	// Otherwise a closed pipe, as after head or an interrupted tee, would end us before the clean-up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	pods := kube.New(spec, t.Status)
 	defer func() {
 		// What is left expires, and is no reason to change the verdict on the storage.

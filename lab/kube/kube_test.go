@@ -118,8 +118,7 @@ func TestCtrlCLeavesNothing(t *testing.T) {
 func TestAllGoesByItselfWhenLocktrialAndKubectlAreKilled(t *testing.T) {
 	before := objects(t)
 	directory := offerVolume(t, "killed", bothNodes)
-	// The lifetime outlasts the minute for which an agent waits for a heartbeat.
-	tr := start(t, "--storage-class killed --lifetime 80s"+longRun)
+	tr := start(t, "--storage-class killed --lifetime 45s"+longRun)
 	eventually(t, time.Minute, "the run starts", func() bool { return len(files(t, directory)) > 0 })
 	pods := strings.Fields(admin(t, "", "get", "pods", "--output=name", "--selector=app.kubernetes.io/instance!=locktrial-bystander"))
 	inEachPod := func(holds func(processes string) bool) func() bool {
@@ -153,7 +152,7 @@ func TestAllGoesByItselfWhenLocktrialAndKubectlAreKilled(t *testing.T) {
 	}
 	tr.ends(t, -1)
 	killed := time.Now()
-	eventually(t, 70*time.Second, "the agents and workers end", inEachPod(func(ps string) bool {
+	eventually(t, 20*time.Second, "the agents and workers end", inEachPod(func(ps string) bool {
 		return !strings.Contains(ps, " agent") && !strings.Contains(ps, " worker")
 	}))
 	t.Logf("the agents and workers ended after %s", time.Since(killed))
