@@ -48,7 +48,7 @@ func withLab(m *testing.M) error {
 	}
 	defer os.RemoveAll(scratch)
 	binary = filepath.Join(scratch, "locktrial")
-	if err := setUp("env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "../cmd/locktrial"); err != nil {
+	if err := setUp("../scripts/build.sh", binary); err != nil {
 		return err
 	}
 	// Tests crash guests, so a second run waits for the first.

@@ -65,8 +65,7 @@ func (p *Profile) demanded(demand Demand) []results.Aspect {
 
 // Needs is what a run must include to answer some demands.
 type Needs struct {
-	IDs      []string // harmless probes and benchmarks
-	FaultIDs []string // probes that run only in a fault
+	IDs []string // harmless probes and benchmarks
 	// OptionalIDs are harmless and count if they run, but no verdict waits for them: a thorough run adds them.
 	OptionalIDs []string
 	// MinSamples and MinTime say, by benchmark id, how long the limits need it to last.
@@ -94,7 +93,6 @@ func (n *Needs) add(rule Rule, id string) {
 	entry, _ := probes.Find(id)
 	switch {
 	case entry.Kind == probes.Fault:
-		n.FaultIDs = appendNew(n.FaultIDs, id)
 		return
 	case rule.Optional:
 		n.OptionalIDs = appendNew(n.OptionalIDs, id)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"locktrial/probes"
 	"locktrial/results"
 )
 
@@ -122,7 +123,8 @@ func TestNeedsAreEnough(t *testing.T) {
 		needs := profiles.Needs(demands)
 		run := flawless(rehearsing(profile.RehearseOneOf[0]))
 		run.Probes = slices.DeleteFunc(run.Probes, func(p results.Probe) bool {
-			return !slices.Contains(needs.IDs, p.ID) && !slices.Contains(needs.FaultIDs, p.ID)
+			entry, _ := probes.Find(p.ID)
+			return !slices.Contains(needs.IDs, p.ID) && entry.Kind != probes.Fault
 		})
 		run.Benchmarks = slices.DeleteFunc(run.Benchmarks, func(b results.Benchmark) bool { return !slices.Contains(needs.IDs, b.ID) })
 		for i := range run.Benchmarks {

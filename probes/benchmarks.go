@@ -98,7 +98,7 @@ func (j journal) create(writer *scene.Process, name string, size int64) *scene.F
 	}
 	file := writer.Create(name, 0)
 	file.Do(call.Request{Op: j.prepare, Size: size}).OK()
-	file.Sync()
+	file.Do(call.Request{Op: call.Fsync}).OK()
 	file.Close()
 	return writer.Open(name, j.flags)
 }

@@ -93,10 +93,10 @@ var (
 	keepsCachedLock = when(func(p *process, r call.Request) bool {
 		return takes(r) && strings.HasSuffix(p.path(r), "alone") && len(p.world.processes) > 0 && p == p.world.processes[0]
 	}, pretend)
-	anyCloseFreesAll = when(op(call.Close), thenDropLocks(everybody))
-	closeFreesHost   = when(op(call.Close), thenDropLocks(func(caller, other *process) bool { return caller.host == other.host }))
-	anyUnlockFrees   = when(action(call.Unlock), thenDropLocks(everybody))
-	renameDropsLocks = when(op(call.Rename), thenDropLocks(everybody))
+	anyCloseFreesAll     = when(op(call.Close), thenDropLocks(everybody))
+	closeFreesHost       = when(op(call.Close), thenDropLocks(func(caller, other *process) bool { return caller.host == other.host }))
+	strangersUnlockFrees = when(func(p *process, r call.Request) bool { return r.Lock.Action == call.Unlock && !p.holds(r) }, thenDropLocks(everybody))
+	renameDropsLocks     = when(op(call.Rename), thenDropLocks(everybody))
 
 	allLocksExclusive = misread(func(l *call.Lock) { l.Type = call.Exclusive })
 	allLocksShared    = misread(func(l *call.Lock) { l.Type = call.Shared })

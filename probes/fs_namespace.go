@@ -40,12 +40,11 @@ var namespaceProbes = []probe{{
 		const size = 64
 		s.A().Create("file", 0).Close()
 		for round := range rounds + 1 {
-			a := s.A().Open("file", 0)
-			a.Write(version(round, size), 0)
-			a.Close()
-			b := s.B().Open("file", call.ReadOnly)
-			b.Read(0, size).Holds(version(round, size), "a file that was opened after another host had closed it held stale data")
-			b.Close()
+			a, open := s.A().NewFile("file", 0)
+			s.A().Must(open, a.Writing(version(round, size), 0), a.Request(call.Close))
+			b, open := s.B().NewFile("file", call.ReadOnly)
+			calls := s.B().OpenAnd(open, b.Reading(0, size), b.Request(call.Close))
+			calls[0].Holds(version(round, size), "a file that was opened after another host had closed it held stale data")
 		}
 	},
 }, {
@@ -65,11 +64,12 @@ var namespaceProbes = []probe{{
 	Causes:  "The application's uid differs between the hosts, or NFSv4 maps its name to nobody. Running as root hides this: use --user.",
 	Advice:  "Give the account the same uid and gid on every host, and the same idmapd domain.",
 	Run: func(s *scene.Scene) {
-		_, made := s.A().TryOpen("file", call.Create, 0o666&^s.A().Umask())
-		made.OK()
+		_, create := s.A().NewFile("file", call.Create)
+		create.Mode = 0o666 &^ s.A().Umask()
+		s.A().Must(create)
 		var b *scene.File
 		var opened scene.Call
-		s.Poll(s.Limits.Patience, func() bool { b, opened = s.B().TryOpen("file", 0, 0); return !opened.Is(unix.ENOENT) })
+		s.Poll(s.Limits.Patience, func() bool { b, opened = s.B().TryOpen("file", 0); return !opened.Is(unix.ENOENT) })
 		opened.Expect(!opened.Is(unix.EACCES, unix.EPERM), "ok", "a file that one host made could not be opened for writing on another")
 		opened.OK()
 		holdIfPossible(s, b)
@@ -120,15 +120,9 @@ func race(s *scene.Scene, racers []*scene.Process, create call.Request) {
 func atomicRename(s *scene.Scene) {
 	const versions, size = 12, 8192
 	publish := func(round int) {
-		file, draft := s.A().NewHandle(), fmt.Sprintf("dir/draft%d", round)
-		for _, step := range s.A().DoAll(
-			call.Request{Op: call.Open, File: file, Path: draft, Flags: call.Create},
-			call.Request{Op: call.Write, File: file, Data: version(round, size)},
-			call.Request{Op: call.Close, File: file},
-		) {
-			step.OK()
-		}
-		renamed := s.A().Rename(draft, "dir/current")
+		draft, create := s.A().NewFile(fmt.Sprintf("dir/draft%d", round), call.Create)
+		s.A().Must(create, draft.Writing(version(round, size), 0), draft.Request(call.Close))
+		renamed := s.A().Rename(draft.Name, "dir/current")
 		renamed.Expect(!renamed.Is(unix.EACCES, unix.EBUSY, unix.EEXIST), "ok", "a file that another host has open cannot be replaced")
 		renamed.OK()
 	}
@@ -140,12 +134,8 @@ func atomicRename(s *scene.Scene) {
 
 	var finished atomic.Bool
 	readWhole := func() bool {
-		file := s.B().NewHandle()
-		steps := s.B().DoAll(
-			call.Request{Op: call.Open, File: file, Path: "dir/current", Flags: call.ReadOnly},
-			call.Request{Op: call.Read, File: file, Size: 2 * size},
-			call.Request{Op: call.Close, File: file},
-		)
+		file, open := s.B().NewFile("dir/current", call.ReadOnly)
+		steps := s.B().DoAll(open, file.Reading(0, 2*size), file.Request(call.Close))
 		opened, got := steps[0], steps[1]
 		if opened.Is(unix.ESTALE) || got.Is(unix.ESTALE) {
 			return false

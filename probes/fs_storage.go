@@ -20,7 +20,7 @@ var storageProbes = []probe{{
 	Run: func(s *scene.Scene) {
 		s.A().OnPath(call.Mkdir, "dir").OK()
 		s.A().Create("dir/file", 0).Close()
-		s.A().Open("dir", call.ReadOnly|call.Directory).Sync()
+		s.A().Open("dir", call.ReadOnly|call.Directory).Do(call.Request{Op: call.Fsync}).OK()
 	},
 }, {
 	Name: "fs.direct-aio", Level: standard,
@@ -53,8 +53,7 @@ var storageProbes = []probe{{
 	Run: func(s *scene.Scene) {
 		a := s.A().Create("lock", 0)
 		holdIfPossible(s, a)
-		a.Write(version(1, 8), 0)
-		a.Sync()
+		a.WriteSynced(version(1, 8), 0)
 		before := s.A().FreshStat(a.Name).OK().Stat
 		s.Together(func() { s.Sleep(s.Seconds(2.2)) }, func() {
 			standby := s.B().Open(a.Name, 0)

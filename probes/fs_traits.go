@@ -27,8 +27,7 @@ var filesystemTraits = []probe{{
 			old := s.B().FreshStat(a.Name).OK().Stat.Modified
 			// A write within one tick of the server's clock leaves the mtime as it was.
 			s.Poll(s.Seconds(3), func() bool {
-				a.Write(version(round, 8), 0)
-				a.Sync()
+				a.WriteSynced(version(round, 8), 0)
 				return s.A().FreshStat(a.Name).OK().Stat.Modified != old
 			})
 			seenPromptly(s, s.B(), a.Name, "a write", func(now scene.Call) bool { return now.OK().Stat.Modified != old })
@@ -65,7 +64,7 @@ var filesystemTraits = []probe{{
 			holdIfPossible(s, a)
 			old := s.A().FreshStat(a.Name).OK().Stat
 			removed := s.B().OnPath(call.Unlink, a.Name)
-			if _, made := s.B().TryOpen(a.Name, call.Create, 0); removed.Errno != 0 || made.Errno != 0 {
+			if _, made := s.B().TryOpen(a.Name, call.Create); removed.Errno != 0 || made.Errno != 0 {
 				s.Skip("this storage does not let a host replace a file that another has open")
 			}
 			seenPromptly(s, s.A(), a.Name, "a replaced file", func(now scene.Call) bool {
@@ -83,8 +82,7 @@ var filesystemTraits = []probe{{
 	Run: func(s *scene.Scene) {
 		sharedDirectory(s)
 		a := s.A().Create("dir/file", 0)
-		a.Write(version(1, 8), 0)
-		a.Sync()
+		a.WriteSynced(version(1, 8), 0)
 		if removed := s.B().OnPath(call.Unlink, a.Name); removed.Is(unix.EBUSY, unix.EACCES) {
 			s.Skip("this storage does not let a host unlink a file that another has open")
 		} else {
@@ -94,8 +92,7 @@ var filesystemTraits = []probe{{
 		if s.Hosts[0].Facts().BootID != s.Hosts[1].Facts().BootID {
 			s.Sleep(s.Seconds(5))
 		}
-		a.Write(version(2, 8), 0)
-		a.Sync()
+		a.WriteSynced(version(2, 8), 0)
 		a.Read(0, 8).Holds(version(2, 8), "an unlinked file lost its data")
 	},
 	Idle: true,

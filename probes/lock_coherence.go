@@ -35,10 +35,7 @@ var coherenceProbes = []probe{{
 		var log []byte
 		for turn := range 2 * rounds {
 			file, record := []*scene.File{a, b}[turn%2], version(turn, 4)
-			file.Hold(write, whole)
-			file.Do(call.Request{Op: call.Append, Data: record}).OK()
-			file.Sync()
-			file.Unlock(whole)
+			file.UnderLock(call.Request{Op: call.Append, File: file.Handle, Data: record}, file.Request(call.Fsync))
 			log = append(log, record...)
 		}
 		reader := s.B().Open(a.Name, 0)
@@ -66,18 +63,16 @@ func handOver(s *scene.Scene, put, get call.Op, synced bool) {
 	a, b := s.OpenOnBoth()
 	for round := range rounds + 1 {
 		data := version(round, size)
-		a.Hold(write, whole)
-		if round == 0 {
-			a.Write(data, offset)
-		} else {
-			a.Do(call.Request{Op: put, Data: data, Offset: offset}).OK()
+		change := []call.Request{a.Writing(data, offset), a.Request(call.Fsync)}
+		// The first version gives the file its size.
+		if round > 0 {
+			if change[0].Op = put; !synced {
+				change = change[:1]
+			}
 		}
-		if synced || round == 0 {
-			a.Sync()
-		}
-		a.Unlock(whole)
-		b.Hold(write, whole)
-		b.Do(call.Request{Op: get, Offset: offset, Size: size}).Holds(data, "the next holder of the lock read stale data")
-		b.Unlock(whole)
+		a.UnderLock(change...)
+		look := b.Reading(offset, size)
+		look.Op = get
+		b.UnderLock(look)[0].Holds(data, "the next holder of the lock read stale data")
 	}
 }

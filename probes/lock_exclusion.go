@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"locktrial/internal/call"
 	"locktrial/internal/plain"
 	"locktrial/internal/scene"
 	"locktrial/results"
@@ -86,12 +87,17 @@ func excludes(s *scene.Scene, otherwise string) {
 	master := s.A().Create("alone", 0)
 	master.Hold(write, whole)
 	for range 3 {
-		standby := s.B().Open(master.Name, 0)
-		standby.TryLock(write, whole).Refused(otherwise)
-		standby.Close()
+		refusedAndGone(s.B(), master.Name, otherwise)
 	}
 	master.Unlock(whole)
 	s.B().Open(master.Name, 0).TryLock(write, whole).GrantedSoon(notReleased)
+}
+
+// refusedAndGone opens a lock file, is refused and closes it.
+func refusedAndGone(p *scene.Process, name, otherwise string) {
+	file, open := p.NewFile(name, 0)
+	p.OpenAnd(open, file.LockRequest(call.Try, write, whole))[0].Conflicts(otherwise)
+	file.Close()
 }
 
 // counter is the coordinator's own account of the contended file. A process is inside from the news
@@ -109,10 +115,7 @@ func contention(s *scene.Scene) {
 	const perHost, turns = 3, 4
 	c := &counter{scene: s, crowd: perHost * len(s.Hosts)}
 	a, b := s.OpenOnBoth()
-	a.Hold(write, whole)
-	a.Write(c.value(), 0)
-	a.Sync()
-	a.Unlock(whole)
+	a.UnderLock(a.Writing(c.value(), 0), a.Request(call.Fsync))
 
 	files := make([]*scene.File, c.crowd)
 	files[0], files[1] = a, b
@@ -137,10 +140,10 @@ func contention(s *scene.Scene) {
 func (c *counter) increment(file *scene.File, blocking bool) {
 	granted := c.acquire(file, blocking)
 	granted.Expect(c.inside.Add(1) == 1, "it to be refused or to wait", "two processes held the lock at once")
-	file.Read(0, len(c.value())).Holds(c.value(), "an update made under the lock was lost")
+	old := c.value()
 	c.updates.Add(1)
-	file.Write(c.value(), 0)
-	file.Sync()
+	calls := file.Process.Must(file.Reading(0, len(old)), file.Writing(c.value(), 0), file.Request(call.Fsync))
+	calls[0].Holds(old, "an update made under the lock was lost")
 	c.inside.Add(-1)
 	file.Unlock(whole)
 }

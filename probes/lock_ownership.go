@@ -57,21 +57,24 @@ var ownershipProbes = []probe{{
 		b.TryLock(write, whole).GrantedSoon("the last reader's leaving did not free the lock")
 	},
 }, {
-	Name: "foreign-unlock", APIs: familyAPIs, Level: standard,
-	Claim:   "only its owner can release a lock",
-	Calls:   "A locks. Another process on A, then B, unlocks and closes the file without having held it. B is still refused.",
-	Matters: "Standbys and status commands that unlock in their clean-up, whether or not they got the lock.",
-	Causes:  "A server that tells owners apart by host or by pid alone.",
-	Advice:  "A standby that gives up could free the master's lock. " + askVendor,
+	Name: "only-owner-releases", APIs: sharingAPIs, Level: standard,
+	Claim: "a process that does not hold the lock cannot free it",
+	Calls: "A locks. Another process on A is refused and closes the file, and B must still be refused. " +
+		"Then that process and one on B unlock without having held it, and again B must be.",
+	Matters: "Cron jobs under flock(1), and any program that may be started twice on a host: the second start would let in a master on another host.",
+	Causes:  "The Linux SMB client shares one handle among a host's processes, and drops its flock or OFD lock when any of them closes the file.",
+	Advice:  "Use fcntl locks, or make sure that nothing else on the holder's host opens the lock file.",
 	Run: func(s *scene.Scene) {
 		a, b := s.OpenOnBoth()
 		a.Hold(write, whole)
-		for _, process := range []*scene.Process{s.NewProcess(0), s.B()} {
-			stranger := process.Open(a.Name, 0)
-			stranger.Do(stranger.LockRequest(call.Unlock, "", whole)) // an error would do no harm
-			stranger.Close()
+		second := s.NewProcess(0)
+		refusedAndGone(second, a.Name, "two processes on one host held the same lock")
+		stillRefused(a, b, "a process that was refused the lock freed it for other hosts by closing the file")
+		for _, p := range []*scene.Process{second, s.B()} {
+			stranger, open := p.NewFile(a.Name, 0)
+			p.OpenAnd(open, stranger.LockRequest(call.Unlock, "", whole)) // an error would do no harm
 		}
-		stillRefused(a, b, "a process that did not hold the lock released it")
+		stillRefused(a, b, "a process that did not hold the lock freed it by unlocking")
 		a.Unlock(whole)
 		b.TryLock(write, whole).GrantedSoon(notReleased)
 	},

@@ -15,8 +15,7 @@ var rangeProbes = []probe{{
 	Advice:  askVendor,
 	Run: func(s *scene.Scene) {
 		a, b := s.OpenOnBoth()
-		a.Write(make([]byte, 150), 0)
-		a.Sync()
+		a.WriteSynced(make([]byte, 150), 0)
 		a.Hold(write, span(100, 100))
 		overlaps(b, span(100, 100), span(50, 100), span(150, 100), span(120, 20), span(50, 200), span(100, 1), span(199, 1),
 			span(50, 51), span(199, 50), span(150, 0), whole)
@@ -110,13 +109,27 @@ var rangeProbes = []probe{{
 }}
 
 func overlaps(file *scene.File, ranges ...call.Range) {
+	var tries []call.Request
 	for _, r := range ranges {
-		file.TryLock(write, r).Refused("both hosts held overlapping ranges")
+		tries = append(tries, file.LockRequest(call.Try, write, r))
+	}
+	for _, made := range file.Process.DoAll(tries...) {
+		made.Conflicts("both hosts held overlapping ranges")
 	}
 }
 
 func clearOf(holder, file *scene.File, ranges ...call.Range) {
+	var visits []call.Request
 	for _, r := range ranges {
+		visits = append(visits, file.LockRequest(call.Try, write, r), file.LockRequest(call.Unlock, "", r))
+	}
+	made := file.Process.Chain(visits...)
+	if last := made[len(made)-1]; len(made)%2 == 0 {
+		last.OK()
+		return
+	}
+	// One was refused, perhaps only because a release lags.
+	for _, r := range ranges[len(made)/2:] {
 		file.TryLock(write, r).GrantedDespite(holder, "a range that nobody held was refused")
 		file.Unlock(r)
 	}

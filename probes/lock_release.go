@@ -22,7 +22,7 @@ var releaseProbes = []probe{{
 			a, b := s.OpenOnBoth()
 			a.Hold(write, whole)
 			if data != "" {
-				a.Write([]byte(data), 0)
+				a.Do(a.Writing([]byte(data), 0)).OK()
 			}
 			b.TryLock(write, whole).Refused(bothHeld)
 			a.Close()
@@ -85,8 +85,7 @@ var releaseProbes = []probe{{
 		a, b := s.OpenOnBoth()
 		a.Hold(write, whole)
 		refusedThroughout(s, b, length, "an idle holder lost its lock")
-		a.Write([]byte("still here"), 0)
-		a.Sync()
+		a.WriteSynced([]byte("still here"), 0)
 		a.Unlock(whole)
 		b.TryLock(write, whole).GrantedSoon(notReleased)
 		s.Note("the lock was kept for " + plain.Duration(length))

@@ -43,8 +43,7 @@ var lockTraits = []probe{{
 	Run: func(s *scene.Scene) {
 		a, b := s.OpenOnBoth()
 		a.Hold(write, whole)
-		a.Write(version(1, 8), 0)
-		a.Sync()
+		a.WriteSynced(version(1, 8), 0)
 		b.TryLock(write, whole).Refused(bothHeld)
 		// A fresh open, so that a stale cache is not taken for a mandatory lock.
 		got := s.B().Open(a.Name, 0).Read(0, 8)

@@ -148,11 +148,13 @@ func (p *process) Start(r call.Request) <-chan call.Outcome {
 }
 
 func (p *process) through(r call.Request) (reply call.Reply) {
-	if r.Op != call.Batch {
+	if r.Op != call.Batch && r.Op != call.Chain {
 		return p.world.call(p, r)
 	}
-	for _, step := range r.Batch {
-		reply.Batch = append(reply.Batch, p.through(step))
+	for i, step := range r.Batch {
+		if reply.Batch = append(reply.Batch, p.through(step)); r.Op == call.Chain && reply.Batch[i].Errno != 0 {
+			break
+		}
 	}
 	return reply
 }
@@ -185,11 +187,11 @@ func (p *process) Signal(ctx context.Context, signal syscall.Signal) error {
 }
 
 // Release never lets a worker be used again if a layer may still be making calls in it.
-func (p *process) Release(ctx context.Context) {
+func (p *process) Release() {
 	if p.world.call != nil {
-		_ = p.Worker.Signal(ctx, syscall.SIGKILL) // it may be gone already
+		_ = p.Worker.Signal(context.Background(), syscall.SIGKILL) // it may be gone already
 	}
-	p.Worker.Release(ctx)
+	p.Worker.Release()
 }
 
 func (p *process) path(r call.Request) string {

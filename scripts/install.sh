@@ -9,19 +9,13 @@ to=${DESTDIR:-}${PREFIX:-/usr/local}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# -buildvcs is spelt out so that no GOFLAGS keeps the commit out of the version.
-build() {
-	CGO_ENABLED=0 go build -C "$root" -trimpath -buildvcs=auto -o "$1" \
-		-ldflags "-s -w -X locktrial/internal/version.release=${VERSION:-0.1.0}" ./cmd/locktrial
-}
-
 if [ $# -gt 0 ]; then
 	cp "$1" "$scratch/locktrial"
 	cp "$1" "$scratch/native"
 else
-	build "$scratch/locktrial"
+	"$root/scripts/build.sh" "$scratch/locktrial"
 	# The man page and the completions come from a binary that runs here.
-	(unset GOARCH && build "$scratch/native")
+	(unset GOARCH && "$root/scripts/build.sh" "$scratch/native")
 fi
 
 # generate FILE ARGUMENT... installs what locktrial prints as share/FILE.

@@ -8,7 +8,7 @@ out=${OUT:-$root/docs/report.png}
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-go build -C "$root" -buildvcs=false -ldflags "-X locktrial/internal/version.release=${VERSION:-0.1.0}" -o "$scratch/locktrial" ./cmd/locktrial
+"$root/scripts/build.sh" "$scratch/locktrial"
 "$scratch/locktrial" report --out "$scratch/report.html" "$@"
 
 set -- --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \

@@ -24,7 +24,7 @@ const (
 
 	StartTrace Op = "start-trace" // MountID, Trace; answers Trace
 	Attribute  Op = "attribute"   // Spans, after which only sums are kept; answers Caused and Whole
-	Window     Op = "window"      // answers Sent
+	Window     Op = "window"      // answers Sent and Whole
 	EndTrace   Op = "end-trace"   // answers Trace
 
 	Survey Op = "survey" // MountID, Cut's Name, Paths; answers Cut

@@ -31,6 +31,7 @@ func (a *agent) onTrace(request Request, reply *Reply) error {
 		reply.Caused = attribute(requests, request.Spans)
 	case Window:
 		reply.Sent = session.Window()
+		_, reply.Whole = session.Requests()
 	default:
 		// Exiting detaches it.
 		reply.Trace = new(session.Total())

@@ -15,6 +15,7 @@ const (
 	Reset     Op = "reset" // close every file
 	Enter     Op = "enter" // make Path the directory that later paths are relative to
 	Batch     Op = "batch" // run Batch in order, whatever fails
+	Chain     Op = "chain" // run Batch in order, until one fails
 	Open      Op = "open"
 	Close     Op = "close"
 	Dup       Op = "dup" // File becomes a copy of Source
@@ -67,7 +68,9 @@ const (
 type Request struct {
 	Op Op
 	// Aside runs the operation beside those that follow. Otherwise each waits for the one before.
-	Aside  bool      `json:",omitempty"`
+	Aside bool `json:",omitempty"`
+	// Afresh does a Reset first, which saves a round trip when a worker is used again.
+	Afresh bool      `json:",omitempty"`
 	File   Handle    `json:",omitempty"`
 	Source Handle    `json:",omitempty"`
 	Path   string    `json:",omitempty"`

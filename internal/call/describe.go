@@ -2,6 +2,7 @@ package call
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -15,6 +16,14 @@ func (r Request) Describe() (name, args string) {
 	switch r.Op {
 	case Locking:
 		return r.Lock.describe()
+	case Batch, Chain:
+		var names []string
+		for _, step := range r.Batch {
+			if name, _ := step.Describe(); !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+		return strings.Join(names, " or "), ""
 	case Open:
 		args = r.Path + ", " + r.Flags.String()
 	case Read, Load:

@@ -88,7 +88,7 @@ func (r *rehearsal) checkJournalFenced(j *journal, tookOver, reached time.Time) 
 	late := j.acknowledgedSince(tookOver)
 	oldWorked := len(late) > 0
 	began := time.Now()
-	fresh, attempt := j.file.Process.TryOpen(j.file.Name, 0, 0)
+	fresh, attempt := j.file.Process.TryOpen(j.file.Name, 0)
 	if attempt.Errno == 0 {
 		attempt = writeAndSync(fresh, j.content(0))
 	}
@@ -111,13 +111,9 @@ func (r *rehearsal) checkJournalFenced(j *journal, tookOver, reached time.Time) 
 }
 
 // writeAndSync returns the call that failed, or else the fsync.
-func writeAndSync(file *scene.File, data []byte) (last scene.Call) {
-	for _, request := range overwrite(file, data) {
-		if last = file.Do(request); last.Errno != 0 {
-			break
-		}
-	}
-	return last
+func writeAndSync(file *scene.File, data []byte) scene.Call {
+	calls := file.Process.Chain(overwrite(file, data)...)
+	return calls[len(calls)-1]
 }
 
 func (r *rehearsal) checkLockFileFenced(g *guard) {

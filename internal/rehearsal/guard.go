@@ -55,8 +55,7 @@ func (r *rehearsal) standGuard() []*guard {
 		g.awaited = r.NewProcess(1).Open(g.held.Name, 0).Using(api)
 		g.awaited.CheckFree()
 		g.held.Hold(scene.Write, scene.Whole)
-		g.held.Write(holdersMark, 0)
-		g.held.Sync()
+		g.held.WriteSynced(holdersMark, 0)
 		g.remembered = g.held.Process.FreshStat(g.held.Name).OK().Stat
 		g.awaited.TryLock(scene.Write, scene.Whole).Refused("both hosts held the lock before any fault")
 		ctx := r.working
@@ -89,7 +88,7 @@ func (g *guard) set(last poll) {
 }
 
 func overwrite(file *scene.File, data []byte) []call.Request {
-	return []call.Request{{Op: call.Write, File: file.Handle, Data: data}, {Op: call.Fsync, File: file.Handle}}
+	return []call.Request{file.Writing(data, 0), file.Request(call.Fsync)}
 }
 
 func takenOver(guards []*guard) []*guard {
@@ -137,8 +136,7 @@ func (r *rehearsal) checkKept(g *guard, fault string) {
 		r.Fail(lost)
 	}
 	g.awaited.TryLock(scene.Write, scene.Whole).Refused(lost)
-	g.held.Write(holdersMark, 0)
-	g.held.Sync()
+	g.held.WriteSynced(holdersMark, 0)
 	g.held.Unlock(scene.Whole)
 	g.awaited.Hold(scene.Write, scene.Whole)
 }

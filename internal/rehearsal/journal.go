@@ -94,7 +94,7 @@ func (r *rehearsal) startJournal(host int, s style) *journal {
 		}
 	} else {
 		var opened scene.Call
-		if j.file, opened = writer.TryOpen(name, call.Create|s.flags, 0); s.flags != 0 && opened.Is(unix.EINVAL) {
+		if j.file, opened = writer.TryOpen(name, call.Create|s.flags); s.flags != 0 && opened.Is(unix.EINVAL) {
 			return nil
 		}
 		opened.OK()

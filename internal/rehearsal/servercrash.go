@@ -19,8 +19,7 @@ func (r *rehearsal) serverCrash() {
 	guards := r.standGuard()
 	idle := r.NewProcess(0).Create("idle", 0)
 	idle.TryLock(scene.Write, scene.Whole).Make() // broken locking is for other probes to report
-	idle.Write(holdersMark, 0)
-	idle.Sync()
+	idle.WriteSynced(holdersMark, 0)
 	written := time.Now()
 	// These are hired now, since a worker could not enter a directory that the crash has lost.
 	scout, reader := r.NewProcess(1), r.NewProcess(1)

@@ -43,9 +43,9 @@ func (h *Host) RPCs(ctx context.Context) (sent []results.RPCStats, showsLocks bo
 	reply, err := h.Ask(ctx, agent.Request{Op: agent.Window})
 	switch h.facts.FSType {
 	case "nfs4":
-		showsLocks = h.source != results.SourceNone
+		showsLocks = h.source == results.SourceMountstats || reply.Whole
 	case "nfs", "cifs", "smb3":
-		showsLocks = h.source == results.SourceEBPF
+		showsLocks = h.source == results.SourceEBPF && reply.Whole
 	}
 	return reply.Sent, showsLocks && err == nil
 }

@@ -25,6 +25,7 @@ type Worker struct {
 
 	outstanding atomic.Int32
 	halted      atomic.Bool // stopped or killed
+	used        atomic.Bool // it still has its last scene's files open
 }
 
 func (h *Host) spawn(ctx context.Context) (*Worker, error) {
@@ -76,6 +77,9 @@ func (h *Host) Hire(ctx context.Context) (scene.Worker, error) {
 // Dismiss ends the hired workers, or with all set the last one too, and returns the ids of those
 // that would not go.
 func (h *Host) Dismiss(ctx context.Context, all bool) ([]int, error) {
+	h.poolMu.Lock()
+	h.idle = nil
+	h.poolMu.Unlock()
 	request := agent.Request{Op: agent.Dismiss}
 	if !all && h.janitor != nil {
 		request.Worker = h.janitor.channel
@@ -93,6 +97,7 @@ func (w *Worker) Exited() <-chan struct{} { return w.life.Done() }
 // Start sends a request.
 func (w *Worker) Start(request call.Request) <-chan call.Outcome {
 	arrives := make(chan call.Outcome, 1)
+	request.Afresh = w.used.Swap(false)
 	w.outstanding.Add(1)
 	send(w.host.connection, w.channel, request, func(reply call.Reply, err error) {
 		w.outstanding.Add(-1)
@@ -109,15 +114,14 @@ func (w *Worker) Signal(ctx context.Context, signal syscall.Signal) error {
 }
 
 // Release puts the worker back in the pool, or kills it if it is in the middle of something.
-func (w *Worker) Release(ctx context.Context) {
+func (w *Worker) Release() {
 	h := w.host
-	if w.outstanding.Load() == 0 && !w.halted.Load() && h.Silence() < 4*pingInterval {
-		if _, err := h.await(ctx, w, call.Request{Op: call.Reset}); err == nil {
-			h.poolMu.Lock()
-			defer h.poolMu.Unlock()
-			h.idle = append(h.idle, w)
-			return
-		}
+	if w.outstanding.Load() > 0 || w.halted.Load() {
+		send(h.connection, wire.Agent, agent.Request{Op: agent.Signal, Worker: w.channel, Signal: unix.SIGKILL}, func(agent.Reply, error) {})
+		return
 	}
-	send(h.connection, wire.Agent, agent.Request{Op: agent.Signal, Worker: w.channel, Signal: unix.SIGKILL}, func(agent.Reply, error) {})
+	w.used.Store(true)
+	h.poolMu.Lock()
+	defer h.poolMu.Unlock()
+	h.idle = append(h.idle, w)
 }

@@ -15,6 +15,7 @@ import (
 	"locktrial/internal/pairing"
 	"locktrial/internal/partition"
 	"locktrial/internal/rehearsal"
+	"locktrial/internal/remote"
 	"locktrial/internal/scene"
 	"locktrial/probes"
 	"locktrial/results"
@@ -112,6 +113,10 @@ func (r *runner) rehearse(ctx context.Context, f fault) {
 func (r *runner) playFault(ctx context.Context, f fault, apis []call.API) rehearsal.Outcome {
 	if ctx.Err() != nil {
 		return rehearsal.NotPlayed(scene.Reason(context.Cause(ctx)))
+	}
+	// Idle workers may still hold locks.
+	if err := remote.Each(r.hosts, func(h *remote.Host) error { _, err := h.Dismiss(ctx, false); return err }); err != nil {
+		return rehearsal.NotPlayed(scene.Reason(err))
 	}
 	if f.cut.Name != "" {
 		// Somebody may have taken a lock since the first survey.

@@ -84,6 +84,12 @@ func (c Call) Granted() bool {
 	return true
 }
 
+// Conflicts expects a lock call to have been refused.
+func (c Call) Conflicts(otherwise string) {
+	c = c.Show()
+	c.Expect(!c.Granted(), "EAGAIN or EACCES", otherwise)
+}
+
 // Holds expects a read to have returned the data.
 func (c Call) Holds(data []byte, otherwise string) {
 	c.OK().Expect(string(c.Data) == string(data), call.Reply{Data: data}.Describe(c.request), otherwise)

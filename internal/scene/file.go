@@ -17,31 +17,44 @@ type File struct {
 	api     call.API
 }
 
-// TryOpen opens a file and leaves the result to the script.
-func (p *Process) TryOpen(name string, flags call.OpenFlags, mode uint32) (*File, Call) {
+// NewFile returns a file that is not open yet, and the request that opens it, for a chain of calls.
+func (p *Process) NewFile(name string, flags call.OpenFlags) (*File, call.Request) {
 	file := &File{Process: p, Name: name, Handle: p.NewHandle(), api: p.scene.API}
-	return file, p.Do(call.Request{Op: call.Open, File: file.Handle, Path: name, Flags: flags, Mode: mode})
+	return file, call.Request{Op: call.Open, File: file.Handle, Path: name, Flags: flags}
+}
+
+// TryOpen opens a file and leaves the result to the script.
+func (p *Process) TryOpen(name string, flags call.OpenFlags) (*File, Call) {
+	file, open := p.NewFile(name, flags)
+	return file, p.Do(open)
 }
 
 // Create makes a new file.
 func (p *Process) Create(name string, flags call.OpenFlags) *File {
-	file, opened := p.TryOpen(name, flags|call.Create, 0)
+	file, opened := p.TryOpen(name, flags|call.Create)
 	opened.OK()
 	return file
 }
 
 // Open opens a file that another process has made. It never creates it, which could give two files.
-func (p *Process) Open(name string, flags call.OpenFlags) (file *File) {
-	var opened Call
+func (p *Process) Open(name string, flags call.OpenFlags) *File {
+	file, open := p.NewFile(name, flags)
+	p.OpenAnd(open)
+	return file
+}
+
+// OpenAnd makes a chain of calls that begins by opening another process's file, and returns the rest.
+func (p *Process) OpenAnd(open call.Request, then ...call.Request) []Call {
+	var calls []Call
 	patience := p.scene.Limits.Patience
 	if !p.scene.Poll(patience, func() bool {
-		file, opened = p.TryOpen(name, flags, 0)
-		return !opened.Is(unix.ENOENT)
+		calls = p.Chain(append([]call.Request{open}, then...)...)
+		return !calls[0].Is(unix.ENOENT)
 	}) {
 		p.scene.Inconclusive(fmt.Sprintf("%s did not see a new file within %s", p.Host, plain.Duration(patience)))
 	}
-	opened.OK()
-	return file
+	calls[0].OK()
+	return calls[1:]
 }
 
 // OnPath makes a call that takes just a path.
@@ -55,6 +68,19 @@ func (p *Process) Rename(from, to string) Call {
 // FreshStat asks the server about a path.
 func (p *Process) FreshStat(path string) Call {
 	return p.Do(call.Request{Op: call.Stat, Path: path, Fresh: true})
+}
+
+// Request returns a call on the file that takes nothing else.
+func (f *File) Request(op call.Op) call.Request { return call.Request{Op: op, File: f.Handle} }
+
+// Writing returns a write to the file.
+func (f *File) Writing(data []byte, offset int64) call.Request {
+	return call.Request{Op: call.Write, File: f.Handle, Data: data, Offset: offset}
+}
+
+// Reading returns a read of the file.
+func (f *File) Reading(offset int64, size int) call.Request {
+	return call.Request{Op: call.Read, File: f.Handle, Offset: offset, Size: int64(size)}
 }
 
 // Do makes a call on the file.
@@ -81,15 +107,10 @@ func (f *File) Dup() *File {
 // Close closes the descriptor.
 func (f *File) Close() { f.Do(call.Request{Op: call.Close}).OK() }
 
-// Write writes at an offset.
-func (f *File) Write(data []byte, offset int64) {
-	f.Do(call.Request{Op: call.Write, Data: data, Offset: offset}).OK()
+// WriteSynced writes at an offset, and calls fsync.
+func (f *File) WriteSynced(data []byte, offset int64) {
+	f.Process.Must(f.Writing(data, offset), f.Request(call.Fsync))
 }
-
-// Sync calls fsync.
-func (f *File) Sync() { f.Do(call.Request{Op: call.Fsync}).OK() }
 
 // Read reads at an offset.
-func (f *File) Read(offset int64, size int) Call {
-	return f.Do(call.Request{Op: call.Read, Offset: offset, Size: int64(size)})
-}
+func (f *File) Read(offset int64, size int) Call { return f.Do(f.Reading(offset, size)) }

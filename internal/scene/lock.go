@@ -2,6 +2,7 @@ package scene
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"locktrial/internal/call"
@@ -23,8 +24,12 @@ func Bytes(start, length int64) call.Range { return call.Range{Start: start, Len
 // OpenOnBoth gives A and B a fresh file, and checks that B can lock it while it is free.
 func (s *Scene) OpenOnBoth() (a, b *File) {
 	a = s.A().Create(s.FreshName("lock"), 0)
-	b = s.B().Open(a.Name, 0)
-	b.CheckFree()
+	b, open := s.B().NewFile(a.Name, 0)
+	if control := s.B().OpenAnd(open, b.locked()...); control[0].Granted() {
+		control[1].OK()
+	} else {
+		b.CheckFree()
+	}
 	return a, b
 }
 
@@ -54,7 +59,7 @@ func (f *File) WaitLock(kind call.LockType, span call.Range) *Pending {
 
 // Hold takes a lock that nobody holds, or that has just been released.
 func (f *File) Hold(kind call.LockType, span call.Range) {
-	f.TryLock(kind, span).GrantedSoon("a free lock was not granted")
+	f.TryLock(kind, span).GrantedSoon(notGranted)
 }
 
 // Unlock releases a range.
@@ -63,9 +68,24 @@ func (f *File) Unlock(span call.Range) { f.Do(f.LockRequest(call.Unlock, "", spa
 // CheckFree is the control that keeps a refusal from passing for a wrong reason: the file can be
 // locked while nobody holds it.
 func (f *File) CheckFree() {
-	f.Hold(Write, Whole)
-	f.Unlock(Whole)
+	f.UnderLock()
 }
+
+// UnderLock takes the whole file's lock, which is free or has just been released, makes calls that
+// must succeed, and unlocks, all in one round trip. It returns those calls.
+func (f *File) UnderLock(requests ...call.Request) []Call {
+	var calls []Call
+	try := func() Call { calls = f.Process.Chain(f.locked(requests...)...); return calls[0] }
+	f.Process.scene.Eventually(try, Call.Granted, "ok", notGranted)
+	calls[len(calls)-1].OK()
+	return calls[1 : len(calls)-1]
+}
+
+func (f *File) locked(requests ...call.Request) []call.Request {
+	return slices.Concat([]call.Request{f.LockRequest(call.Try, Write, Whole)}, requests, []call.Request{f.LockRequest(call.Unlock, "", Whole)})
+}
+
+const notGranted = "a free lock was not granted"
 
 // Make makes the call and expects nothing.
 func (a Attempt) Make() Call { return a.file.Do(a.request) }
@@ -77,10 +97,7 @@ func (a Attempt) Granted(otherwise string) {
 }
 
 // Refused expects a conflict.
-func (a Attempt) Refused(otherwise string) {
-	made := a.Make()
-	made.Expect(!made.Granted(), "EAGAIN or EACCES", otherwise)
-}
+func (a Attempt) Refused(otherwise string) { a.Make().Conflicts(otherwise) }
 
 // GrantedSoon expects the lock in the end, since a release may lag, and returns the delay.
 func (a Attempt) GrantedSoon(otherwise string) time.Duration {
@@ -118,13 +135,14 @@ func (f *File) CatchUpWith(other *File) {
 	s.mu.Lock()
 	steps := len(s.transcript)
 	s.mu.Unlock()
-	theirs := other.Process.Create(s.FreshName("marker"), 0).Using(other.api)
-	ours := f.Process.Open(theirs.Name, 0).Using(f.api)
-	theirs.Hold(Write, Whole)
-	theirs.Unlock(Whole)
-	ours.Hold(Write, Whole)
-	theirs.Close()
-	ours.Close()
+	theirs, create := other.Process.NewFile(s.FreshName("marker"), call.Create)
+	ours, open := f.Process.NewFile(theirs.Name, 0)
+	theirs, ours = theirs.Using(other.api), ours.Using(f.api)
+	// With the file open on both hosts, no delegation can keep the release local.
+	other.Process.Must(create)
+	f.Process.OpenAnd(open)
+	theirs.UnderLock()
+	ours.UnderLock()
 	// None of this is about the claim.
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -70,27 +70,47 @@ func (p *Process) Umask() uint32 { return p.on.Place().Umask }
 func (p *Process) NewHandle() call.Handle { return call.Handle(p.handles.Add(1)) }
 
 // Do makes a call that should return at once.
-func (p *Process) Do(request call.Request) Call {
-	limit := p.scene.Limits.Call
-	name, _ := request.Describe()
-	done := p.Start(request).Finish(limit, fmt.Sprintf("%s on %s did not return within %s", name, p.Host, plain.Duration(limit)))
-	p.scene.mu.Lock()
-	defer p.scene.mu.Unlock()
-	p.scene.slowest = max(p.scene.slowest, done.Took)
-	return done
+func (p *Process) Do(request call.Request) Call { return p.Chain(request)[0] }
+
+// Chain makes calls with no round trip between them, up to the first that fails, and returns those made.
+func (p *Process) Chain(requests ...call.Request) []Call {
+	calls := p.doAll(call.Chain, requests)
+	for i := range calls {
+		calls[i] = calls[i].Show()
+	}
+	return calls
 }
 
-// DoAll makes calls one straight after another, with no round trip between them. They enter the
-// transcript only if something is expected of them in vain.
-func (p *Process) DoAll(requests ...call.Request) []Call {
-	limit := p.scene.Limits.Call
-	pending := p.Start(call.Request{Op: call.Batch, Batch: requests})
-	if !pending.Returns(limit) {
-		pending.giveUp(fmt.Sprintf("%d calls on %s did not return within %s", len(requests), p.Host, plain.Duration(limit)))
+// Must is Chain for calls that must all succeed.
+func (p *Process) Must(requests ...call.Request) []Call {
+	calls := p.Chain(requests...)
+	calls[len(calls)-1].OK()
+	return calls
+}
+
+// DoAll makes calls with no round trip between them, whatever fails. Each enters the transcript only
+// when it is shown, or something is expected of it in vain.
+func (p *Process) DoAll(requests ...call.Request) []Call { return p.doAll(call.Batch, requests) }
+
+func (p *Process) doAll(op call.Op, requests []call.Request) []Call {
+	s, request := p.scene, call.Request{Op: op, Batch: requests}
+	if len(requests) == 1 {
+		request = requests[0]
 	}
-	calls := make([]Call, len(requests))
-	for i, reply := range pending.outcome.Batch {
-		calls[i] = Call{Reply: reply, process: p, request: requests[i]}
+	pending := p.Start(request)
+	if !pending.Returns(s.Limits.Call) {
+		name, _ := request.Describe()
+		pending.giveUp(fmt.Sprintf("%s on %s did not return within %s", name, p.Host, plain.Duration(s.Limits.Call)))
+	}
+	replies := pending.outcome.Batch
+	if len(requests) == 1 {
+		replies = []call.Reply{pending.outcome.Reply}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	calls := make([]Call, len(replies))
+	for i, reply := range replies {
+		calls[i], s.slowest = Call{Reply: reply, process: p, request: requests[i]}, max(s.slowest, reply.Took)
 	}
 	return calls
 }

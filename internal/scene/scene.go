@@ -35,11 +35,9 @@ func Play(ctx context.Context, script Script, setup Setup) Result {
 	s.ctx, s.abandon = context.WithCancel(ctx)
 	defer s.abandon()
 	result := s.Decide(func() { script.Run(s) })
-	var released sync.WaitGroup
 	for _, p := range s.processes {
-		released.Go(func() { p.worker.Release(ctx) })
+		p.worker.Release()
 	}
-	released.Wait()
 	return result
 }
 

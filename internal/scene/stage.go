@@ -17,7 +17,7 @@ type Host interface {
 	Facts() results.Host
 	// Place describes the directory under test.
 	Place() call.Place
-	// Hire returns a worker with no open files, inside the run's directory.
+	// Hire returns a worker that starts with no open files, inside the run's directory.
 	Hire(ctx context.Context) (Worker, error)
 	// Poke starts an fsync on another file, unless one is under way.
 	Poke()
@@ -35,8 +35,8 @@ type Worker interface {
 	Signal(ctx context.Context, signal syscall.Signal) error
 	// Exited is closed when the process has gone.
 	Exited() <-chan struct{}
-	// Release closes its files and gives it back.
-	Release(ctx context.Context)
+	// Release gives it back. Its files stay open until it is hired again or dismissed.
+	Release()
 }
 
 // Limits are the times that scenes allow.

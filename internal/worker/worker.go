@@ -47,6 +47,9 @@ func (w *Worker) Serve(link *wire.Link) error {
 		if err != nil {
 			return err
 		}
+		if request.Afresh {
+			w.reset()
+		}
 		answer := func() { link.Send(wire.Encode(frame.Channel, frame.Serial, w.Do(request))) }
 		if request.Aside || request.Op == call.Measure || request.Lock.Action == call.Wait {
 			go answer()
@@ -80,9 +83,11 @@ func (w *Worker) dispatch(r call.Request, reply *call.Reply) (err error) {
 	case call.Ping:
 	case call.Reset:
 		w.reset()
-	case call.Batch:
-		for _, step := range r.Batch {
-			reply.Batch = append(reply.Batch, w.Do(step))
+	case call.Batch, call.Chain:
+		for i, step := range r.Batch {
+			if reply.Batch = append(reply.Batch, w.Do(step)); r.Op == call.Chain && reply.Batch[i].Errno != 0 {
+				break
+			}
 		}
 	case call.Enter:
 		reply.Place, err = w.enter(r.Path)

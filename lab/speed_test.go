@@ -1,0 +1,64 @@
+//go:build lab
+
+package lab_test
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// BenchmarkSpeedLocal times a default run without benchmarks. Growth is its time and the
+// coordinator's memory for each host, over those with two hosts.
+func BenchmarkSpeedLocal(b *testing.B) {
+	var twoTook, twoPeak float64
+	for _, agents := range []int{2, 8, 20} {
+		b.Run(fmt.Sprint(agents, "-agents"), func(b *testing.B) {
+			targets := slices.Repeat([]string{b.TempDir()}, agents)
+			var peak float64
+			for b.Loop() {
+				running := start(b, append([]string{binary, "run", "--bench", "off", "--allow-same-kernel", "--out", "/dev/null"}, targets...)...)
+				watched := make(chan float64)
+				go func() { watched <- peakMemory(running.Process.Pid) }()
+				running.finish().expect(b, 0)
+				peak = max(peak, <-watched)
+			}
+			took := b.Elapsed().Seconds() / float64(b.N)
+			if agents == 2 {
+				twoTook, twoPeak = took, peak
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(took, "s/run")
+			b.ReportMetric(peak, "MB")
+			b.ReportMetric(took/twoTook*2/float64(agents), "time-growth")
+			b.ReportMetric(peak/twoPeak*2/float64(agents), "memory-growth")
+		})
+	}
+}
+
+// peakMemory follows a process's high-water mark until it exits. Its rusage would include its children's.
+func peakMemory(pid int) (megabytes float64) {
+	for ; ; time.Sleep(10 * time.Millisecond) {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		_, after, _ := strings.Cut(string(status), "VmHWM:")
+		var kibibytes float64
+		if _, err := fmt.Sscan(after, &kibibytes); err != nil {
+			return megabytes
+		}
+		megabytes = kibibytes * 1024 / 1e6
+	}
+}
+
+// BenchmarkSpeedNFS times a default run without benchmarks, once the hosts have the binary.
+func BenchmarkSpeedNFS(b *testing.B) {
+	useLab(b, oldKernel, "nfs42")
+	run(b, brief(bothHosts("nfs42")...)...)
+	for b.Loop() {
+		run(b, append(bothHosts("nfs42"), "--bench", "off")...).expect(b, 0)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(b.Elapsed().Seconds()/float64(b.N), "s/run")
+}

@@ -1,0 +1,11 @@
+#!/bin/sh
+# Builds the static binary, for $GOARCH if that is set.
+# usage: [VERSION=0.1.0] scripts/build.sh FILE
+set -eu
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+case $1 in /*) out=$1 ;; *) out=$PWD/$1 ;; esac
+
+# -buildvcs is spelt out so that no GOFLAGS keeps the commit out of the version.
+CGO_ENABLED=0 exec go build -C "$root" -trimpath -buildvcs=auto -o "$out" \
+	-ldflags "-s -w -X locktrial/internal/version.release=${VERSION:-0.1.0}" ./cmd/locktrial
