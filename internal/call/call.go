@@ -12,10 +12,11 @@ type Op string
 // The operations. A transcript shows their names.
 const (
 	Ping      Op = "ping"
-	Reset     Op = "reset" // close every file
-	Enter     Op = "enter" // make Path the directory that later paths are relative to
-	Batch     Op = "batch" // run Batch in order, whatever fails
-	Chain     Op = "chain" // run Batch in order, until one fails
+	Reset     Op = "reset"  // close every file
+	Enter     Op = "enter"  // make Path the directory that later paths are relative to
+	Survey    Op = "survey" // describe that directory
+	Batch     Op = "batch"  // run Batch in order, whatever fails
+	Chain     Op = "chain"  // run Batch in order, until one fails
 	Open      Op = "open"
 	Close     Op = "close"
 	Dup       Op = "dup" // File becomes a copy of Source
@@ -120,7 +121,7 @@ type Attributes struct {
 	Directory       bool `json:",omitempty"`
 }
 
-// Place describes a directory that a worker has entered.
+// Place describes the directory that a worker has entered.
 type Place struct {
 	MountID  int
 	Mode     uint32

@@ -111,11 +111,11 @@ func (h *Host) Enter(ctx context.Context) (err error) {
 	if h.janitor, err = h.spawn(ctx); err != nil {
 		return err
 	}
-	entered, err := h.Do(ctx, call.Request{Op: call.Enter, Path: h.Target.Path})
+	entered, err := h.Do(ctx, call.Request{Op: call.Chain, Batch: []call.Request{{Op: call.Enter, Path: h.Target.Path}, {Op: call.Survey}}})
 	if err != nil {
 		return err
 	}
-	h.place = *entered.Place
+	h.place = *entered.Batch[1].Place
 	reply, err := h.Ask(ctx, agent.Request{Op: agent.Describe, MountID: h.place.MountID})
 	if err != nil {
 		return err

@@ -68,7 +68,7 @@ func (h *Host) Hire(ctx context.Context) (scene.Worker, error) {
 		return nil, err
 	}
 	enter := []call.Request{{Op: call.Enter, Path: h.Target.Path}, {Op: call.Enter, Path: directory}}
-	if _, err := h.await(ctx, w, call.Request{Op: call.Batch, Batch: enter}); err != nil {
+	if _, err := h.await(ctx, w, call.Request{Op: call.Chain, Batch: enter}); err != nil {
 		return nil, fmt.Errorf("a worker on %s could not enter the run's directory: %w", h.name, err)
 	}
 	return w, nil

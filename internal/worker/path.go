@@ -20,14 +20,14 @@ func (w *Worker) directory() int {
 }
 
 // enter follows symlinks in an absolute path, which is the user's, and none in a relative one, which is ours.
-func (w *Worker) enter(path string) (*call.Place, error) {
+func (w *Worker) enter(path string) error {
 	flags := unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC
 	if !filepath.IsAbs(path) {
 		flags |= unix.O_NOFOLLOW
 	}
 	dir, err := unix.Openat(w.directory(), path, flags, 0)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	w.mu.Lock()
 	left := w.dir
@@ -36,10 +36,11 @@ func (w *Worker) enter(path string) (*call.Place, error) {
 	if left != unix.AT_FDCWD {
 		_ = unix.Close(left) // nothing was written through it
 	}
-	return w.describe(dir)
+	return nil
 }
 
-func (w *Worker) describe(dir int) (*call.Place, error) {
+func (w *Worker) survey() (*call.Place, error) {
+	dir := w.directory()
 	var stat unix.Stat_t
 	if err := unix.Fstat(dir, &stat); err != nil {
 		return nil, err

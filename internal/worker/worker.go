@@ -90,7 +90,9 @@ func (w *Worker) dispatch(r call.Request, reply *call.Reply) (err error) {
 			}
 		}
 	case call.Enter:
-		reply.Place, err = w.enter(r.Path)
+		err = w.enter(r.Path)
+	case call.Survey:
+		reply.Place, err = w.survey()
 	case call.Measure:
 		reply.Measured, err = w.measure(*r.Loop)
 	case call.Progress:
