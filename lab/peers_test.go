@@ -5,7 +5,6 @@ package lab_test
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -29,14 +28,13 @@ type venue struct {
 
 func venues(b *testing.B) []venue {
 	b.Helper()
-	dir, err := os.MkdirTemp("/var/tmp", "locktrial-peers-") // /tmp may be memory
-	if err != nil {
-		b.Fatal(err)
-	}
-	b.Cleanup(func() { os.RemoveAll(dir) })
+	dir := b.TempDir() // set TMPDIR if /tmp is not on a disk
 	return []venue{{
 		name: "local", dir: dir,
-		shell: func(tb testing.TB, _ int, command string) *process { tb.Helper(); return start(tb, "sh", "-c", command) },
+		shell: func(tb testing.TB, _ int, command string) *process {
+			tb.Helper()
+			return start(tb, "sh", "-c", command)
+		},
 		ours: func(tb testing.TB, hosts int, args ...string) trial {
 			tb.Helper()
 			file := filepath.Join(tb.TempDir(), "run.json")

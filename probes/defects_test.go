@@ -91,7 +91,7 @@ var (
 	})
 	// The lock of a file that only its maker has open is cached, and never handed to the server.
 	keepsCachedLock = when(func(p *process, r call.Request) bool {
-		return takes(r) && strings.HasSuffix(p.path(r), "alone") && len(p.world.processes) > 0 && p == p.world.processes[0]
+		return takes(r) && strings.HasSuffix(p.path(r), "alone") && p == p.world.processes[0]
 	}, pretend)
 	anyCloseFreesAll     = when(op(call.Close), thenDropLocks(everybody))
 	closeFreesHost       = when(op(call.Close), thenDropLocks(func(caller, other *process) bool { return caller.host == other.host }))
@@ -153,10 +153,11 @@ func outlivesItsProcess() layer {
 	return layer{
 		signal: func(*process, syscall.Signal) bool { return false },
 		call: func(p *process, r call.Request) call.Reply {
-			if r.Lock.Action == call.Wait {
+			switch r.Lock.Action {
+			case call.Wait:
 				waiting.Add(1)
 				defer waiting.Done()
-			} else if r.Lock.Action == call.Unlock {
+			case call.Unlock:
 				defer waiting.Wait()
 			}
 			return p.real(r)

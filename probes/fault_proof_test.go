@@ -85,8 +85,8 @@ var faultProofs = []faultProof{
 	{kind: results.ServerCrash, flaw: nothingHappens, unproven: everyProbe},
 }
 
-// simulatedSecond is long enough that a busy test machine does not look like a fault.
-const simulatedSecond = 400 * time.Millisecond
+// beat stands for a second. It is long enough that a busy test machine does not look like a fault.
+const beat = 400 * time.Millisecond
 
 // simulation is storage with leases and fencing, made of the local kernel's locks.
 type simulation struct {
@@ -120,7 +120,7 @@ func (s *simulation) breakIt(context.Context) error {
 	case s.has(locksGoWithSilence), s.has(dropsLocks) && !lasting:
 		go dropHolders()
 	case lasting && !s.has(keepsLocks):
-		time.AfterFunc(2*simulatedSecond, func() {
+		time.AfterFunc(2*beat, func() {
 			s.mu.Lock()
 			s.expired = true
 			s.mu.Unlock()
@@ -161,7 +161,7 @@ func (s *simulation) Revisit(context.Context) (string, time.Duration, error) {
 	case keepsItsKernel:
 		return "a", time.Hour, nil
 	case comesBackAtOnce:
-		return "rebooted", s.Silence() - simulatedSecond, nil
+		return "rebooted", s.Silence() - beat, nil
 	}
 	return "rebooted", 0, nil
 }
@@ -213,9 +213,9 @@ func (s *simulation) play(ctx context.Context) rehearsal.Outcome {
 		Injector: rehearsal.Injector{Method: "hook", Break: s.breakIt, Mend: s.mend},
 	}
 	if s.has(keepsLocks) || s.has(neverHeals) {
-		plan.Timeout = 10 * simulatedSecond
+		plan.Timeout = 10 * beat
 	}
-	return rehearsal.Play(ctx, plan, s.world.setUp(scene.Pairs, scene.Limits{Call: time.Minute, Patience: time.Minute, Second: simulatedSecond}))
+	return rehearsal.Play(ctx, plan, s.world.setUp(scene.Pairs, scene.Limits{Call: time.Minute, Patience: time.Minute, Second: beat}))
 }
 
 func TestEachFaultProbeFailsOnItsFlawAndOnlyThat(t *testing.T) {

@@ -11,8 +11,6 @@ import (
 	"locktrial/internal/version"
 )
 
-var commands []func() *cli.Command
-
 const appHelp = `Examples:
   locktrial demo                                   see it work, with no storage to set up
   locktrial run a:/mnt/store b:/mnt/store          qualify a share from two hosts
@@ -36,8 +34,11 @@ func newApp() *cli.App {
 		ExitErrHandler: func(*cli.Context, error) {},
 		OnUsageError:   badFlag,
 	}
-	for _, build := range commands {
-		command := build()
+	for _, command := range []*cli.Command{
+		runCommand(), demoCommand(), kubeCommand(), reportCommand(), compareCommand(), traceCommand(), inspectCommand(),
+		listCommand(), explainCommand(), cleanCommand(), versionCommand(), completionCommand(),
+		completeCommand(), manualCommand(), inspectAgentCommand(),
+	} {
 		command.OnUsageError = badFlag
 		command.HideHelpCommand = true
 		app.Commands = append(app.Commands, command)

@@ -11,8 +11,6 @@ import (
 	"locktrial/internal/workspace"
 )
 
-func init() { commands = append(commands, cleanCommand) }
-
 func cleanCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "clean",

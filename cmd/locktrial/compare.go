@@ -17,8 +17,6 @@ import (
 	"locktrial/matrix"
 )
 
-func init() { commands = append(commands, compareCommand) }
-
 func compareCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "compare",

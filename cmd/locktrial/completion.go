@@ -13,8 +13,6 @@ import (
 	"locktrial/results"
 )
 
-func init() { commands = append(commands, completionCommand, completeCommand) }
-
 func completionCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "completion",

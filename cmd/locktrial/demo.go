@@ -20,8 +20,6 @@ import (
 	"locktrial/results"
 )
 
-func init() { commands = append(commands, demoCommand) }
-
 func demoCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "demo",
@@ -77,8 +75,8 @@ func demoRun(c *cli.Context, label string, choice selection.Choice, directories 
 	})
 	if err != nil {
 		return err
-	} else if c.Context.Err() != nil {
-		return c.Context.Err()
+	} else if c.Err() != nil {
+		return c.Err()
 	}
 	options := report.Options{Colour: colourful(c.App.Writer), Profiles: profiles, Policy: matrix.Policy{AllowSameKernel: true}}
 	return report.Write(c.App.Writer, report.Text, []*results.Run{finished}, options)

@@ -11,8 +11,6 @@ import (
 	"locktrial/matrix"
 )
 
-func init() { commands = append(commands, explainCommand) }
-
 func explainCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "explain",

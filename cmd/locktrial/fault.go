@@ -63,8 +63,8 @@ func confirm(c *cli.Context, text string, atTerminal bool) error {
 		answered <- strings.ToLower(strings.TrimSpace(answer))
 	}()
 	select {
-	case <-c.Context.Done():
-		return c.Context.Err()
+	case <-c.Done():
+		return c.Err()
 	case answer := <-answered:
 		if answer != "y" && answer != "yes" {
 			return errors.New("nothing ran: the partition was declined")

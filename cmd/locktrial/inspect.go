@@ -12,8 +12,6 @@ import (
 	"locktrial/internal/plain"
 )
 
-func init() { commands = append(commands, inspectCommand, inspectAgentCommand) }
-
 // mountPatience is short because someone is waiting, and a mount that takes longer is itself the finding.
 const mountPatience = 10 * time.Second
 

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -16,8 +13,6 @@ import (
 	"locktrial/internal/kube"
 	"locktrial/internal/transport"
 )
-
-func init() { commands = append(commands, kubeCommand) }
 
 const kubeHelp = `Starts two pods on different nodes through your kubectl, tests the volume from them as run does,
 and deletes what it made. The pods meet the restricted Pod Security standard, and rights in one
@@ -66,8 +61,7 @@ func testVolume(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	// Otherwise a closed pipe, as after head or an interrupted tee, would end us before the clean-up.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	outliveClosedPipes()
 	pods := kube.New(spec, t.Status)
 	defer func() {
 		// What is left expires, and is no reason to change the verdict on the storage.

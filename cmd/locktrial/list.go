@@ -8,8 +8,6 @@ import (
 	"locktrial/matrix"
 )
 
-func init() { commands = append(commands, listCommand) }
-
 func listCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "list",

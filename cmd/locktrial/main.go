@@ -25,3 +25,7 @@ func main() {
 	stop()
 	os.Exit(int(conclude(err, os.Stderr)))
 }
+
+// outliveClosedPipes keeps a closed pipe, as after head or an interrupted tee, from ending a command
+// before it has undone its faults and cleaned up.
+func outliveClosedPipes() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }

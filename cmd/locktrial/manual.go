@@ -11,8 +11,6 @@ import (
 
 //go:generate sh -c "go run . __manual --markdown >../../docs/commands.md"
 
-func init() { commands = append(commands, manualCommand) }
-
 // manualCommand prints the man page for the packages, or the command reference for docs/.
 func manualCommand() *cli.Command {
 	return &cli.Command{

@@ -20,8 +20,6 @@ import (
 	"locktrial/results"
 )
 
-func init() { commands = append(commands, reportCommand) }
-
 func reportCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "report",

@@ -9,8 +9,6 @@ import (
 	"locktrial/internal/runner"
 )
 
-func init() { commands = append(commands, runCommand) }
-
 const runHelp = `TARGET is [user@]host:/dir, or /dir on this machine: the same shared directory, as 1 to 32 hosts
 mount it. The hosts need no install, no root and no open port. The run makes one directory there,
 and removes it.
@@ -59,6 +57,7 @@ func run(c *cli.Context) error {
 	}
 	t.Settings.Reach = append(t.Settings.Reach, reachWords(targets, reach)...)
 	if !c.Bool("dry-run") {
+		outliveClosedPipes()
 		return t.carryOut(c)
 	}
 	plan, err := runner.Plan(c.Context, t.Options)

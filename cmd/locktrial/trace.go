@@ -11,8 +11,6 @@ import (
 	"locktrial/internal/live"
 )
 
-func init() { commands = append(commands, traceCommand) }
-
 const traceHelp = `Shows each flock, fcntl lock, fsync and fdatasync on the mount that holds PATH, with the NFS, NLM
 or SMB requests behind it and any lock that an NFSv4 server takes away. It ends with histograms
 and the calls that are still blocked. It runs on this host, and needs root.

@@ -129,8 +129,8 @@ func (t *trial) carryOut(c *cli.Context) error {
 	case saveErr != nil:
 		complain(c.App.ErrWriter, saveErr)
 	}
-	if c.Context.Err() != nil {
-		return c.Context.Err()
+	if c.Err() != nil {
+		return c.Err()
 	}
 	return exitFor(outcome)
 }

@@ -8,8 +8,6 @@ import (
 	"locktrial/internal/version"
 )
 
-func init() { commands = append(commands, versionCommand) }
-
 func versionCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "version",

@@ -133,11 +133,11 @@ func processConnections(servers []netip.Addr) (spared []Ports, err error) {
 			open[target] = true
 		}
 	}
-	sockets, err := proc.NetTCP()
+	sockets, err := proc.NetTCP() //nolint:staticcheck // read once; the netlink that it advises would be a dependency for nothing
 	if err != nil {
 		return nil, err
 	}
-	sockets6, _ := proc.NetTCP6() // there may be no IPv6
+	sockets6, _ := proc.NetTCP6() //nolint:staticcheck // likewise; and there may be no IPv6
 	for _, socket := range append(sockets, sockets6...) {
 		remote, _ := netip.AddrFromSlice(socket.RemAddr)
 		ports := Ports{uint16(socket.LocalPort), uint16(socket.RemPort)}

@@ -81,8 +81,8 @@ func TestLockfDoesWhatLibcDoes(t *testing.T) {
 			"lockf": func(t *rapid.T) {
 				action, span := rapid.SampledFrom([]call.Action{call.Try, call.Unlock, call.Query}).Draw(t, "action"), ranges().Draw(t, "range")
 				if both(t, action, span) == 0 && action == call.Try {
-					both(t, call.Unlock, span)
-					both(t, call.Wait, span) // known not to block
+					_ = both(t, call.Unlock, span)
+					_ = both(t, call.Wait, span) // known not to block
 				}
 			},
 			"rival": func(t *rapid.T) {
