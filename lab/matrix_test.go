@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"locktrial/probes"
 	"locktrial/results"
 )
 
@@ -143,6 +145,12 @@ func TestThorough(t *testing.T) {
 func TestRunsRepeat(t *testing.T) {
 	onlyInFull(t)
 	const runs, busyRuns = 20, 2
+	var traits []string // which may vary
+	for _, entry := range probes.All() {
+		if entry.Level == results.Trait {
+			traits = append(traits, entry.ID)
+		}
+	}
 	for _, mount := range []string{"nfs42", "nfs3", "smb3", "gfs2"} {
 		t.Run(mount, func(t *testing.T) {
 			useLab(t, oldKernel, mount)
@@ -151,15 +159,14 @@ func TestRunsRepeat(t *testing.T) {
 				t.Run(fmt.Sprint(n+1), func(t *testing.T) {
 					if n >= runs-busyRuns {
 						// The guests' CPUs are threads on this machine, so this slows them all.
-						start(t, "sh", "-c", "while :; do :; done")
-						start(t, "sh", "-c", "while :; do :; done")
+						for range runtime.NumCPU() {
+							start(t, "sh", "-c", "while :; do :; done")
+						}
 					}
-					got := run(t, append(bothHosts(mount), "--bench", "off")...)
+					got := run(t, append(bothHosts(mount), "--bench", "off", "--trace", "off", "--skip", strings.Join(traits, ","))...)
 					statuses := map[string]results.Status{}
 					for _, probe := range got.Probes {
-						if probe.Level != results.Trait {
-							statuses[probe.ID] = probe.Status
-						}
+						statuses[probe.ID] = probe.Status
 					}
 					if first == nil {
 						first = maps.Clone(statuses)

@@ -112,7 +112,12 @@ func (r *rehearsal) awaitTakeover(guards []*guard, spoilt func() string) map[*gu
 }
 
 // checkTakeover decides a takeover from the standby's last poll within the time.
-func (r *rehearsal) checkTakeover(last poll, whose string) {
+func (r *rehearsal) checkTakeover(g *guard, last poll, whose string) {
+	r.Forget()
+	made := g.awaited.Process.Recall(g.awaited.LockRequest(call.Try, scene.Write, scene.Whole), last.Reply)
+	if !last.at.IsZero() {
+		made = made.Show()
+	}
 	waited := last.at.Sub(r.origin)
 	switch {
 	case last.granted() && waited < 0:
@@ -123,9 +128,9 @@ func (r *rehearsal) checkTakeover(last poll, whose string) {
 	case waited < r.Timeout*3/4:
 		r.Inconclusive(fmt.Sprintf("%s's own lock calls stopped returning, so the fault reached it too", r.standby))
 	case last.Refused():
-		r.Fail(fmt.Sprintf("the lock of %s was not released within %s", whose, plain.Duration(r.Timeout)))
+		made.Expect(false, "ok", fmt.Sprintf("the lock of %s was not released within %s", whose, plain.Duration(r.Timeout)))
 	default:
-		r.Fail(fmt.Sprintf("locking is broken: after the fault, %s's lock calls gave %s", r.standby, call.ErrnoName(last.Errno)))
+		made.Expect(false, "ok", fmt.Sprintf("locking is broken: after the fault, %s's lock calls gave %s", r.standby, call.ErrnoName(last.Errno)))
 	}
 }
 

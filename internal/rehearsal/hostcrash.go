@@ -3,6 +3,7 @@ package rehearsal
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"locktrial/internal/plain"
@@ -42,7 +43,7 @@ func (r *rehearsal) hostCrash() {
 	if !r.await(r.holder+" to fall silent", r.effectLimit(), func() bool { return r.Holder.Silence() >= dead || clean() != "" }) {
 		r.Inconclusive(r.holder + " did not crash: it went on answering")
 	}
-	r.origin = time.Now().Add(-r.Holder.Silence())
+	r.origin = slices.MaxFunc([]time.Time{time.Now().Add(-r.Holder.Silence()), journal.lastAcknowledged()}, time.Time.Compare)
 	spoilt := func() string {
 		if reason := clean(); reason != "" {
 			return reason
@@ -71,7 +72,7 @@ func (r *rehearsal) hostCrash() {
 			case last.granted() && last.at.Sub(r.origin) < dead/2:
 				r.Inconclusive(fmt.Sprintf("the lock was free as soon as %s fell silent, as after a clean shutdown", r.holder))
 			default:
-				r.checkTakeover(last, "a dead host")
+				r.checkTakeover(g, last, "a dead host")
 			}
 		})
 	}

@@ -169,6 +169,7 @@ func (r *rehearsal) warmUp(journals ...*journal) time.Duration {
 			stall = max(stall, 3*w.ended.Sub(w.began))
 		}
 	}
+	r.Forget()
 	return stall
 }
 

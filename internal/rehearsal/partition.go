@@ -25,7 +25,7 @@ func (r *rehearsal) partition() {
 	polls := r.awaitTakeover(guards, func() string { return r.cutSpoilt(journal, stalled, guards) })
 	var lost []*guard
 	for _, g := range guards {
-		r.decide(g.id("takeover-after-partition"), func() { r.checkTakeover(polls[g], "a holder that was cut off") })
+		r.decide(g.id("takeover-after-partition"), func() { r.checkTakeover(g, polls[g], "a holder that was cut off") })
 		if polls[g].granted() {
 			lost = append(lost, g)
 		} else {

@@ -125,6 +125,11 @@ func (p *Process) Ask(ctx context.Context, request call.Request) call.Outcome {
 	}
 }
 
+// Recall makes a call of an answer that Ask got, so that it can be shown and judged.
+func (p *Process) Recall(request call.Request, reply call.Reply) Call {
+	return Call{Reply: reply, process: p, request: request}
+}
+
 // localise puts a request's files in the scene's name space, and opens them to whoever may write
 // the directory under test, so that hosts with different uids can share them.
 func (p *Process) localise(request call.Request) call.Request {
