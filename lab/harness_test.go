@@ -79,8 +79,11 @@ func setUp(args ...string) error {
 	return nil
 }
 
-// kernels returns the kernels to test on: both in a full run.
+// kernels returns the kernels to test on: both in a full run, unless LAB_KERNEL picks one.
 func kernels() []string {
+	if picked := os.Getenv("LAB_KERNEL"); picked != "" {
+		return []string{picked}
+	}
 	if full {
 		return []string{oldKernel, newKernel}
 	}
