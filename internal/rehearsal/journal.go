@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -13,7 +12,6 @@ import (
 
 	"locktrial/internal/call"
 	"locktrial/internal/scene"
-	"locktrial/results"
 )
 
 const (
@@ -171,56 +169,4 @@ func (r *rehearsal) warmUp(journals ...*journal) time.Duration {
 	}
 	r.Forget()
 	return stall
-}
-
-// checkRecords fails unless a process on the standby, which has never opened the journals, reads
-// every acknowledged record.
-func (r *rehearsal) checkRecords(reader *scene.Process, journals ...*journal) {
-	var total, lost int64
-	var losses []string
-	for _, j := range journals {
-		acknowledged, missing := r.readBack(reader, j)
-		if total, lost = total+acknowledged, lost+missing; missing > 0 {
-			losses = append(losses, fmt.Sprintf("%d of %d with %s", missing, acknowledged, j.name))
-		}
-	}
-	r.Measure(results.Records, total)
-	r.Measure(results.LostRecords, lost)
-	if lost > 0 {
-		r.Fail("acknowledged records were lost: " + strings.Join(losses, ", "))
-	}
-	r.Note(fmt.Sprintf("%s read all %d acknowledged records", r.standby, total))
-}
-
-func (r *rehearsal) readBack(reader *scene.Process, j *journal) (acknowledged, missing int64) {
-	for number, written := range j.answeredSince(time.Time{}) {
-		if written.errno != 0 {
-			continue
-		}
-		want, name, file := j.content(number), j.file.Name, reader.NewHandle()
-		offset := int64(number * len(want))
-		if j.separate {
-			name, offset = j.recordName(number), 0
-		}
-		calls := reader.DoAll(
-			call.Request{Op: call.Open, File: file, Path: name, Flags: call.ReadOnly},
-			call.Request{Op: call.Read, File: file, Offset: offset, Size: int64(len(want))},
-			call.Request{Op: call.Close, File: file},
-		)
-		acknowledged++
-		opened, got := calls[0], calls[1]
-		if opened.Errno != 0 {
-			got = opened
-		}
-		if got.Errno != 0 && !got.Is(unix.ENOENT, unix.ESTALE) {
-			got.Show()
-			r.Inconclusive(fmt.Sprintf("%s could not read the records: %v", r.standby, got.Errno))
-		}
-		if !bytes.Equal(got.Data, want) {
-			if missing++; missing == 1 {
-				got.Mark(fmt.Sprint("record ", number))
-			}
-		}
-	}
-	return acknowledged, missing
 }
