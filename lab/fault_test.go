@@ -43,7 +43,7 @@ func expectTakeoverInAboutALease(t *testing.T, got trial, behaviour string) {
 func TestPartitionOnNFSv4(t *testing.T) {
 	useLab(t, oldKernel, "nfs42")
 	// The server is the jump host, so the control channel shares the path that is cut.
-	got := rehearse(t, "nfs42", results.Partition, "--yes", "--only", "fs.loss-noticed", "--via", "a="+sshCommand+" -J server a")
+	got := rehearse(t, "nfs42", results.Partition, "--yes", "--via", "a="+sshCommand+" -J server a")
 	got.expect(t, 1, "TWO WRITERS", "/mnt/nfs42")
 	expectTakeoverInAboutALease(t, got, "takeover-after-partition")
 	got.expectStatus(t, results.Pass, slices.Concat(bothAPIs("fenced-after-partition"), bothAPIs("kept-across-brief-partition"), []string{"fs.loss-noticed"})...)

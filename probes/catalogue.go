@@ -91,7 +91,7 @@ func expand(kind Kind, groups ...[]probe) []Entry {
 		entry := Entry{
 			ID: p.Name, Kind: kind, Level: p.Level, Thorough: p.Thorough, Quick: p.Quick, Fault: p.Fault,
 			Claim: p.Claim, Calls: p.Calls, Matters: p.Matters, Causes: p.Causes, Advice: p.Advice,
-			script: scene.Script{Cast: p.Cast, Idle: p.Idle, API: call.Fcntl, Run: p.Run},
+			script: scene.Script{Cast: p.Cast, Idle: p.Idle, Patient: p.Level == core, API: call.Fcntl, Run: p.Run},
 		}
 		if p.APIs == nil {
 			entries = append(entries, entry)

@@ -205,6 +205,17 @@ func racy() layer {
 	}}
 }
 
+func grantsOneConflict() layer {
+	var granted atomic.Bool
+	return layer{call: func(p *process, r call.Request) call.Reply {
+		reply := p.real(r)
+		if reply.Refused() && !granted.Swap(true) {
+			reply.Errno = 0
+		}
+		return reply
+	}}
+}
+
 // caches answers an operation on a host from its first answer, from the nth time on.
 func caches(cached call.Op, from int32) defect {
 	return func() layer {

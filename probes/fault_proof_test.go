@@ -33,6 +33,8 @@ const (
 	losesRecords       flaw = "an acknowledged record is not on disk"
 	changesTimes       flaw = "times change at a restart"
 	nothingHappens     flaw = "the hook does nothing"
+	onlyChannelStalls  flaw = "only the control channel stalls"
+	stillReconnecting  flaw = "the old holder's writes time out"
 	hookFails          flaw = "the hook fails"
 	neverHeals         flaw = "the holder never reaches the server again"
 	shutsDownCleanly   flaw = "the host shuts down cleanly"
@@ -65,6 +67,8 @@ var faultProofs = []faultProof{
 	{kind: results.Partition, flaw: journalUnfenced, fails: fencing[1:2]},
 	{kind: results.Partition, flaw: freshOpenUnfenced, fails: fencing[1:2]},
 	{kind: results.Partition, flaw: staleAttributes, fails: fencing[2:]},
+	{kind: results.Partition, flaw: stillReconnecting, unproven: fencing[:2]},
+	{kind: results.Partition, flaw: onlyChannelStalls, unproven: []string{"kept-across-brief-partition", "takeover-after-partition"}, skips: fencing},
 	{kind: results.Partition, flaw: neverHeals, unproven: fencing},
 	{kind: results.Partition, flaw: nothingHappens, unproven: everyProbe},
 	{kind: results.Partition, flaw: hookFails, unproven: everyProbe},
@@ -82,6 +86,7 @@ var faultProofs = []faultProof{
 	{kind: results.ServerCrash, flaw: dropsLocks, fails: []string{"kept-across-server-crash"}},
 	{kind: results.ServerCrash, flaw: changesTimes, fails: []string{"fs.stable-across-server-crash"}},
 	{kind: results.ServerCrash, flaw: losesRecords, fails: []string{"fs.durable-across-server-crash"}},
+	{kind: results.ServerCrash, flaw: onlyChannelStalls, unproven: everyProbe},
 	{kind: results.ServerCrash, flaw: nothingHappens, unproven: everyProbe},
 }
 
@@ -119,8 +124,8 @@ func (s *simulation) breakIt(context.Context) error {
 	switch lasting := s.kind == results.HostCrash || s.kind == results.Partition && s.breaks == 2; {
 	case s.has(locksGoWithSilence), s.has(dropsLocks) && !lasting:
 		go dropHolders()
-	case lasting && !s.has(keepsLocks):
-		time.AfterFunc(2*beat, func() {
+	case lasting && !s.has(keepsLocks) && !s.has(onlyChannelStalls):
+		time.AfterFunc(4*beat, func() {
 			s.mu.Lock()
 			s.expired = true
 			s.mu.Unlock()
@@ -166,12 +171,16 @@ func (s *simulation) Revisit(context.Context) (string, time.Duration, error) {
 	return "rebooted", 0, nil
 }
 
-func (s *simulation) call(p *process, r call.Request) call.Reply {
+func (s *simulation) call(p *process, r call.Request) (reply call.Reply) {
 	s.mu.Lock()
 	down := s.down
 	s.mu.Unlock()
 	if down != nil && (p.host == 0 || s.kind == results.ServerCrash) {
-		<-down
+		began := time.Now()
+		if <-down; !s.has(onlyChannelStalls) {
+			stalled := time.Since(began)
+			defer func() { reply.Took += stalled }()
+		}
 	}
 	path := p.path(r)
 	s.mu.Lock()
@@ -189,6 +198,8 @@ func (s *simulation) call(p *process, r call.Request) call.Reply {
 	case r.Op == call.Stat && restarted && s.has(changesTimes):
 		return timesDrift().call(p, r)
 	case r.Op != call.Write || !deposed:
+	case s.has(stillReconnecting):
+		return call.Reply{Errno: syscall.EHOSTDOWN}
 	case isJournal && (s.has(journalUnfenced) || s.has(freshOpenUnfenced) && reopened):
 	case !isJournal && (s.has(lockFileUnfenced) || s.has(fencedWhileHeld) && unlocked):
 	case !isJournal && s.has(errorHidesWrite):
@@ -198,7 +209,7 @@ func (s *simulation) call(p *process, r call.Request) call.Reply {
 		return call.Reply{Errno: syscall.EIO}
 	}
 	r.Flags &^= call.Sync | call.Direct
-	reply := p.real(r)
+	reply = p.real(r)
 	if r.Op == call.Stat && s.has(staleAttributes) {
 		reply.Stat.Modified = 1
 	}
@@ -212,8 +223,8 @@ func (s *simulation) play(ctx context.Context) rehearsal.Outcome {
 		Kind: s.kind, APIs: []call.API{call.Fcntl, call.Flock}, Holder: s, Timeout: time.Minute,
 		Injector: rehearsal.Injector{Method: "hook", Break: s.breakIt, Mend: s.mend},
 	}
-	if s.has(keepsLocks) || s.has(neverHeals) {
-		plan.Timeout = 10 * beat
+	if s.has(keepsLocks) || s.has(neverHeals) || s.has(onlyChannelStalls) {
+		plan.Timeout = 12 * beat
 	}
 	return rehearsal.Play(ctx, plan, s.world.setUp(scene.Pairs, scene.Limits{Call: time.Minute, Patience: time.Minute, Second: beat}))
 }

@@ -2,11 +2,14 @@ package probes
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"locktrial/internal/call"
+	"locktrial/internal/plain"
 	"locktrial/internal/scene"
 )
 
@@ -26,8 +29,13 @@ var namespaceProbes = []probe{{
 		for _, racer := range racers {
 			racer.Open("race", call.ReadOnly|call.Directory).Close()
 		}
-		race(s, racers, call.Request{Op: call.Open, Flags: call.Create, Path: "race/file"})
-		race(s, racers, call.Request{Op: call.Mkdir, Path: "race/dir"})
+		handicaps := make([]time.Duration, len(racers))
+		for _, create := range []call.Request{{Op: call.Open, Flags: call.Create}, {Op: call.Mkdir}} {
+			// One that wins every name may have had no rival, so it runs again with a handicap.
+			if !race(s, racers, handicaps, create) {
+				race(s, racers, handicaps, create)
+			}
+		}
 	},
 }, {
 	Name: "fs.close-to-open", Level: core,
@@ -72,42 +80,52 @@ var namespaceProbes = []probe{{
 		s.Poll(s.Limits.Patience, func() bool { b, opened = s.B().TryOpen("file", 0); return !opened.Is(unix.ENOENT) })
 		opened.Expect(!opened.Is(unix.EACCES, unix.EPERM), "ok", "a file that one host made could not be opened for writing on another")
 		opened.OK()
-		holdIfPossible(s, b)
+		locked := b.TryLock(write, whole).Make()
+		locked.Expect(!locked.Refused() && !locked.Is(unix.EPERM), "ok", "a file that one host made could not be locked on another")
 		touched := s.B().OnPath(call.SetTimes, "file")
 		touched.Expect(!touched.Is(unix.EACCES, unix.EPERM), "ok", "a host could not set the times of a file that another made")
 		touched.OK()
+		skipUnlessLocked(s, locked)
 	},
 }}
 
-// holdIfPossible leaves broken locking to the lock probes, so that one defect gives one failure.
-func holdIfPossible(s *scene.Scene, file *scene.File) {
-	if made := file.TryLock(write, whole).Make(); made.Errno != 0 {
+// skipUnlessLocked leaves broken locking to the lock probes, so that one defect gives one failure.
+func skipUnlessLocked(s *scene.Scene, made scene.Call) {
+	if made.Errno != 0 {
 		s.Skip("it needs an fcntl lock, which gave " + call.ErrnoName(made.Errno))
 	}
 }
 
-func race(s *scene.Scene, racers []*scene.Process, create call.Request) {
+// race reports whether the racers shared the wins. It sets each handicap to how early that racer started.
+func race(s *scene.Scene, racers []*scene.Process, handicaps []time.Duration, create call.Request) (contested bool) {
 	const names = 20
-	attempts := make([][]scene.Call, len(racers))
+	stem := s.FreshName("race/name")
+	attempts, starts := make([][]scene.Call, len(racers)), make([]time.Duration, len(racers))
 	var warmUps, runs []func()
 	for i, racer := range racers {
 		var stats, creates []call.Request
 		for n := range names {
-			request := create
-			request.Path, request.File = fmt.Sprintf("%s%d", create.Path, n), racer.NewHandle()
-			stats, creates = append(stats, call.Request{Op: call.Stat, Path: request.Path}), append(creates, request)
+			create.Path, create.File = fmt.Sprintf("%s-%d", stem, n), racer.NewHandle()
+			stats, creates = append(stats, call.Request{Op: call.Stat, Path: create.Path}), append(creates, create)
 		}
 		warmUps = append(warmUps, func() { racer.DoAll(stats...) })
-		runs = append(runs, func() { attempts[i] = racer.DoAll(creates...) })
+		runs = append(runs, func() {
+			s.Sleep(handicaps[i])
+			sent := time.Now()
+			attempts[i] = racer.DoAll(creates...)
+			first, last := attempts[i][0], attempts[i][names-1]
+			starts[i] = (time.Since(sent) - (last.Began + last.Took - first.Began)) / 2 // the way there
+		})
 	}
 	s.Together(warmUps...)
 	s.Together(runs...)
+	wins := make([]int, len(racers))
 	for n := range names {
 		winners := 0
 		s.Forget()
 		for i := range racers {
 			if attempt := attempts[i][n].Show(); !attempt.Is(unix.EEXIST) {
-				winners++
+				winners, wins[i] = winners+1, wins[i]+1
 				attempt.OK().Expect(winners == 1, "EEXIST", "two hosts both created the same name")
 			}
 		}
@@ -115,6 +133,10 @@ func race(s *scene.Scene, racers []*scene.Process, create call.Request) {
 			s.Fail("no host was told that it had created a new name")
 		}
 	}
+	for i := range racers {
+		handicaps[i] = slices.Max(starts) - starts[i]
+	}
+	return slices.Max(wins) < names
 }
 
 func atomicRename(s *scene.Scene) {
@@ -133,19 +155,20 @@ func atomicRename(s *scene.Scene) {
 	held.Do(call.Request{Op: call.Close}) // it may be stale by now
 
 	var finished atomic.Bool
-	readWhole := func() bool {
+	// It returns the version, or -1 for one that was replaced meanwhile.
+	readWhole := func() int {
 		file, open := s.B().NewFile("dir/current", call.ReadOnly)
 		steps := s.B().DoAll(open, file.Reading(0, 2*size), file.Request(call.Close))
 		opened, got := steps[0], steps[1]
 		if opened.Is(unix.ESTALE) || got.Is(unix.ESTALE) {
-			return false
+			return -1
 		}
 		opened.Expect(!opened.Is(unix.ENOENT), "ok", "the name was missing while it was being replaced")
 		opened.OK()
 		var round int
 		_, _ = fmt.Sscanf(string(got.OK().Data), "v%3d", &round) // anything else fails the comparison
 		got.Holds(version(round, size), "a reader saw part of a version while the name was being replaced")
-		return true
+		return round
 	}
 	s.Together(func() {
 		for round := range versions {
@@ -157,7 +180,7 @@ func atomicRename(s *scene.Scene) {
 			readWhole()
 		}
 	})
-	if !s.Poll(s.Limits.Patience, readWhole) {
-		s.Fail("after a rename, the name gave only ESTALE")
+	if !s.Poll(s.Limits.Patience, func() bool { return readWhole() == versions+1 }) {
+		s.Fail("the last version did not show on another host within " + plain.Duration(s.Limits.Patience))
 	}
 }

@@ -52,7 +52,7 @@ var storageProbes = []probe{{
 	Advice:  "Leave a keep-alive that compares times off, or test it on this storage first.",
 	Run: func(s *scene.Scene) {
 		a := s.A().Create("lock", 0)
-		holdIfPossible(s, a)
+		skipUnlessLocked(s, a.TryLock(write, whole).Make())
 		a.WriteSynced(version(1, 8), 0)
 		before := s.A().FreshStat(a.Name).OK().Stat
 		s.Together(func() { s.Sleep(s.Seconds(2.2)) }, func() {

@@ -61,7 +61,7 @@ var filesystemTraits = []probe{{
 		sharedDirectory(s)
 		for round := range rounds {
 			a := s.A().Create(fmt.Sprintf("dir/lock%d", round), 0)
-			holdIfPossible(s, a)
+			skipUnlessLocked(s, a.TryLock(write, whole).Make())
 			old := s.A().FreshStat(a.Name).OK().Stat
 			removed := s.B().OnPath(call.Unlink, a.Name)
 			if _, made := s.B().TryOpen(a.Name, call.Create); removed.Errno != 0 || made.Errno != 0 {

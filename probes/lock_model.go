@@ -26,22 +26,29 @@ func model(s *scene.Scene) {
 		owners = append(owners, s.NewProcess(n%len(s.Hosts)))
 	}
 	ops := lockmodel.Sequence(s.Seed, len(owners), turnsEach)
-	found := replay(s, owners, ops, false)
+	found, seen := replay(s, owners, ops, false)
 	if found < 0 {
 		control.CheckFree()
 		s.Note(fmt.Sprintf("%d calls agreed with the model (--seed %d)", len(ops), s.Seed))
 		return
 	}
-	shortest := lockmodel.Shrink(ops[:found+1], func(shorter []lockmodel.Op) int { return replay(s, owners, shorter, false) })
+	shortest := lockmodel.Shrink(ops[:found+1], func(shorter []lockmodel.Op) int {
+		at, _ := replay(s, owners, shorter, false)
+		return at
+	})
 	replay(s, owners, shortest, true)
 	// The short sequence may have been a release that lagged. The whole one gets the same patience.
 	replay(s, owners, ops, true)
-	s.Inconclusive(fmt.Sprintf("call %d disagreed with the model, but did not do so again (--seed %d)", found+1, s.Seed))
+	once := fmt.Sprintf("call %d disagreed with the model, but did not do so again (--seed %d)", found+1, s.Seed)
+	// A lagging release can explain a refusal, and never a grant.
+	s.Forget()
+	seen.Again().Expect(seen.Refused(), "EAGAIN or EACCES", once)
+	s.Inconclusive(once)
 }
 
-// replay plays operations on a fresh file, and returns the index of the first that disagrees with the
-// model, or -1. In the final replay a disagreement fails the probe.
-func replay(s *scene.Scene, owners []*scene.Process, ops []lockmodel.Op, final bool) int {
+// replay plays operations on a fresh file, and returns the first that disagrees with the model, and its
+// index, or -1. In the final replay a disagreement fails the probe.
+func replay(s *scene.Scene, owners []*scene.Process, ops []lockmodel.Op, final bool) (found int, made scene.Call) {
 	files := map[int]*scene.File{0: owners[0].Create(s.FreshName("lock"), 0)}
 	for _, op := range ops {
 		if files[op.Owner] == nil {
@@ -49,7 +56,8 @@ func replay(s *scene.Scene, owners []*scene.Process, ops []lockmodel.Op, final b
 		}
 	}
 	s.Forget()
-	expected, found := lockmodel.Model{}, -1
+	expected := lockmodel.Model{}
+	found = -1
 	for i, op := range ops {
 		file, want := files[op.Owner], expected.Apply(op)
 		if op.Type == "" {
@@ -57,7 +65,7 @@ func replay(s *scene.Scene, owners []*scene.Process, ops []lockmodel.Op, final b
 			continue
 		}
 		attempt := file.TryLock(op.Type, op.Range)
-		made := attempt.Make()
+		made = attempt.Make()
 		if want && !made.Granted() {
 			made = afterReleases(s, files, file, attempt, final)
 		}
@@ -71,7 +79,7 @@ func replay(s *scene.Scene, owners []*scene.Process, ops []lockmodel.Op, final b
 	for _, file := range files {
 		file.Close()
 	}
-	return found
+	return found, made
 }
 
 // afterReleases repeats an attempt once every other owner's releases have arrived.

@@ -53,7 +53,7 @@ var proofs = map[string][]proof{
 	"upgrade":             {{conflictsWithItself, "could not upgrade"}, {conversionIsIgnored, "beside an upgraded lock"}, {conversionLetsGo, "gave up the read lock"}},
 	"downgrade":           {{conflictsWithItself, "could not downgrade"}, {conversionIsIgnored, "still refused readers"}},
 	"sqlite-ladder":       {{conflictsWithItself, "could not take the EXCLUSIVE lock"}, {unlockMustMatch, "a reader could not start"}, {ignoresRanges, "a reader could not start"}},
-	"model":               {{unlockMustMatch, "departed from POSIX after 3 calls"}, {oneByteTooLong, "departed from POSIX after 2 calls"}},
+	"model":               {{unlockMustMatch, "departed from POSIX after 3 calls"}, {oneByteTooLong, "departed from POSIX after 2 calls"}, {grantsOneConflict, "did not do so again"}},
 	"any-close-releases":  {{ownedByOpenFile, "left the lock in place"}},
 	"follows-open-file":   {{ownedByProcess, "two opens in one process"}, {closeFreesHost, "closing another descriptor"}},
 	"last-reader":         {{closeFreesHost, "while a reader remained"}},
@@ -65,9 +65,10 @@ var proofs = map[string][]proof{
 
 	"fs.exclusive-create": {{when(onB(op(call.Open)), hideError), "both created"}, {when(op(call.Mkdir), hideError), "both created"}},
 	"fs.close-to-open":    {{caches(call.Read, 1), "stale data"}},
-	"fs.atomic-rename":    {{renameUnlinksFirst, "was missing"}, {readsAreTorn, "part of a version"}, {renameOverOpenFails, "cannot be replaced"}},
+	"fs.atomic-rename":    {{renameUnlinksFirst, "was missing"}, {readsAreTorn, "part of a version"}, {renameOverOpenFails, "cannot be replaced"}, {when(op(call.Read), failWith(syscall.ESTALE)), "did not show"}},
 	"fs.shared-ownership": {
 		{when(onB(op(call.Open)), failWith(syscall.EACCES)), "could not be opened"}, {when(op(call.SetTimes), failWith(syscall.EPERM)), "could not set the times"},
+		{when(locking, failWith(syscall.EACCES)), "could not be locked"},
 	},
 	"fs.directory-sync":       {{when(op(call.Fsync), failWith(syscall.EINVAL)), "EINVAL"}},
 	"fs.direct-aio":           {{when(op(call.WriteAIO), failWith(syscall.EINVAL)), "EINVAL"}, {when(op(call.WriteAIO), pretend), "did not read"}},

@@ -152,7 +152,8 @@ func (p *process) through(r call.Request) (reply call.Reply) {
 		return p.world.call(p, r)
 	}
 	for i, step := range r.Batch {
-		if reply.Batch = append(reply.Batch, p.through(step)); r.Op == call.Chain && reply.Batch[i].Errno != 0 {
+		reply.Batch = append(reply.Batch, p.through(step))
+		if reply.Took += reply.Batch[i].Took; r.Op == call.Chain && reply.Batch[i].Errno != 0 {
 			break
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"locktrial/internal/advice"
 	"locktrial/internal/plain"
 	"locktrial/internal/progress"
 	"locktrial/internal/report"
@@ -113,24 +113,18 @@ func (t *trial) carryOut(c *cli.Context) error {
 	}
 	finished.Verdicts = t.report.Profiles.Judge(finished)
 	saved, saveErr := t.out.save(finished)
-	if err := report.Write(c.App.Writer, report.Text, []*results.Run{finished}, t.report); err != nil {
-		return err
-	}
+	// What follows must be said even if nobody reads the report.
+	trouble := errors.Join(saveErr, report.Write(c.App.Writer, report.Text, []*results.Run{finished}, t.report))
 	for _, problem := range finished.Problems {
 		complain(c.App.ErrWriter, errors.New(problem))
 	}
 	if saved != "" {
 		fmt.Fprintln(c.App.ErrWriter, "saved as", plain.Line(saved))
 	}
-	outcome := t.report.Profiles.Conclude(finished, t.report.Policy)
-	switch {
-	case saveErr != nil && outcome.Status != results.Fail:
-		return advice.With(saveErr, "give --out a place that can be written")
-	case saveErr != nil:
-		complain(c.App.ErrWriter, saveErr)
+	ending := cmp.Or(c.Err(), exitFor(t.report.Profiles.Conclude(finished, t.report.Policy)))
+	if trouble != nil {
+		complain(c.App.ErrWriter, trouble)
+		return cmp.Or[error](ending, exitCannotTell)
 	}
-	if c.Err() != nil {
-		return c.Err()
-	}
-	return exitFor(outcome)
+	return ending
 }

@@ -30,8 +30,7 @@ func (a *agent) onTrace(request Request, reply *Reply) error {
 		session.KeepRequests(false)
 		reply.Caused = attribute(requests, request.Spans)
 	case Window:
-		reply.Sent = session.Window()
-		_, reply.Whole = session.Requests()
+		reply.Sent, reply.Whole = session.Window(), session.SumsAreWhole()
 	default:
 		// Exiting detaches it.
 		reply.Trace = new(session.Total())

@@ -57,18 +57,17 @@ func (j *journal) acknowledgedNumbers() (numbers []int) {
 
 // readBack returns each record's read, or the open that failed before it.
 func (j *journal) readBack(reader *scene.Process, numbers []int) []scene.Call {
-	size := len(j.content(0))
 	var requests []call.Request
 	if j.separate {
 		for _, number := range numbers {
 			file, open := reader.NewFile(j.recordName(number), call.ReadOnly)
-			requests = append(requests, open, file.Reading(0, size), file.Request(call.Close))
+			requests = append(requests, open, file.Reading(0, recordSize), file.Request(call.Close))
 		}
 	} else {
 		file, open := reader.NewFile(j.file.Name, call.ReadOnly)
 		requests = append(requests, open)
 		for _, number := range numbers {
-			requests = append(requests, file.Reading(int64(number*size), size))
+			requests = append(requests, file.Reading(int64(number*recordSize), recordSize))
 		}
 		requests = append(requests, file.Request(call.Close))
 	}

@@ -79,8 +79,10 @@ func (r *rehearsal) otherChecks(g *guard) string {
 }
 
 func (r *rehearsal) checkJournalFenced(j *journal, tookOver, reached time.Time) {
-	const enough = 3
-	if !r.await(r.holder+"'s next writes", r.Timeout, func() bool { return len(j.answeredSince(reached)) >= enough }) {
+	// A few writes show two writers. Failures must last, since a client may still be reconnecting.
+	if !r.await(r.holder+"'s next writes", r.Timeout, func() bool {
+		return len(j.acknowledgedSince(reached)) >= 3 || len(j.answeredSince(reached)) >= 3*recordsPerSecond
+	}) {
 		r.Inconclusive(r.holder + "'s writes neither failed nor succeeded")
 	}
 	r.quiet()
@@ -98,9 +100,9 @@ func (r *rehearsal) checkJournalFenced(j *journal, tookOver, reached time.Time) 
 	}
 	r.Measure(results.LateWrites, int64(len(late)))
 	if len(late) == 0 {
-		if attempt.Is(unix.ENOSPC, unix.EDQUOT) {
-			r.Inconclusive("the storage is full, so a failed write proves nothing")
-		}
+		failed := j.answeredSince(reached)
+		r.mustBeFenced(j.file, failed[len(failed)-1].errno)
+		r.mustBeFenced(j.file, attempt.Errno)
 		return
 	}
 	r.Fault.Overlap = results.Overlap{From: late[0].began.Sub(r.origin), To: late[len(late)-1].ended.Sub(r.origin), Writes: int64(len(late))}
@@ -108,6 +110,20 @@ func (r *rehearsal) checkJournalFenced(j *journal, tookOver, reached time.Time) 
 	through := map[[2]bool]string{{true, true}: "an old descriptor and a fresh one", {true, false}: "an old descriptor", {false, true}: "a fresh descriptor"}
 	r.Fail(fmt.Sprintf("after %s had taken over, %s still wrote to its journal: %d writes were acknowledged, through %s",
 		r.standby, r.holder, len(late), through[[2]bool{oldWorked, attempt.Errno == 0}]))
+}
+
+// mustBeFenced ends a probe whose write failed for a reason that has nothing to do with the lost lock.
+func (r *rehearsal) mustBeFenced(file *scene.File, errno unix.Errno) {
+	r.refuseSetUpFault(file, errno)
+	if slices.Contains([]unix.Errno{unix.EAGAIN, unix.ETIMEDOUT, unix.EHOSTDOWN, unix.EHOSTUNREACH, unix.ENOTCONN, unix.ECONNRESET}, errno) {
+		r.Inconclusive(fmt.Sprintf("%s's write gave %s, which says that the server was out of reach, not that it refused", r.holder, call.ErrnoName(errno)))
+	}
+}
+
+func (r *rehearsal) refuseSetUpFault(file *scene.File, errno unix.Errno) {
+	if write := file.Process.Recall(file.Writing(nil, 0), call.Reply{Errno: errno}); write.SetUpFault() {
+		write.OK()
+	}
 }
 
 // writeAndSync returns the call that failed, or else the fsync.
@@ -118,11 +134,11 @@ func writeAndSync(file *scene.File, data []byte) scene.Call {
 
 func (r *rehearsal) checkLockFileFenced(g *guard) {
 	tryWriting := func(when string) {
-		attempt := writeAndSync(g.held, []byte("zombie  "))
+		// It goes on for a moment, as a mandatory lock's release may lag.
+		var attempt scene.Call
+		r.Poll(r.Seconds(0.5), func() bool { attempt = writeAndSync(g.held, []byte("zombie  ")); return attempt.Errno == 0 })
 		attempt.Expect(attempt.Errno != 0, "an error", fmt.Sprintf("%s wrote to the locked file after losing the lock, %s", r.holder, when))
-		if attempt.SetUpFault() {
-			attempt.OK()
-		}
+		r.mustBeFenced(g.held, attempt.Errno)
 	}
 	tryWriting("while " + r.standby + " held it")
 	g.awaited.Unlock(scene.Whole)

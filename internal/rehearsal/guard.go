@@ -127,6 +127,8 @@ func (r *rehearsal) checkTakeover(g *guard, last poll, whose string) {
 		r.Note(fmt.Sprintf("%s got the lock after %s", r.standby, plain.Duration(waited)))
 	case waited < r.Timeout*3/4:
 		r.Inconclusive(fmt.Sprintf("%s's own lock calls stopped returning, so the fault reached it too", r.standby))
+	case !r.standbyAnswers():
+		r.Inconclusive(fmt.Sprintf("the storage did not answer %s either, so the fault reached it too", r.standby))
 	case last.Refused():
 		made.Expect(false, "ok", fmt.Sprintf("the lock of %s was not released within %s", whose, plain.Duration(r.Timeout)))
 	default:
@@ -134,8 +136,14 @@ func (r *rehearsal) checkTakeover(g *guard, last poll, whose string) {
 	}
 }
 
+func (r *rehearsal) standbyAnswers() bool {
+	_, err := r.Hosts[1].Answers(r.Context(), time.Now())
+	return err == nil
+}
+
 // checkKept decides whether a lock outlived a fault. The background work must be over.
 func (r *rehearsal) checkKept(g *guard, fault string) {
+	g.held.Process.DoAll() // a holder that has died proves nothing, and ends this here
 	lost := fmt.Sprintf("%s got the lock while %s still held it, after %s", r.standby, r.holder, fault)
 	if g.latest().granted() {
 		r.Fail(lost)

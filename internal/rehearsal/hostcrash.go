@@ -69,8 +69,8 @@ func (r *rehearsal) hostCrash() {
 			switch last := polls[g]; {
 			case booted.Before(last.at):
 				r.Inconclusive(fmt.Sprintf("%s came back after %s, so its return may be what decided the lock", r.holder, plain.Duration(booted.Sub(r.origin))))
-			case last.granted() && last.at.Sub(r.origin) < dead/2:
-				r.Inconclusive(fmt.Sprintf("the lock was free as soon as %s fell silent, as after a clean shutdown", r.holder))
+			case last.granted() && last.at.Sub(r.origin) < max(r.Seconds(3), r.Hosts[0].Facts().Lease/3):
+				r.Inconclusive(fmt.Sprintf("the lock was free before the storage could have missed %s, as after a clean shutdown", r.holder))
 			default:
 				r.checkTakeover(g, last, "a dead host")
 			}

@@ -16,8 +16,8 @@ import (
 
 const (
 	recordsPerSecond = 10
-	recordSize       = 512
-	blockSize        = 4096 // of a direct write, and what a small file takes up
+	// recordSize is a page, or a later write of the same cached page could put back a record that was lost.
+	recordSize = 4096
 	// warmUp is how many records are written before a fault.
 	warmUp = 8
 )
@@ -51,14 +51,12 @@ type journal struct {
 type record struct {
 	began, ended time.Time
 	errno        syscall.Errno
+	// took is on the holder's own clock, which a stalled control channel does not touch.
+	took time.Duration
 }
 
 func (j *journal) content(number int) []byte {
-	size := recordSize
-	if j.flags&call.Direct != 0 {
-		size = blockSize
-	}
-	return bytes.Repeat(fmt.Appendf(nil, "record %08d\n", number), size/16)
+	return bytes.Repeat(fmt.Appendf(nil, "record %08d\n", number), recordSize/16)
 }
 
 func (j *journal) recordName(number int) string { return fmt.Sprintf("%s/%d", j.file.Name, number) }
@@ -104,7 +102,7 @@ func (r *rehearsal) startJournal(host int, s style) *journal {
 			outcome := batch(ctx, writer, j.requests(number)...)
 			j.mu.Lock()
 			if j.lost = outcome.Err; outcome.Err == nil {
-				j.records = append(j.records, record{began, time.Now(), outcome.Errno})
+				j.records = append(j.records, record{began, time.Now(), outcome.Errno, outcome.Took})
 			}
 			j.mu.Unlock()
 			if outcome.Err != nil || !pause(ctx, r.Seconds(1.0/recordsPerSecond)) {
@@ -146,6 +144,14 @@ func (j *journal) longestStall(since time.Time) (from time.Time, length time.Dur
 	}
 	return from, length
 }
+
+// feltStall reports whether the holder itself had a write fail, or stall for half the given time. A
+// gap in the acknowledgements alone could be the control channel's.
+func (j *journal) feltStall(since time.Time, stall time.Duration) bool {
+	return len(j.where(func(r record) bool { return r.ended.After(since) && (r.errno != 0 || r.took >= stall/2) })) > 0
+}
+
+const onlyTheChannel = "nothing proves the fault: the control channel stalled, and the holder's own writes did not"
 
 func (j *journal) failure() error {
 	j.mu.Lock()

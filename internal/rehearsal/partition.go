@@ -18,7 +18,8 @@ func (r *rehearsal) partition() {
 
 	guards := r.standGuard()
 	journal := r.startJournal(0, withFsync)
-	r.origin = r.cut(journal, r.warmUp(journal))
+	least := r.warmUp(journal)
+	r.origin = r.cut(journal, least)
 	stalled := journal.lastAcknowledged()
 	r.note(stalled, results.EventLastWrite, r.holder, r.holder+"'s last write was acknowledged")
 	r.note(r.origin, results.EventFault, r.holder, r.holder+" was cut off from the storage")
@@ -39,6 +40,11 @@ func (r *rehearsal) partition() {
 	r.heal()
 	if r.await(r.holder+" to write again", r.Timeout, func() bool { return journal.lastAcknowledged().After(stalled) }) {
 		r.note(journal.lastAcknowledged(), results.EventResumed, r.holder, r.holder+" wrote again")
+		if !journal.feltStall(r.origin, least) {
+			for _, g := range guards {
+				r.decide(g.id("takeover-after-partition"), func() { r.Inconclusive(onlyTheChannel) })
+			}
+		}
 	}
 	r.Skip(noTakeover)
 }
@@ -91,13 +97,14 @@ func (r *rehearsal) heal() time.Time {
 // briefCut has lock files of its own, so that a lock lost here does not spoil the takeover.
 func (r *rehearsal) briefCut() {
 	// After a cut at least a third of a lease remains, and TCP's back-off can double the stall.
-	length := r.Seconds(2)
-	if lease := r.Hosts[0].Facts().Lease; lease > 0 {
+	length, lease := r.Seconds(2), r.Hosts[0].Facts().Lease
+	if lease > 0 {
 		length = lease / 6
 	}
 	guards := r.standGuard()
 	journal := r.startJournal(0, withFsync)
-	began := r.cut(journal, r.warmUp(journal))
+	least := r.warmUp(journal)
+	began := r.cut(journal, least)
 	stalled := journal.lastAcknowledged()
 	r.await("the end of a brief cut", length-time.Since(began), func() bool { return false })
 	if reason := r.cutSpoilt(journal, stalled, guards); reason != "" {
@@ -105,7 +112,7 @@ func (r *rehearsal) briefCut() {
 	}
 	r.mustMend()
 	healed := time.Now()
-	if !r.await(r.holder+" to write again", r.Timeout, func() bool { return len(journal.acknowledgedSince(healed)) > 0 }) {
+	if !r.await(r.holder+" to write again", r.Timeout, func() bool { return r.isBack(journal, healed) }) {
 		r.Inconclusive(fmt.Sprintf("%s did not write again within %s of the heal", r.holder, plain.Duration(r.Timeout)))
 	}
 	_, stall := journal.longestStall(began)
@@ -119,17 +126,34 @@ func (r *rehearsal) briefCut() {
 	for _, g := range guards {
 		id := g.id("kept-across-brief-partition")
 		r.decide(id, func() {
+			if !journal.feltStall(began, least) {
+				r.Inconclusive(onlyTheChannel)
+			}
 			r.Measure(results.Stall, int64(stall))
 			r.checkKept(g, "a brief cut")
 			if len(failed) > 0 {
+				r.refuseSetUpFault(journal.file, failed[0].errno)
 				r.Fail("a brief cut made a write fail with " + call.ErrnoName(failed[0].errno))
 			}
 			r.Note(fmt.Sprintf("a cut of %s lost nothing, and stalled writes for %s", plain.Duration(lasted), plain.Duration(stall)))
 		})
-		if result := r.decided[id]; result.Status == results.Fail && lasted > 2*length {
+		// A hook may be slow, or return before the path is back.
+		if result := r.decided[id]; result.Status == results.Fail && (lasted > 2*length || lease > 0 && len(failed) == 0 && stall > lease*2/3) {
 			result.Status = results.Inconclusive
-			result.Summary = fmt.Sprintf("the cut lasted %s instead of %s, which is not brief: %s", plain.Duration(lasted), plain.Duration(length), result.Summary)
+			result.Summary = fmt.Sprintf("the cut took effect for %s instead of %s, which is not brief: %s", plain.Duration(stall), plain.Duration(length), result.Summary)
 			r.decided[id] = result
 		}
 	}
+}
+
+// isBack reports whether the holder writes again, or reaches the storage with a journal that stays broken.
+func (r *rehearsal) isBack(j *journal, healed time.Time) bool {
+	if len(j.acknowledgedSince(healed)) > 0 {
+		return true
+	} else if len(j.answeredSince(healed)) < 5*recordsPerSecond {
+		return false
+	}
+	file, create := j.file.Process.NewFile(r.FreshName("fresh"), call.Create)
+	outcome := r.ask(file.Process, healed.Add(r.Timeout), create, file.Request(call.Close))
+	return outcome.Err == nil && outcome.Errno == 0
 }

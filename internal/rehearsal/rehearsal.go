@@ -76,13 +76,10 @@ func Longest(kind results.FaultKind, timeout time.Duration) time.Duration {
 	return waits[kind]*timeout + time.Minute
 }
 
-// MostBytes returns how much a rehearsal can write.
+// MostBytes returns how much a rehearsal can write. Its journals grow only while the storage answers.
 func MostBytes(kind results.FaultKind, timeout time.Duration) int64 {
-	perRecord := int64(2 * recordSize)
-	if kind == results.ServerCrash {
-		perRecord += 2 * blockSize
-	}
-	return perRecord * recordsPerSecond * int64(Longest(kind, timeout).Seconds())
+	journals := map[results.FaultKind]int64{results.Partition: 2, results.HostCrash: 1, results.ServerCrash: 4}
+	return journals[kind] * recordSize * recordsPerSecond * int64((2*timeout + time.Minute).Seconds())
 }
 
 type rehearsal struct {

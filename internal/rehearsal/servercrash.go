@@ -55,6 +55,9 @@ func (r *rehearsal) serverCrash() {
 		r.Inconclusive(fmt.Sprintf("%s's writes did not return within %s of the server's", r.holder, plain.Duration(r.Timeout)))
 	}
 	r.quiet()
+	if !slices.ContainsFunc(journals, func(j *journal) bool { return j.feltStall(asked, least) }) {
+		r.Inconclusive(onlyTheChannel)
+	}
 	_, stall := journals[0].longestStall(asked)
 	r.note(r.origin.Add(stall), results.EventResumed, r.holder, r.holder+"'s writes returned again")
 

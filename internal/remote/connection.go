@@ -10,6 +10,7 @@ import (
 	"locktrial/internal/advice"
 	"locktrial/internal/agent"
 	"locktrial/internal/plain"
+	"locktrial/internal/secret"
 	"locktrial/internal/transport"
 	"locktrial/internal/wire"
 )
@@ -63,7 +64,7 @@ func (c *connection) receive() {
 		switch {
 		case err != nil:
 			c.parted("the connection was closed")
-			c.lose(c.conn.LastWords())
+			c.lose(secret.FromCommand(c.conn.LastWords()))
 			return
 		case frame.Serial != wire.Notice:
 			c.mu.Lock()

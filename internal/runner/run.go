@@ -13,6 +13,7 @@ import (
 
 	"locktrial/internal/call"
 	"locktrial/internal/pairing"
+	"locktrial/internal/plain"
 	"locktrial/internal/remote"
 	"locktrial/internal/scene"
 	"locktrial/internal/version"
@@ -171,7 +172,11 @@ func (r *runner) cleanUp(ctx context.Context) {
 	if err := r.space.Remove(ctx, r.hosts); err != nil {
 		left := r.Targets[0]
 		left.Path = path.Join(left.Path, r.space.Name())
-		r.problem(fmt.Sprintf("%s was left behind (%v): locktrial clean --id %s removes it", left, err, r.space.ID))
+		problem := fmt.Sprintf("%s was left behind (%v)", left, err)
+		if reach := r.Settings.Reach; len(reach) > 0 && reach[0] == "run" {
+			problem += "; remove it with: " + plain.Shell(append([]string{"locktrial", "clean", "--id", r.space.ID}, reach[1:]...)...)
+		}
+		r.problem(problem)
 	}
 }
 

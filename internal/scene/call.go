@@ -28,6 +28,12 @@ func (c Call) Show() Call {
 	return c
 }
 
+// Again puts the call in the transcript once more, after that has been forgotten.
+func (c Call) Again() Call {
+	c.step = nil
+	return c.Show()
+}
+
 // Expect fails the script unless something holds of the call.
 func (c Call) Expect(holds bool, expected, otherwise string) {
 	if !holds {

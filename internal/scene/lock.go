@@ -116,7 +116,8 @@ func (s *Scene) Eventually(try func() Call, good func(Call) bool, expected, othe
 }
 
 // GrantedDespite expects the lock although another file holds, or has just held, part of the same
-// file. Instead of waiting out the longest lag, it waits for the other's releases to arrive.
+// file. Unless the script is patient, it does not wait out the longest lag, but only for the other's
+// releases to arrive.
 func (a Attempt) GrantedDespite(other *File, otherwise string) {
 	last := a.Make()
 	if last.Granted() {
@@ -124,8 +125,13 @@ func (a Attempt) GrantedDespite(other *File, otherwise string) {
 	}
 	s := a.file.Process.scene
 	a.file.CatchUpWith(other)
-	granted := s.Poll(s.Seconds(2), func() bool { last = a.Make(); return last.Granted() })
-	last.Expect(granted, "ok", otherwise)
+	began, grace := time.Now(), s.Seconds(2)
+	if s.patient {
+		grace = s.Limits.Patience
+	}
+	if !s.Poll(grace, func() bool { last = a.Make(); return last.Granted() }) {
+		s.outOfTime(last.step, began, "ok", otherwise)
+	}
 }
 
 // CatchUpWith waits until the releases that the other's process has made have had time to reach

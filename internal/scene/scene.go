@@ -14,7 +14,8 @@ import (
 // Scene is one playing of a script.
 type Scene struct {
 	Setup
-	API call.API
+	API     call.API
+	patient bool
 
 	run     context.Context // ends when the run is interrupted or loses a host
 	ctx     context.Context // ends also when one of several concurrent parts has reached a verdict
@@ -31,7 +32,7 @@ type Scene struct {
 
 // Play runs a script to its verdict.
 func Play(ctx context.Context, script Script, setup Setup) Result {
-	s := &Scene{Setup: setup, API: script.API, run: ctx}
+	s := &Scene{Setup: setup, API: script.API, patient: script.Patient || setup.Thorough, run: ctx}
 	s.ctx, s.abandon = context.WithCancel(ctx)
 	defer s.abandon()
 	result := s.Decide(func() { script.Run(s) })

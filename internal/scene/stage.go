@@ -70,7 +70,9 @@ type Script struct {
 	API  call.API
 	// Idle scripts mostly wait, so they start first and take no place from others.
 	Idle bool
-	Run  func(*Scene)
+	// Patient scripts give every release the full patience, as all do in a thorough run.
+	Patient bool
+	Run     func(*Scene)
 }
 
 // Setup is what a scene is played with.

@@ -15,12 +15,13 @@ const (
 	shellWord  = `(?:'[^']*'|"(?:[^"\\]|\\.)*"|\\.|[^\s'"\\])+`
 )
 
-var patterns = sync.OnceValue(func() (p struct{ option, login, command *regexp.Regexp }) {
+var patterns = sync.OnceValue(func() (p struct{ option, login, header, command *regexp.Regexp }) {
 	p.option = regexp.MustCompile(`(?is)^(` + secretName + `=).+`)
 	p.login = regexp.MustCompile(`([^\s/:@'"]+[:%])[^\s@]*[^\s/@]@`)
+	p.header = regexp.MustCompile(`(?i)(authorization:\s*\w+\s+)[^\s'"]+`)
 	// Names that hold "key" or "auth" are left alone here: ssh has many, and none takes a secret.
-	name := `[\w.-]*(?:pass|passwd|password|passphrase|secret|token|_key)`
-	p.command = regexp.MustCompile(`(?i)(sshpass\s+(?:\S+\s+)*?-p\s*|--` + name + `\s+|\b` + name + `=)` + shellWord)
+	name := `[\w.-]*(?:pass|passwd|password|passphrase|secret|token|[_-]key|_auth)`
+	p.command = regexp.MustCompile(`(?i)(sshpass\s+(?:\S+\s+)*?-p\s*|\s-pw\s+|--` + name + `\s+|\b` + name + `=)` + shellWord)
 	return p
 })
 
@@ -40,5 +41,6 @@ func FromSource(source string) string {
 
 // FromCommand masks the usual ways to put a secret on a command line.
 func FromCommand(command string) string {
+	command = patterns().header.ReplaceAllString(command, "${1}"+Mask)
 	return FromSource(patterns().command.ReplaceAllString(command, "${1}"+Mask))
 }

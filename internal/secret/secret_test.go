@@ -17,6 +17,7 @@ func TestSecretsAreMaskedAndTheRestIsKept(t *testing.T) {
 		{FromSource, "ssh://mq@filer:/srv", "ssh://mq@filer:/srv"},
 		{FromSource, "filer:/srv/nfs", "filer:/srv/nfs"},
 		{FromCommand, "sshpass -p 'a b' ssh -p 22", "sshpass -p REDACTED ssh -p 22"},
+		{FromCommand, "MY_AUTH=x relay --api-key y -pw z -H 'Authorization: Bearer t'", "MY_AUTH=REDACTED relay --api-key REDACTED -pw REDACTED -H 'Authorization: Bearer REDACTED'"},
 		{FromCommand, "SSHPASS=x sshpass -e ssh", "SSHPASS=REDACTED sshpass -e ssh"},
 		{FromCommand, "kubectl --token abc --password=d exec -i p --", "kubectl --token REDACTED --password=REDACTED exec -i p --"},
 		{FromCommand, "ssh -o StrictHostKeyChecking=no -o PasswordAuthentication=no -i key", "ssh -o StrictHostKeyChecking=no -o PasswordAuthentication=no -i key"},

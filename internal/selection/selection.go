@@ -49,13 +49,9 @@ func (c Choice) Entries() ([]probes.Entry, error) {
 		}
 	}
 	all := probes.All()
-	// A fault brings all its probes, unless --only picks among them.
-	picked := map[results.FaultKind]bool{}
+	// A fault brings all its probes, or a failed takeover could hide behind the fencing that it skips.
 	for _, entry := range all {
-		picked[entry.Fault] = picked[entry.Fault] || chosen[entry.ID]
-	}
-	for _, entry := range all {
-		chosen[entry.ID] = chosen[entry.ID] || c.byDefault(entry) || slices.Contains(c.Faults, entry.Fault) && !picked[entry.Fault]
+		chosen[entry.ID] = chosen[entry.ID] || c.byDefault(entry) || slices.Contains(c.Faults, entry.Fault)
 	}
 	for _, glob := range c.Skip {
 		skipped, err := match("--skip", glob)

@@ -23,7 +23,7 @@ func TestEntries(t *testing.T) {
 		"a gate is kept":       {Choice{Skip: []string{"fcntl.exclusive", "ofd.*"}}, []string{"fcntl.exclusive"}, []string{"ofd.exclusive"}},
 		"for an application":   {Choice{Needed: []string{"fcntl.ranges", "sync.kahadb"}}, []string{"fcntl.exclusive", "sync.kahadb"}, []string{"sync.fsync", "fs.symlink"}},
 		"a fault's probes":     {Choice{Faults: partition, Only: []string{"fs.symlink"}}, []string{"fs.loss-noticed", "flock.exclusive"}, []string{"fs.durable-across-host-crash"}},
-		"one probe of a fault": {Choice{Faults: partition, Only: []string{"fs.loss-noticed"}}, []string{"fs.loss-noticed", "fcntl.exclusive"}, []string{"fs.fenced-after-partition"}},
+		"one probe of a fault": {Choice{Faults: partition, Only: []string{"fs.loss-noticed"}}, []string{"flock.takeover-after-partition", "fcntl.exclusive"}, []string{"fs.symlink"}},
 	} {
 		entries, err := c.choice.Entries()
 		if err != nil {

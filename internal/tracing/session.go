@@ -153,6 +153,14 @@ func (s *Session) Requests() (requests []Request, whole bool) {
 	return requests, s.whole && s.keep
 }
 
+// SumsAreWhole reports whether Window has counted every request, kept or not.
+func (s *Session) SumsAreWhole() bool {
+	s.Requests() // which notices lost events
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.whole
+}
+
 // KeepRequests says whether requests are kept for Requests, or only summed up.
 func (s *Session) KeepRequests(keep bool) {
 	s.mu.Lock()

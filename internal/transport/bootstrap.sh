@@ -55,7 +55,7 @@ fetch() {
   command -v sha256sum >/dev/null || { say "no-cache it has no sha256sum to verify it with"; return 1; }
   find_cache || return
   binary=$cache/$hash/locktrial
-  verified "$binary" && return
+  verified "$binary" && touch "$cache/$hash" && return
   find "$cache" -mindepth 1 -maxdepth 1 -type d -mtime +7 -exec rm -rf {} \; 2>/dev/null
   mkdir -p "$cache/$hash" && part=$(mktemp "$binary.XXXXXX") || return
   say send
