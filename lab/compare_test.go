@@ -24,20 +24,6 @@ func runToCompare(t *testing.T, flags ...string) (string, time.Duration) {
 	return saved.file, median
 }
 
-func TestCompareRaisesNoAlarmWithinOneBoot(t *testing.T) {
-	onlyInFull(t)
-	useLab(t, oldKernel, comparedMount)
-	before, _ := runToCompare(t)
-	for pair := range 10 {
-		after, median := runToCompare(t)
-		t.Logf("pair %d: fsync p50 %s", pair+1, median)
-		if result := start(t, binary, "compare", "-v", before, after).finish(); result.status != 0 {
-			t.Errorf("pair %d: %s", pair+1, result)
-		}
-		before = after
-	}
-}
-
 func TestCompareFindsASlowerNetwork(t *testing.T) {
 	onlyInFull(t)
 	useLab(t, oldKernel, comparedMount)

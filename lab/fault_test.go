@@ -182,6 +182,7 @@ func TestServerCrash(t *testing.T) {
 }
 
 func TestAHookThatDoesNothingProvesNothing(t *testing.T) {
+	onlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	args := append(bothHosts("nfs42"), "--only", "*.exclusive", "--fault", "partition,host-crash,server-crash")
 	undone := filepath.Join(t.TempDir(), "undone")

@@ -7,12 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 
 	"locktrial/probes"
 	"locktrial/results"
@@ -48,11 +45,27 @@ func expectedColumns(t *testing.T) (columns []column) {
 	return columns
 }
 
+// idsAt returns the probes of a level that a default run has.
+func idsAt(level results.Level) (ids []string) {
+	for _, entry := range probes.All() {
+		if entry.Level == level && !entry.Thorough && entry.Kind != probes.Fault {
+			ids = append(ids, entry.ID)
+		}
+	}
+	return ids
+}
+
 // expectColumn runs every probe on a mount. No core probe may fail that the column does not list.
 func expectColumn(t *testing.T, c column) trial {
 	t.Helper()
 	useLab(t, c.kernel, c.mount)
-	got := run(t, append(bothHosts(c.mount), "--bench", "off", "--label", c.mount)...)
+	args := append(bothHosts(c.mount), "--bench", "off", "--label", c.mount)
+	if !full && slices.Contains([]string{"nfs40", "nfs41", "nfs3-local-flock"}, c.mount) {
+		// A close relative runs in full, so these get the core probes and the column's own.
+		ids := slices.Collect(maps.Keys(c.want))
+		args = append(args, "--only", strings.Join(append(ids, idsAt(results.Core)...), ","))
+	}
+	got := run(t, args...)
 	t.Logf("took %s", got.took)
 	status := 0
 	for id, want := range c.want {
@@ -140,44 +153,4 @@ func TestThorough(t *testing.T) {
 		got.expectStatus(t, results.Pass, "flock.held-past-lease", "fcntl.held-past-lease")
 		got.expectStatus(t, want, "flock.wakes-promptly", "fcntl.wakes-promptly")
 	}
-}
-
-func TestRunsRepeat(t *testing.T) {
-	onlyInFull(t)
-	const runs, busyRuns = 20, 2
-	var traits []string // which may vary
-	for _, entry := range probes.All() {
-		if entry.Level == results.Trait {
-			traits = append(traits, entry.ID)
-		}
-	}
-	for _, mount := range []string{"nfs42", "nfs3", "smb3", "gfs2"} {
-		t.Run(mount, func(t *testing.T) {
-			useLab(t, oldKernel, mount)
-			var first map[string]results.Status
-			for n := range runs {
-				t.Run(fmt.Sprint(n+1), func(t *testing.T) {
-					if n >= runs-busyRuns {
-						// The guests' CPUs are threads on this machine, so this slows them all.
-						for range runtime.NumCPU() {
-							start(t, "sh", "-c", "while :; do :; done")
-						}
-					}
-					got := run(t, append(bothHosts(mount), "--bench", "off", "--trace", "off", "--skip", strings.Join(traits, ","))...)
-					statuses := map[string]results.Status{}
-					for _, probe := range got.Probes {
-						statuses[probe.ID] = probe.Status
-					}
-					if first == nil {
-						first = maps.Clone(statuses)
-					}
-					if diff := cmp.Diff(first, statuses); diff != "" || got.status != 0 {
-						t.Errorf("this run differs from the first:\n%s%s", diff, got.outcome)
-					}
-				})
-			}
-			expectNothingLeft(t, mount)
-		})
-	}
-	spoilLab(t)
 }

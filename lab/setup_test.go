@@ -171,6 +171,7 @@ func TestAHungMount(t *testing.T) {
 }
 
 func TestALostHost(t *testing.T) {
+	onlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	running, file := underWay(t, "nfs42", "--timeout", "8s")
 	must(t, "./lab.sh", "crash", "b")

@@ -3,6 +3,8 @@ package remote
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -72,6 +74,20 @@ func (h *Host) Hire(ctx context.Context) (scene.Worker, error) {
 		return nil, fmt.Errorf("a worker on %s could not enter the run's directory: %w", h.name, err)
 	}
 	return w, nil
+}
+
+// CloseFiles has the idle workers close their last scenes' files now, rather than when they are next hired.
+func (h *Host) CloseFiles(ctx context.Context) {
+	h.poolMu.Lock()
+	idle := slices.Clone(h.idle)
+	h.poolMu.Unlock()
+	var closing sync.WaitGroup
+	for _, w := range idle {
+		if w.used.Load() {
+			closing.Go(func() { _, _ = h.await(ctx, w, call.Request{Op: call.Ping}) }) // a hang shows in Trouble
+		}
+	}
+	closing.Wait()
 }
 
 // Dismiss ends the hired workers, or with all set the last one too, and returns the ids of those

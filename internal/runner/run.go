@@ -115,7 +115,9 @@ func (r *runner) play(interruptible context.Context, faults []fault) {
 	}
 	after := context.WithoutCancel(ctx)
 	r.probe(ctx, after)
+	r.closeFiles(ctx)
 	r.benchmark(ctx)
+	r.closeFiles(ctx)
 	for _, f := range faults {
 		// A crash takes the trace with it, so this is the last chance.
 		if f.kind == results.HostCrash {
@@ -133,6 +135,11 @@ func (r *runner) play(interruptible context.Context, faults []fault) {
 // watch ends the run when a host is lost or its mount hangs, since every probe needs every host.
 func (r *runner) watch(h *remote.Host) (unwatch func() bool) {
 	return context.AfterFunc(h.Trouble(), func() { r.stop(context.Cause(h.Trouble())) })
+}
+
+// closeFiles ends a phase, so that none of its locks or RPCs fall into the next.
+func (r *runner) closeFiles(ctx context.Context) {
+	_ = remote.Each(r.hosts, func(h *remote.Host) error { h.CloseFiles(ctx); return nil })
 }
 
 func (r *runner) endTraces(ctx context.Context) {
