@@ -3,9 +3,8 @@
 package lab_test
 
 import (
-	"fmt"
-	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -13,43 +12,54 @@ import (
 	"locktrial/results"
 )
 
-// TestRunsRepeat wants the same core and standard statuses from 20 runs in a row. On the compared
-// mount the first 11 are default runs, whose ten pairs must raise no alarm in compare.
-func TestRunsRepeat(t *testing.T) {
+// series is runs on one mount that must all give the same core and standard statuses.
+type series struct {
+	mount string
+	runs  int
+	first map[string]results.Status
+}
+
+func (s *series) next(t *testing.T, args ...string) trial {
+	t.Helper()
+	got := run(t, append(args, bothHosts(s.mount)...)...)
+	if s.runs++; s.first == nil {
+		s.first = statuses(got.Run)
+	}
+	t.Logf("%s, run %d: %s", s.mount, s.runs, got.took)
+	if diff := cmp.Diff(s.first, statuses(got.Run)); diff != "" || got.status != 0 {
+		t.Errorf("this run differs from the first:\n%s%s", diff, got.outcome)
+	}
+	return got
+}
+
+func TestTwentyRunsAgree(t *testing.T) {
 	onlyInFull(t)
-	const runs, comparedRuns, busyRuns = 20, 11, 2
-	for _, mount := range []string{"smb3", "nfs3", comparedMount, "gfs2"} {
-		t.Run(mount, func(t *testing.T) {
-			useLab(t, oldKernel, mount)
-			var first map[string]results.Status
-			previous := t.TempDir() + "/previous.json"
-			for n := range runs {
-				t.Run(fmt.Sprint(n+1), func(t *testing.T) {
-					if n >= runs-busyRuns {
-						// The guests' CPUs are threads on this machine, so this slows them all.
-						for range runtime.NumCPU() {
-							start(t, "sh", "-c", "while :; do :; done")
-						}
-					}
-					args, compared := bothHosts(mount), mount == comparedMount && n < comparedRuns
-					if !compared {
-						args = append(args, "--bench", "off", "--trace", "off", "--skip", strings.Join(idsAt(results.Trait), ","))
-					}
-					got := run(t, args...)
-					if first == nil {
-						first = statuses(got.Run)
-					}
-					if diff := cmp.Diff(first, statuses(got.Run)); diff != "" || got.status != 0 {
-						t.Errorf("this run differs from the first:\n%s%s", diff, got.outcome)
-					}
-					defer must(t, "cp", got.file, previous)
-					if compared && n > 0 {
-						start(t, binary, "compare", "-v", previous, got.file).finish().expect(t, 0)
-					}
-				})
+	all := []*series{{mount: comparedMount}, {mount: "nfs3"}, {mount: "smb3"}, {mount: "gfs2"}}
+	t.Run("ten quiet pairs raise no alarm in compare", func(t *testing.T) {
+		useLab(t, oldKernel, comparedMount)
+		for pair, before := 0, all[0].next(t); pair < 10; pair++ {
+			after := all[0].next(t)
+			if compared := start(t, binary, "compare", "-v", before.file, after.file).finish(); compared.status != 0 {
+				t.Errorf("pair %d: %s", pair+1, compared)
 			}
-			expectNothingLeft(t, mount)
+			before = after
+		}
+	})
+	// Side by side they keep every CPU busy. The series that ends last has the lab to itself again.
+	useLab(t, oldKernel, comparedMount, "nfs3", "smb3", "gfs2")
+	var running sync.WaitGroup
+	for _, s := range all {
+		running.Go(func() {
+			t.Run(s.mount, func(t *testing.T) {
+				for s.runs < 20 {
+					s.next(t, "--bench", "off", "--trace", "off", "--skip", strings.Join(idsAt(results.Trait), ","))
+				}
+			})
 		})
+	}
+	running.Wait()
+	for _, s := range all {
+		expectNothingLeft(t, s.mount)
 	}
 	spoilLab(t)
 }
