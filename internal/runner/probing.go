@@ -15,9 +15,6 @@ import (
 	"locktrial/results"
 )
 
-// scenesPerHost is how many scenes play at once for each host. More would only start more workers.
-const scenesPerHost = 3
-
 // outcome is a probe's result, with the steps still tied to their processes.
 type outcome struct {
 	results.Probe
@@ -36,7 +33,7 @@ func (r *runner) probe(ctx, after context.Context) {
 		<-decided[id]
 		return &outcomes[slices.IndexFunc(entries, func(e probes.Entry) bool { return e.ID == id })].Probe
 	}
-	places := make(chan struct{}, scenesPerHost*max(len(r.hosts), 2))
+	places := newPlaces(len(r.hosts))
 	var done atomic.Int32
 	var playing sync.WaitGroup
 	for i, entry := range entries {
@@ -84,18 +81,20 @@ func unmet(entry probes.Entry, lookUp func(id string) *results.Probe) (status re
 	return status, reason
 }
 
-func (r *runner) playEverywhere(ctx context.Context, entry probes.Entry, places chan struct{}) outcome {
+func (r *runner) playEverywhere(ctx context.Context, entry probes.Entry, places *places) outcome {
 	script := entry.Script()
 	play := func(pairs []pairing.Pair) []scene.Result {
 		played := make([]scene.Result, len(pairs))
 		var playing sync.WaitGroup
 		for i, pair := range pairs {
 			playing.Go(func() {
+				setup := r.setup(entry.ID, script.Cast, pair)
 				if !script.Idle {
-					places <- struct{}{}
-					defer func() { <-places }()
+					place := places.take()
+					defer place.leave()
+					setup.MakeRoom = place.stepAside
 				}
-				played[i] = scene.Play(ctx, script, r.setup(entry.ID, script.Cast, pair))
+				played[i] = scene.Play(ctx, script, setup)
 			})
 		}
 		playing.Wait()

@@ -117,7 +117,10 @@ func (s *Scene) Poll(limit time.Duration, holds func() bool) bool {
 			poked = time.Now()
 			s.poke()
 		}
-		s.Sleep(min(max(spent/2, 2*time.Millisecond), s.Seconds(0.25)))
+		if spent > s.Seconds(0.2) && s.MakeRoom != nil {
+			s.MakeRoom()
+		}
+		s.Sleep(min(max(spent, 2*time.Millisecond), s.Seconds(0.5), max(limit-spent, time.Millisecond)))
 	}
 }
 

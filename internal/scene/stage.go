@@ -88,6 +88,8 @@ type Setup struct {
 	Length call.Length
 	// Disturbed says that a fault is being rehearsed, so that a stalled host is no news.
 	Disturbed bool
+	// MakeRoom, if set, is called while the scene only waits, so that another can start.
+	MakeRoom func()
 	// Progress, if set, is told what a long scene is doing.
 	Progress func(string)
 }
