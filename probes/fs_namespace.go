@@ -180,7 +180,12 @@ func atomicRename(s *scene.Scene) {
 			readWhole()
 		}
 	})
-	if !s.Poll(s.Limits.Patience, func() bool { return readWhole() == versions+1 }) {
-		s.Fail("the last version did not show on another host within " + plain.Duration(s.Limits.Patience))
+	// The control: B sees renames at all. The pauses are long, since the SMB client keeps a closed file
+	// for a second, and for ever if it is opened again within that.
+	for pause := s.Seconds(1.5); readWhole() != versions+1; pause *= 2 {
+		if pause > s.Limits.Patience {
+			s.Fail("the last version did not show on another host within " + plain.Duration(pause-s.Seconds(1.5)))
+		}
+		s.Sleep(pause)
 	}
 }
