@@ -59,6 +59,11 @@ func replay(s *scene.Scene, owners []*scene.Process, ops []lockmodel.Op, final b
 	expected := lockmodel.Model{}
 	found = -1
 	for i, op := range ops {
+		// Unlocking a file that nobody has locked makes dlm_controld answer out of turn. The kernel then
+		// gives its ENOENT to whichever lock call is pending on that host, an application's too.
+		if op.Type == "" && expected.Empty() {
+			continue
+		}
 		file, want := files[op.Owner], expected.Apply(op)
 		if op.Type == "" {
 			file.Unlock(op.Range)

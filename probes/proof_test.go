@@ -173,6 +173,20 @@ func TestEachProbePassesOnTheLocalKernel(t *testing.T) {
 	}
 }
 
+// On GFS2 and OCFS2 such a call can make another process's lock call fail.
+func TestNoProbeUnlocksAFileThatNobodyHasLocked(t *testing.T) {
+	stray := when(func(p *process, r call.Request) bool {
+		p.world.mu.Lock()
+		defer p.world.mu.Unlock()
+		return r.Lock.Action == call.Unlock && !slices.ContainsFunc(p.world.processes, func(other *process) bool { return len(other.locked()) > 0 })
+	}, failWith(syscall.ENOENT))
+	for _, entry := range played() {
+		if strings.HasPrefix(entry.ID, "fcntl.") && entry.Level != results.Trait {
+			expect(t, play(t, entry.ID, stray(), scene.Limits{Call: time.Minute, Patience: time.Minute, Second: time.Millisecond}), results.Pass, "")
+		}
+	}
+}
+
 func TestFaultsOfTheSetUpAreNotHeldAgainstTheStorage(t *testing.T) {
 	killHolder := when(onB(func(p *process, r call.Request) bool { return takes(r) && len(p.world.processes[0].locked()) > 0 }),
 		func(p *process, r call.Request) call.Reply {
