@@ -48,13 +48,13 @@ reference: lab-matrix
 	scripts/reference.sh bin/locktrial bin/matrix
 
 bench:
-	$(LAB_BENCH) -bench Speed -benchtime 3x ./lab
+	$(LAB_BENCH) -bench Speed -benchtime 2x ./lab
 	$(LAB_BENCH) -bench TracedCall -benchtime 40x ./internal/tracing
 	$(LAB_BENCH) -bench Million -benchtime 1x -cpu 1 ./internal/tracing
 	$(LAB_BENCH) -bench TracedNFS -benchtime 1x ./lab
 
 bench-peers:
-	$(LAB_BENCH) -bench Peer -benchtime 6x ./lab
+	$(LAB_BENCH) -bench Peer -benchtime 4x ./lab
 
 dist:
 	scripts/dist.sh dist

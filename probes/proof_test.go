@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"locktrial/internal/call"
+	"locktrial/internal/lockmodel"
 	"locktrial/internal/scene"
 	"locktrial/probes"
 	"locktrial/results"
@@ -182,7 +183,12 @@ func TestNoProbeUnlocksAFileThatNobodyHasLocked(t *testing.T) {
 	}, failWith(syscall.ENOENT))
 	for _, entry := range played() {
 		if strings.HasPrefix(entry.ID, "fcntl.") && entry.Level != results.Trait {
-			expect(t, play(t, entry.ID, stray(), scene.Limits{Call: time.Minute, Patience: time.Minute, Second: time.Millisecond}), results.Pass, "")
+			setup := (&world{layer: stray()}).setUp(entry.Script().Cast, scene.Limits{Call: time.Minute, Patience: time.Minute, Second: time.Millisecond})
+			// The model's sequence should begin with an unlock.
+			for lockmodel.Sequence(setup.Seed, 3, 1)[0].Type != "" {
+				setup.Seed++
+			}
+			expect(t, scene.Play(t.Context(), entry.Script(), setup), results.Pass, "")
 		}
 	}
 }
