@@ -40,16 +40,20 @@ var namespaceProbes = []probe{{
 }, {
 	Name: "fs.close-to-open", Level: core,
 	Claim:   "what one host wrote and closed, another reads after opening",
-	Calls:   "Five rounds: B opens, reads and closes; A opens, overwrites at the same size and closes; B opens and reads again.",
+	Calls:   "Five rounds: B opens, reads and closes; A opens, overwrites at the same size and closes; B syncs another file, then opens and reads again.",
 	Matters: "Every standby, which opens the store that its master wrote.",
 	Causes:  "nocto on NFS, cache=loose on SMB, a FUSE filesystem that keeps its page cache, or an NFSv3 server with coarse timestamps.",
 	Advice:  "Remove the option, and mount again on every host.",
 	Run: func(s *scene.Scene) {
 		const size = 64
 		s.A().Create("file", 0).Close()
+		other := s.B().Create("other", 0)
 		for round := range rounds + 1 {
 			a, open := s.A().NewFile("file", 0)
 			s.A().Must(open, a.Writing(version(round, size), 0), a.Request(call.Close))
+			// An SMB server does not wait for a reader's lease to break. Its notice must have had time to
+			// arrive, or the result would depend on whether our own message overtakes it.
+			s.B().Must(other.Writing(version(round, size), 0), other.Request(call.Fsync), other.Writing(version(round, size), 0), other.Request(call.Fsync))
 			b, open := s.B().NewFile("file", call.ReadOnly)
 			calls := s.B().OpenAnd(open, b.Reading(0, size), b.Request(call.Close))
 			calls[0].Holds(version(round, size), "a file that was opened after another host had closed it held stale data")
