@@ -53,7 +53,7 @@ var lockTraits = []probe{{
 }, {
 	Name: "deadlock-detected", APIs: onlyFcntl, Level: trait, Idle: true,
 	Claim:   "a cycle of waiters across hosts gives EDEADLK",
-	Calls:   "A and B each hold one byte and block on the other's. One of them must get EDEADLK within 2 s.",
+	Calls:   "A and B each hold one byte and block on the other's. One of them must get EDEADLK within 2 s. Then both unlock.",
 	Matters: "Programs that take locks in any order and count on the kernel to break a deadlock.",
 	Causes:  "NFSv4.0, SMB and the DLM do not look for cycles.",
 	Advice:  traitAdvice,
@@ -120,6 +120,10 @@ func deadlock(s *scene.Scene) {
 	first := a.WaitLock(write, span(1, 1))
 	first.StillWaits(bothHeld)
 	second := b.WaitLock(write, span(0, 1))
+	// A killed waiter can stay until it is granted, as on the DLM of Linux 6.12, so the cycle is
+	// opened however the scene ends.
+	defer a.LetGo(span(0, 1))
+	defer b.LetGo(span(1, 1))
 	limit := s.Stretch(s.Seconds(2))
 	if !s.Poll(limit, func() bool { return first.Returns(0) || second.Returns(0) }) {
 		second.Show()

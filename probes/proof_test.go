@@ -193,6 +193,17 @@ func TestNoProbeUnlocksAFileThatNobodyHasLocked(t *testing.T) {
 	}
 }
 
+func TestADeadlockIsOpenedBeforeItsWaitersAreKilled(t *testing.T) {
+	through := &world{layer: neverWakes()}
+	entry, _ := probes.Find("fcntl.deadlock-detected")
+	expect(t, scene.Play(t.Context(), entry.Script(), through.setUp(scene.Pairs, brisk)), results.Fail, "still blocked")
+	for _, p := range through.processes {
+		if held := p.locked(); len(held) > 0 {
+			t.Errorf("a process still held %+v", held)
+		}
+	}
+}
+
 func TestFaultsOfTheSetUpAreNotHeldAgainstTheStorage(t *testing.T) {
 	killHolder := when(onB(func(p *process, r call.Request) bool { return takes(r) && len(p.world.processes[0].locked()) > 0 }),
 		func(p *process, r call.Request) call.Reply {

@@ -75,7 +75,7 @@ func Main() error {
 		time.Sleep(time.Second)
 	}
 	err = a.firewall.Close()
-	a.dismiss(wire.Agent)
+	a.dismiss(wire.Agent, time.Second)
 	return err
 }
 
@@ -131,7 +131,7 @@ func (a *agent) do(request Request, reply *Reply) (err error) {
 	case Signal:
 		err = a.signal(request.Worker, request.Signal)
 	case Dismiss:
-		reply.Stuck = a.dismiss(request.Worker)
+		reply.Stuck = a.dismiss(request.Worker, request.Patience)
 	case Describe, StartTrace, Survey:
 		err = a.onMount(request, reply)
 	case Attribute, Window, EndTrace:

@@ -19,7 +19,7 @@ const (
 	Become   Op = "become"   // User; answers Host
 	Spawn    Op = "spawn"    // Worker; answers PID
 	Signal   Op = "signal"   // Worker, Signal
-	Dismiss  Op = "dismiss"  // ends all workers but Worker; answers Stuck
+	Dismiss  Op = "dismiss"  // ends all workers but Worker, within Patience; answers Stuck
 	Describe Op = "describe" // MountID; answers Host
 
 	StartTrace Op = "start-trace" // MountID, Trace; answers Trace
@@ -38,7 +38,7 @@ type Request struct {
 	Op     Op
 	Worker wire.Channel   `json:",omitempty"`
 	Signal syscall.Signal `json:",omitempty"`
-	// Patience is how long the agent should outlive the last message.
+	// Patience is how long the agent should outlive the last message, or wait for workers to go.
 	Patience time.Duration `json:",omitempty"`
 	User     string        `json:",omitempty"`
 	MountID  int           `json:",omitempty"`

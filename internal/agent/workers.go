@@ -18,9 +18,6 @@ import (
 	"locktrial/internal/worker"
 )
 
-// exitGrace is how long a killed worker gets to go. On a hung mount it may never.
-const exitGrace = 2 * time.Second
-
 type child struct {
 	process *os.Process
 	link    *wire.Link
@@ -96,8 +93,8 @@ func (a *agent) signal(channel wire.Channel, signal syscall.Signal) error {
 	return to.process.Signal(signal)
 }
 
-// dismiss kills every worker but one, and returns the ids of those that would not go.
-func (a *agent) dismiss(keep wire.Channel) (stuck []int) {
+// dismiss kills every worker but one, and returns the ids of those that would not go in time.
+func (a *agent) dismiss(keep wire.Channel, patience time.Duration) (stuck []int) {
 	var doomed []*child
 	a.mu.Lock()
 	for channel, worker := range a.workers {
@@ -107,7 +104,7 @@ func (a *agent) dismiss(keep wire.Channel) (stuck []int) {
 		}
 	}
 	a.mu.Unlock()
-	grace, cancel := context.WithTimeout(context.Background(), exitGrace)
+	grace, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	for _, worker := range doomed {
 		select {

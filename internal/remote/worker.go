@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -96,7 +97,11 @@ func (h *Host) Dismiss(ctx context.Context, all bool) ([]int, error) {
 	h.poolMu.Lock()
 	h.idle = nil
 	h.poolMu.Unlock()
-	request := agent.Request{Op: agent.Dismiss}
+	// Exiting closes files, which can be slow. On a hung mount it may never end.
+	request := agent.Request{Op: agent.Dismiss, Patience: min(h.timeout/2, 15*time.Second)}
+	if h.trouble.Err() != nil {
+		request.Patience = time.Second
+	}
 	if !all && h.janitor != nil {
 		request.Worker = h.janitor.channel
 	}

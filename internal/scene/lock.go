@@ -1,6 +1,7 @@
 package scene
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -64,6 +65,14 @@ func (f *File) Hold(kind call.LockType, span call.Range) {
 
 // Unlock releases a range.
 func (f *File) Unlock(span call.Range) { f.Do(f.LockRequest(call.Unlock, "", span)).OK() }
+
+// LetGo unlocks a range even after an interruption, and expects nothing.
+func (f *File) LetGo(span call.Range) {
+	s := f.Process.scene
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), min(s.Limits.Call, 5*time.Second))
+	defer cancel()
+	f.Process.Ask(ctx, f.LockRequest(call.Unlock, "", span))
+}
 
 // CheckFree is the control that keeps a refusal from passing for a wrong reason: the file can be
 // locked while nobody holds it.
