@@ -64,7 +64,7 @@ var proofs = map[string][]proof{
 	"deadlock-detected":   {{neverWakes, "still blocked"}},
 	"directory":           {{locksStayLocal, "both hosts locked"}},
 
-	"fs.exclusive-create": {{when(onB(op(call.Open)), hideError), "both created"}, {when(op(call.Mkdir), hideError), "both created"}},
+	"fs.exclusive-create": {{when(op(call.Open), hideError), "both created"}, {when(op(call.Mkdir), hideError), "both created"}},
 	"fs.close-to-open":    {{caches(call.Read, 1), "stale data"}},
 	"fs.atomic-rename":    {{renameUnlinksFirst, "was missing"}, {readsAreTorn, "part of a version"}, {renameOverOpenFails, "cannot be replaced"}, {when(op(call.Read), failWith(syscall.ESTALE)), "did not show"}},
 	"fs.shared-ownership": {
