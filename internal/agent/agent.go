@@ -50,7 +50,9 @@ func Main() error {
 		return err
 	}
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, unix.SIGTERM, unix.SIGHUP, unix.SIGINT, unix.SIGPIPE)
+	signal.Notify(signals, unix.SIGTERM, unix.SIGHUP, unix.SIGINT)
+	// A broken pipe may be just a worker that has gone. The coordinator's end shows on the input.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE)
 	if err := transport.Greet(os.Stdout); err != nil {
 		return err
 	}

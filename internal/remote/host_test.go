@@ -1,0 +1,55 @@
+package remote
+
+import (
+	"log"
+	"os"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"locktrial/internal/agent"
+	"locktrial/internal/call"
+	"locktrial/internal/target"
+	"locktrial/internal/transport"
+	"locktrial/internal/worker"
+)
+
+func TestMain(m *testing.M) {
+	var err error
+	switch {
+	case len(os.Args) > 1 && os.Args[1] == agent.Command:
+		err = agent.Main()
+	case len(os.Args) > 1 && os.Args[1] == worker.Command:
+		err = worker.Main(os.Args[2:])
+	default:
+		m.Run()
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func TestRequestsToADyingWorkerDoNotEndTheAgent(t *testing.T) {
+	h, err := Connect(t.Context(), transport.Reach{Timeout: time.Minute}, target.Target{Name: "a", Path: t.TempDir()}, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer h.Close()
+	for range 10 {
+		w, err := h.spawn(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		<-w.Start(call.Request{Op: call.Ping})
+		if err := unix.Kill(w.PID(), unix.SIGKILL); err != nil {
+			t.Fatal(err)
+		}
+		for w.life.Err() == nil && h.Trouble().Err() == nil {
+			w.Start(call.Request{Op: call.Ping})
+		}
+	}
+	if _, err := h.Ask(t.Context(), agent.Request{Op: agent.Ping}); err != nil {
+		t.Error(err)
+	}
+}
