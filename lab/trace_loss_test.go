@@ -45,7 +45,7 @@ func traceIgnoresARecoveredLock(t *testing.T) {
 func traceWorksThroughAPartition(t *testing.T) {
 	onlyInFull(t)
 	t.Cleanup(func() { on(t, "a", "nft delete table ip trace_test") })
-	start(t, "./lab.sh", "on", "-n", "b", `for i in $(seq 300); do cd $(dirname /mnt/nfs41/trace-*/locked) && break; sleep 0.2; done 2>/dev/null
+	start(t, "./lab.sh", "on", "-n", "b", `for i in $(seq 300); do cd /mnt/nfs41/trace-* && ls | grep -q locked && break; sleep 0.2; done 2>/dev/null
 		for i in $(seq 60); do flock -n 9 9<>lock && break; sleep 1; done`)
 	w := watch(t, "nfs41", `exec 9<>lock; flock 9; touch locked
 		nft 'add table ip trace_test; add set ip trace_test cut { type ipv4_addr; flags timeout; }

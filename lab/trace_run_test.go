@@ -79,6 +79,9 @@ func tracedCountsAreTrue(t *testing.T) {
 	on(t, "a", `printf '#!/bin/sh\nexec strace -f -qq -y --seccomp-bpf -A -o `+log+` -e trace=bpf,flock,fcntl,fsync,fdatasync locktrial "$@"' >`+wrapper+
 		"; chmod +x "+wrapper+"; rm -f "+log)
 	on(t, "b", "ln -sf /usr/local/bin/locktrial "+wrapper)
+	// When a delegation is recalled a kernel thread sends its locks, and a run traces only its workers.
+	on(t, "server", "echo 0 >/proc/sys/fs/leases-enable")
+	defer on(t, "server", "echo 1 >/proc/sys/fs/leases-enable")
 	before := on(t, "a", "cat /proc/self/mountstats")
 	got := run(t, append(bothHosts("nfs42"), "--agent-path", wrapper, "--trace", "on", "--bench-time", "200ms",
 		"--only", "flock.exclusive,fcntl.query,sync.fsync,sync.fdatasync,fcntl.lock-unlock")...)

@@ -44,3 +44,12 @@ func TestABootIDThatIsMountedOverProvesNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestMountByName(t *testing.T) {
+	mounts := []*mountinfo.Info{{ID: 1, Mountpoint: "/"}, {ID: 2, Mountpoint: "/mnt/a"}, {ID: 3, Mountpoint: "/mnt/a"}, {ID: 4, Mountpoint: "/mnt"}}
+	for path, want := range map[string]int{"/": 1, "/etc": 1, "/mnt/a": 3, "/mnt/a/b": 3, "/mnt/ab": 4} {
+		if got := MountOf(mounts, path).ID; got != want {
+			t.Errorf("%s: got mount %d, want %d", path, got, want)
+		}
+	}
+}

@@ -13,6 +13,8 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
+
+	"locktrial/internal/hostfacts"
 )
 
 // patience bounds each wait for the mount, since a hung one is a good reason to trace.
@@ -76,7 +78,7 @@ func FindMount(ctx context.Context, path string) (*mountinfo.Info, error) {
 		if err != nil {
 			return nil, err
 		}
-		found = mountByName(mounts, absolute)
+		found = hostfacts.MountOf(mounts, absolute)
 	} else {
 		found = mountByID(mounts, id)
 	}
@@ -100,16 +102,6 @@ func mountByID(mounts []*mountinfo.Info, id int) *mountinfo.Info {
 		return mounts[i]
 	}
 	return nil
-}
-
-func mountByName(mounts []*mountinfo.Info, path string) (found *mountinfo.Info) {
-	for _, mount := range mounts {
-		holds := strings.HasPrefix(path+"/", strings.TrimSuffix(mount.Mountpoint, "/")+"/")
-		if holds && (found == nil || len(mount.Mountpoint) >= len(found.Mountpoint)) {
-			found = mount
-		}
-	}
-	return found
 }
 
 // showChannel makes the mount send a request, from which the tracer learns which others are the mount's.
