@@ -218,6 +218,7 @@ func TestFaultsOfTheSetUpAreNotHeldAgainstTheStorage(t *testing.T) {
 		proof
 	}{
 		"no permission":   {"fcntl.exclusive", proof{when(onB(op(call.Open)), failWith(syscall.EACCES)), "EACCES"}},
+		"a reconnect":     {"ofd.ranges", proof{when(op(call.Open), failWith(syscall.EAGAIN)), "out of reach"}},
 		"no room":         {"flock.coherent", proof{when(op(call.Write), failWith(syscall.ENOSPC)), "ENOSPC"}},
 		"a worker killed": {"fcntl.exclusive", proof{killHolder, "ended"}},
 	} {

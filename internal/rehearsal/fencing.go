@@ -101,8 +101,8 @@ func (r *rehearsal) checkJournalFenced(j *journal, tookOver, reached time.Time) 
 	r.Measure(results.LateWrites, int64(len(late)))
 	if len(late) == 0 {
 		failed := j.answeredSince(reached)
-		r.mustBeFenced(j.file, failed[len(failed)-1].errno)
-		r.mustBeFenced(j.file, attempt.Errno)
+		mustBeRefusal(j.file, failed[len(failed)-1].errno)
+		mustBeRefusal(j.file, attempt.Errno)
 		return
 	}
 	r.Fault.Overlap = results.Overlap{From: late[0].began.Sub(r.origin), To: late[len(late)-1].ended.Sub(r.origin), Writes: int64(len(late))}
@@ -112,18 +112,15 @@ func (r *rehearsal) checkJournalFenced(j *journal, tookOver, reached time.Time) 
 		r.standby, r.holder, len(late), through[[2]bool{oldWorked, attempt.Errno == 0}]))
 }
 
-// mustBeFenced ends a probe whose write failed for a reason that has nothing to do with the lost lock.
-func (r *rehearsal) mustBeFenced(file *scene.File, errno unix.Errno) {
-	r.refuseSetUpFault(file, errno)
-	if slices.Contains([]unix.Errno{unix.EAGAIN, unix.ETIMEDOUT, unix.EHOSTDOWN, unix.EHOSTUNREACH, unix.ENOTCONN, unix.ECONNRESET}, errno) {
-		r.Inconclusive(fmt.Sprintf("%s's write gave %s, which says that the server was out of reach, not that it refused", r.holder, call.ErrnoName(errno)))
+// mustBeRefusal ends a probe whose write failed for want of room or of the server, which is no fencing.
+func mustBeRefusal(file *scene.File, errno unix.Errno) {
+	if write := recallWrite(file, errno); write.SetUpFault() || write.OutOfReach() {
+		write.OK()
 	}
 }
 
-func (r *rehearsal) refuseSetUpFault(file *scene.File, errno unix.Errno) {
-	if write := file.Process.Recall(file.Writing(nil, 0), call.Reply{Errno: errno}); write.SetUpFault() {
-		write.OK()
-	}
+func recallWrite(file *scene.File, errno unix.Errno) scene.Call {
+	return file.Process.Recall(file.Writing(nil, 0), call.Reply{Errno: errno})
 }
 
 // writeAndSync returns the call that failed, or else the fsync.
@@ -138,7 +135,7 @@ func (r *rehearsal) checkLockFileFenced(g *guard) {
 		var attempt scene.Call
 		r.Poll(r.Seconds(0.5), func() bool { attempt = writeAndSync(g.held, []byte("zombie  ")); return attempt.Errno == 0 })
 		attempt.Expect(attempt.Errno != 0, "an error", fmt.Sprintf("%s wrote to the locked file after losing the lock, %s", r.holder, when))
-		r.mustBeFenced(g.held, attempt.Errno)
+		mustBeRefusal(g.held, attempt.Errno)
 	}
 	tryWriting("while " + r.standby + " held it")
 	g.awaited.Unlock(scene.Whole)

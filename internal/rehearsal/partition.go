@@ -132,7 +132,9 @@ func (r *rehearsal) briefCut() {
 			r.Measure(results.Stall, int64(stall))
 			r.checkKept(g, "a brief cut")
 			if len(failed) > 0 {
-				r.refuseSetUpFault(journal.file, failed[0].errno)
+				if write := recallWrite(journal.file, failed[0].errno); write.SetUpFault() {
+					write.OK()
+				}
 				r.Fail("a brief cut made a write fail with " + call.ErrnoName(failed[0].errno))
 			}
 			r.Note(fmt.Sprintf("a cut of %s lost nothing, and stalled writes for %s", plain.Duration(lasted), plain.Duration(stall)))

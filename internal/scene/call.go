@@ -64,6 +64,8 @@ func (c Call) OK() Call {
 		c.end(results.Skipped, "ok", "not offered here: "+summary)
 	case c.SetUpFault():
 		c.end(results.Inconclusive, "ok", summary+", a fault of the set-up")
+	case c.OutOfReach():
+		c.end(results.Inconclusive, "ok", summary+": the server was out of reach")
 	case c.request.Op == call.Locking:
 		c.end(results.Fail, "ok", "locking is broken: "+summary)
 	}
@@ -79,6 +81,13 @@ func (c Call) SetUpFault() bool {
 	makesOrOpens := c.request.Op == call.Open || c.request.Op == call.Mkdir
 	return c.Local || c.Is(unix.ENOSPC, unix.EDQUOT, unix.EMFILE, unix.ENFILE, unix.ENOMEM, unix.EFBIG) ||
 		makesOrOpens && c.Is(unix.EACCES, unix.EPERM, unix.EROFS)
+}
+
+// OutOfReach reports whether the call's error says that the server did not answer, as on a soft mount.
+// The SMB client gives EAGAIN for that, which only a try for a lock can mean otherwise.
+func (c Call) OutOfReach() bool {
+	return c.Is(unix.ETIMEDOUT, unix.EHOSTDOWN, unix.EHOSTUNREACH, unix.ENOTCONN, unix.ECONNRESET) ||
+		c.Is(unix.EAGAIN) && c.request.Lock.Action != call.Try && c.request.Lock.Action != call.Wait
 }
 
 // Granted reports whether a lock call succeeded. An error other than a refusal ends the script.
