@@ -3,8 +3,8 @@
 package lab_test
 
 import (
+	"runtime"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -45,21 +45,25 @@ func TestTwentyRunsAgree(t *testing.T) {
 			before = after
 		}
 	})
-	// Side by side they keep every CPU busy. The series that ends last has the lab to itself again.
-	useLab(t, oldKernel, comparedMount, "nfs3", "smb3", "gfs2")
-	var running sync.WaitGroup
 	for _, s := range all {
-		running.Go(func() {
-			t.Run(s.mount, func(t *testing.T) {
-				for s.runs < 20 {
+		t.Run(s.mount, func(t *testing.T) {
+			useLab(t, oldKernel, s.mount)
+			again := func(t *testing.T, until int) {
+				t.Helper()
+				for s.runs < until {
 					s.next(t, "--bench", "off", "--trace", "off", "--skip", strings.Join(idsAt(results.Trait), ","))
 				}
+			}
+			again(t, 18)
+			t.Run("busy", func(t *testing.T) {
+				// The guests' CPUs are threads on this machine, so this slows them all.
+				for range runtime.NumCPU() {
+					start(t, "sh", "-c", "while :; do :; done")
+				}
+				again(t, 20)
 			})
+			expectNothingLeft(t, s.mount)
 		})
-	}
-	running.Wait()
-	for _, s := range all {
-		expectNothingLeft(t, s.mount)
 	}
 	spoilLab(t)
 }
