@@ -91,6 +91,7 @@ func expectColumn(t *testing.T, c column) trial {
 }
 
 func TestExpectedMatrix(t *testing.T) {
+	spoilLab(t) // whatever it then finds left on a host is its own
 	files := map[string]string{}
 	kept := t.TempDir()
 	for _, c := range expectedColumns(t) {
