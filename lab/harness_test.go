@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"locktrial/lab/harness"
 )
 
 const (
@@ -28,55 +29,23 @@ var (
 	labDir     = cmp.Or(os.Getenv("LAB_DIR"), "/var/tmp/locklab")
 	sshCommand = "ssh -F " + filepath.Join(labDir, "ssh_config")
 	// full adds the long tests. keep uses a lab that is already up, and leaves it up.
-	full = os.Getenv("LAB_FULL") != ""
+	full = harness.Full()
 	keep = os.Getenv("LAB_KEEP") != ""
 	// binary is the locktrial under test.
 	binary string
 )
 
 func TestMain(m *testing.M) {
-	if err := withLab(m); err != nil {
-		fmt.Fprintln(os.Stderr, "lab:", err)
-		os.Exit(1)
-	}
-}
-
-func withLab(m *testing.M) error {
-	scratch, err := os.MkdirTemp("", "locktrial-lab-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	binary = filepath.Join(scratch, "locktrial")
-	if err := setUp("../scripts/build.sh", binary); err != nil {
-		return err
-	}
-	// Tests crash guests, so a second run waits for the first.
-	turn, err := os.Create(labDir + ".lock")
-	if err != nil {
-		return err
-	}
-	defer turn.Close()
-	if err := unix.Flock(int(turn.Fd()), unix.LOCK_EX); err != nil {
-		return err
-	}
-	if !keep {
-		if err := errors.Join(setUp("./lab.sh", "down"), setUp("./lab.sh", "build")); err != nil {
-			return err
+	harness.Main("../scripts/build.sh", labDir, func(built string) error {
+		if binary = built; !keep {
+			if _, err := harness.Output("", "sh", "-c", "./lab.sh down && ./lab.sh build"); err != nil {
+				return err
+			}
+			defer func() { _, _ = harness.Output("", "./lab.sh", "down") }()
 		}
-		defer func() { _ = setUp("./lab.sh", "down") }()
-	}
-	if m.Run() != 0 {
-		return errors.New("tests failed")
-	}
-	return nil
-}
-
-func setUp(args ...string) error {
-	if output, err := exec.Command(args[0], args[1:]...).CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", strings.Join(args, " "), err, output)
-	}
-	return nil
+		m.Run()
+		return nil
+	})
 }
 
 // kernels returns the kernels to test on: both in a full run, unless LAB_KERNEL picks one.

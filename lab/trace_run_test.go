@@ -133,7 +133,7 @@ func tracingNeedsPrivilege(t *testing.T) {
 		source results.TraceSource
 		reason string
 	}{
-		{as("app"), results.SourceMountstats, "eBPF needs root (add --sudo, or connect as root)"},
+		{as("app"), results.SourceMountstats, "eBPF needs root (locktrial run takes --sudo, or a login as root)"},
 		{as("admin", "--sudo", "--trace", "on"), results.SourceEBPF, ""},
 	} {
 		got := run(t, c.args...)

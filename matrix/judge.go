@@ -138,6 +138,9 @@ func (p *Profile) weighUnrehearsed(run *results.Run, j *judgement) {
 		if len(p.RehearseOneOf) > 0 {
 			needed = "--fault " + strings.Replace(list(p.RehearseOneOf), " and ", " or ", 1)
 		}
+		if inPods(run) {
+			needed = "locktrial run " + needed + ", since kube makes no faults"
+		}
 		j.add(results.GradeUntested, "", "not rehearsed: it needs "+needed)
 		return
 	}

@@ -55,7 +55,7 @@ var storageProbes = []probe{{
 		skipUnlessLocked(s, a.TryLock(write, whole).Make())
 		a.WriteSynced(version(1, 8), 0)
 		before := s.A().FreshStat(a.Name).OK().Stat
-		s.Together(func() { s.Sleep(s.Seconds(2.2)) }, func() {
+		s.Together(func() { s.Sleep(s.TimesSettle()) }, func() {
 			standby := s.B().Open(a.Name, 0)
 			standby.TryLock(write, whole).Make()
 			standby.Close()

@@ -20,7 +20,6 @@ import (
 	"locktrial/internal/target"
 	"locktrial/internal/tracing"
 	"locktrial/internal/transport"
-	"locktrial/internal/worker"
 	"locktrial/internal/workspace"
 	"locktrial/results"
 )
@@ -29,16 +28,11 @@ import (
 var hosts []*remote.Host
 
 func TestMain(m *testing.M) {
-	var err error
-	switch {
-	case len(os.Args) > 1 && os.Args[1] == agent.Command:
-		err = agent.Main()
-	case len(os.Args) > 1 && os.Args[1] == worker.Command:
-		err = worker.Main(os.Args[2:])
-	default:
-		err = withHosts(m)
+	role, found := agent.Role(os.Args)
+	if !found {
+		role = func() error { return withHosts(m) }
 	}
-	if err != nil {
+	if err := role(); err != nil {
 		log.Fatal(err)
 	}
 }

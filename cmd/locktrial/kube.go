@@ -11,7 +11,9 @@ import (
 
 	"locktrial/internal/advice"
 	"locktrial/internal/kube"
+	"locktrial/internal/tracing"
 	"locktrial/internal/transport"
+	"locktrial/internal/workspace"
 )
 
 const kubeHelp = `Starts two pods on different nodes through your kubectl, tests the volume from them as run does,
@@ -61,6 +63,9 @@ func testVolume(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if t.Trace == tracing.On {
+		return advice.With(errors.New("--trace on needs root, and the pods have no privilege"), "leave it out: on NFS the run then counts RPCs from mountstats")
+	}
 	outliveClosedPipes()
 	pods := kube.New(spec, t.Status)
 	defer func() {
@@ -74,7 +79,18 @@ func testVolume(c *cli.Context) error {
 		return err
 	}
 	t.Label, t.Settings.Reach = cmp.Or(t.Label, spec.Claim, spec.StorageClass), kubeWords(c)
-	return t.carryOut(c)
+	return adviseForPods(t.carryOut(c))
+}
+
+// adviseForPods replaces the advice that names flags of run.
+func adviseForPods(err error) error {
+	if _, notStarted := errors.AsType[transport.DialError](err); notStarted {
+		return advice.With(err, "check that kubectl exec -i works in this namespace, and that --image has sh and the tools of busybox")
+	}
+	if errors.Is(err, workspace.ErrDenied) {
+		return advice.With(err, "give --user the UID:GID that the application's pods run as")
+	}
+	return err
 }
 
 func readKubeSpec(c *cli.Context) (spec kube.Spec, err error) {

@@ -8,16 +8,12 @@ import (
 	"syscall"
 
 	"locktrial/internal/agent"
-	"locktrial/internal/worker"
 )
 
 func main() {
-	// These two are started for every host and lock owner, and have their own ways with signals.
-	switch {
-	case len(os.Args) > 1 && os.Args[1] == agent.Command:
-		os.Exit(int(conclude(agent.Main(), os.Stderr)))
-	case len(os.Args) > 1 && os.Args[1] == worker.Command:
-		os.Exit(int(conclude(worker.Main(os.Args[2:]), os.Stderr)))
+	// Agents and workers are many, and have their own ways with signals.
+	if role, found := agent.Role(os.Args); found {
+		os.Exit(int(conclude(role(), os.Stderr)))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	app := newApp()

@@ -25,7 +25,7 @@ import (
 	"locktrial/internal/worker"
 )
 
-// Command is the hidden subcommand that runs Main.
+// Command is the hidden subcommand that starts an agent.
 const Command = "agent"
 
 // DefaultPatience is how long an agent outlives the coordinator's last message. Its input may never
@@ -43,8 +43,8 @@ type agent struct {
 	workers  map[wire.Channel]*child
 }
 
-// Main is an agent process.
-func Main() error {
+// run is an agent process.
+func run() error {
 	// The login directory may be on the mount.
 	if err := os.Chdir("/"); err != nil {
 		return err

@@ -7,13 +7,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"locktrial/internal/proc"
 )
 
 // census ties the kernel's locks and descriptors to the files of a store.
 type census struct {
 	store
 	device uint64
-	locks  []kernelLock
+	locks  []proc.Entry
 	open   []descriptor
 }
 
@@ -34,7 +36,7 @@ func (c census) names(fromOthers []string) []string {
 
 func (c census) relative(open descriptor) (name string, inside bool) {
 	name, err := filepath.Rel(c.dir, open.path)
-	return name, err == nil && filepath.IsLocal(name) && open.file.device == c.device
+	return name, err == nil && filepath.IsLocal(name) && open.file.Device == c.device
 }
 
 // sillyRenamed recognises the name that an NFS client gives a file which it deletes while it is open.
@@ -44,9 +46,9 @@ func sillyRenamed(name string) bool {
 }
 
 // identify says which file of the store an inode is, or once was.
-func (c census) identify(file inodeID) (name string, fate Fate, ours bool) {
+func (c census) identify(file proc.File) (name string, fate Fate, ours bool) {
 	for _, name := range slices.Sorted(maps.Keys(c.files)) {
-		if file == (inodeID{c.device, c.files[name]}) {
+		if file == (proc.File{Device: c.device, Inode: c.files[name]}) {
 			return name, "", true
 		}
 	}
@@ -91,7 +93,7 @@ func (c census) formerName(silly string) string {
 
 type opener struct {
 	pid  int
-	file inodeID
+	file proc.File
 }
 
 func (c census) sight() Sight {
@@ -99,23 +101,23 @@ func (c census) sight() Sight {
 	listed := map[opener]Role{}
 	owned := map[descriptorKey]bool{}
 	for _, lock := range c.locks {
-		if lock.file.device != c.device {
+		if lock.File.Device != c.device {
 			continue
 		}
 		owner, found := c.owner(lock, owned)
-		name, fate, ours := c.identify(lock.file)
+		name, fate, ours := c.identify(lock.File)
 		if owner.stale {
 			fate = Replaced
 		}
 		switch beside, inside := c.relative(owner); {
 		case ours:
-			use := Use{File: name, Inode: lock.file.inode, Fate: fate, Role: Holds, Process: describe(owner.pid), Lock: lock.Lock}
-			if lock.waiting {
+			use := Use{File: name, Inode: lock.File.Inode, Fate: fate, Role: Holds, Process: describe(owner.pid), Lock: lock.Lock}
+			if lock.Waiting {
 				use.Role = Waits
 			}
 			sight.Uses = append(sight.Uses, use)
-			listed[opener{owner.pid, lock.file}] = use.Role
-		case !found && !lock.waiting && os.Geteuid() != 0:
+			listed[opener{owner.pid, lock.File}] = use.Role
+		case !found && !lock.Waiting && os.Geteuid() != 0:
 			sight.Hidden++
 		case inside && filepath.Dir(beside) == ".":
 			sight.Nearby = appendNew(sight.Nearby, beside)
@@ -140,7 +142,7 @@ func (c census) unlisted(listed map[opener]Role) []Use {
 		if !ours || role == Waits {
 			continue
 		}
-		use := Use{File: name, Inode: open.file.inode, Fate: fate, Role: Opens}
+		use := Use{File: name, Inode: open.file.Inode, Fate: fate, Role: Opens}
 		if api, blocked := open.blockedIn(); blocked {
 			use.Role, use.API = Waits, api
 		} else if !known && len(open.locks) > 0 {
@@ -155,32 +157,32 @@ func (c census) unlisted(listed map[opener]Role) []Use {
 	return uses
 }
 
-func (c census) isLockFile(file inodeID) bool {
-	return file.device == c.device && slices.Contains(slices.Collect(maps.Values(c.files)), file.inode)
+func (c census) isLockFile(file proc.File) bool {
+	return file.Device == c.device && slices.Contains(slices.Collect(maps.Values(c.files)), file.Inode)
 }
 
 type descriptorKey struct {
 	pid, fd int
-	lock    kernelLock
+	lock    proc.Entry
 }
 
 // owner finds the descriptor behind a lock. The kernel's own pid is not enough: an OFD lock has
 // none, and that of a flock may have exited and left the lock to its children.
-func (c census) owner(lock kernelLock, owned map[descriptorKey]bool) (owner descriptor, found bool) {
-	owner.pid = lock.pid
+func (c census) owner(lock proc.Entry, owned map[descriptorKey]bool) (owner descriptor, found bool) {
+	owner.pid = lock.PID
 	for _, open := range c.open {
-		if owned[descriptorKey{open.pid, open.fd, lock}] || open.file != lock.file {
+		if owned[descriptorKey{open.pid, open.fd, lock}] || open.file != lock.File {
 			continue
 		}
 		has := slices.Contains(open.locks, lock)
-		if lock.waiting {
+		if lock.Waiting {
 			api, blocked := open.blockedIn()
-			has = blocked && api == lock.API && (lock.pid < 0 || lock.pid == open.pid)
+			has = blocked && api == lock.API && (lock.PID < 0 || lock.PID == open.pid)
 		}
-		if has && (!found || open.pid == lock.pid) {
+		if has && (!found || open.pid == lock.PID) {
 			owner, found = open, true
 		}
 	}
-	owned[descriptorKey{owner.pid, owner.fd, lock}] = true // two OFD read locks look alike
+	owned[descriptorKey{owner.pid, owner.fd, lock}] = true // two proc.OFD read locks look alike
 	return owner, found
 }

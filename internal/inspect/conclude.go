@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"locktrial/internal/proc"
 )
 
 // Conclusion is the answer of an inspection.
@@ -58,7 +60,7 @@ func sameKernel(a, b *Sight) bool {
 
 // rivals reports whether two processes each believe that they have what only one may have.
 func rivals(a, b holder) bool {
-	if a.File != b.File || !a.excludes(b.Lock) {
+	if a.File != b.File || !a.Excludes(b.Lock) {
 		return false
 	}
 	if !sameKernel(a.on, b.on) {
@@ -116,7 +118,7 @@ func whyTwo(a, b holder) (why, mend string) {
 			return fmt.Sprintf("%s keeps %s locks on %s", by, h.API, h.on.Name), "locktrial run on the directory confirms the cause and gives the fix"
 		}
 	}
-	if (a.API == Flock) != (b.API == Flock) && !a.on.sendsFlockAsRange() {
+	if (a.API == proc.Flock) != (b.API == proc.Flock) && !a.on.sendsFlockAsRange() {
 		return "flock and fcntl locks do not exclude each other here", "have both programs use the same kind of lock"
 	}
 	return "either one has lost its lock and was not told, or the hosts do not share this file's locks",
@@ -174,7 +176,7 @@ func (q *inquiry) lockGuardsNothing() bool {
 			free := slices.ContainsFunc(other.Files, func(file File) bool { return file.Name == h.File && file.Query == Unlocked })
 			if free && !sameKernel(h.on, other) && other.shouldSee(h.Lock) {
 				why := "it has lost the lock, or the hosts do not share this file's locks"
-				if by := cmp.Or(h.on.localBy(h.API), other.localBy(Fcntl)); by != "" {
+				if by := cmp.Or(h.on.localBy(h.API), other.localBy(proc.Fcntl)); by != "" {
 					why = by + " keeps locks on one host"
 				}
 				return q.settle(Unknown, fmt.Sprintf("%s holds %q, but to %s it is free, so a second master can start: %s", h, h.File, other.Name, why),
@@ -204,7 +206,7 @@ func (q *inquiry) noHolder() bool {
 	for _, sight := range q.Hosts {
 		for _, file := range sight.Files {
 			files = appendNew(files, file.Name)
-			if file.Query == Unlocked && sight.localBy(Fcntl) == "" {
+			if file.Query == Unlocked && sight.localBy(proc.Fcntl) == "" {
 				free = appendNew(free, strconv.Quote(file.Name))
 			}
 		}

@@ -4,11 +4,12 @@ import (
 	"strings"
 	"testing"
 
+	"locktrial/internal/proc"
 	"locktrial/results"
 )
 
 // host returns a sight of one lock file. Its mount is a type and then options.
-func host(name, mount string, answer Answer, locks ...Lock) Sight {
+func host(name, mount string, answer Answer, locks ...proc.Lock) Sight {
 	words := strings.Fields(mount)
 	sight := Sight{
 		Host:  results.Host{Name: name, Hostname: name, BootID: name, FSType: words[0], Options: words[1:]},
@@ -21,7 +22,7 @@ func host(name, mount string, answer Answer, locks ...Lock) Sight {
 }
 
 func TestConclusions(t *testing.T) {
-	write, read, flock := Lock{Fcntl, Write, 0, 8}, Lock{Fcntl, Read, 0, 8}, Lock{API: Flock, Mode: Write}
+	write, read, flock := proc.Lock{API: proc.Fcntl, Mode: proc.Write, Start: 0, Length: 8}, proc.Lock{API: proc.Fcntl, Mode: proc.Read, Start: 0, Length: 8}, proc.Lock{API: proc.Flock, Mode: proc.Write}
 	dead := Sight{Host: results.Host{Name: "c"}, Problem: "cannot connect"}
 	container := host("pod", "nfs4", "", write)
 	container.BootID, container.Uses[0].PID = "a", 1
@@ -33,13 +34,13 @@ func TestConclusions(t *testing.T) {
 	}{
 		{"one holder", []Sight{host("a", "nfs4", Locked, write), host("b", "nfs4", Locked)}, Held, "on a holds"},
 		{"two readers", []Sight{host("a", "nfs4", "", read), host("b", "nfs4", "", read)}, Held, ""},
-		{"neighbouring ranges", []Sight{host("a", "nfs4", "", write), host("b", "nfs4", "", Lock{Fcntl, Write, 8, 0})}, Held, ""},
+		{"neighbouring ranges", []Sight{host("a", "nfs4", "", write), host("b", "nfs4", "", proc.Lock{API: proc.Fcntl, Mode: proc.Write, Start: 8, Length: 0})}, Held, ""},
 		{"one lock from a host and its container", []Sight{host("a", "nfs4", "", write), container}, Held, ""},
 		{"a flock that no query sees", []Sight{host("a", "gfs2", Unlocked, flock), host("b", "gfs2", Unlocked)}, Held, ""},
 		{"a reader that lockd does not report", []Sight{host("a", "nfs", Locked, read), host("b", "nfs", Unlocked)}, Held, ""},
 		{"one holder of a local lock", []Sight{host("a", "cifs nobrl", "", write)}, Held, "which nobrl allows"},
 		{"one pid on two hosts", []Sight{host("a", "nfs4", "", write), host("b", "nfs4", "", write), dead}, TwoHolders, "lost its lock"},
-		{"a reader and a writer", []Sight{host("a", "ocfs2", "", read), host("b", "ocfs2", "", Lock{OFD, Write, 7, 1})}, TwoHolders, "o2cb"},
+		{"a reader and a writer", []Sight{host("a", "ocfs2", "", read), host("b", "ocfs2", "", proc.Lock{API: proc.OFD, Mode: proc.Write, Start: 7, Length: 1})}, TwoHolders, "o2cb"},
 		{"two families", []Sight{host("a", "gfs2", "", flock), host("b", "gfs2", "", write)}, TwoHolders, "do not exclude each other"},
 		{"a dead host", []Sight{host("b", "nfs", Locked), dead}, HeldElsewhere, "until that host boots"},
 		{"free", []Sight{host("a", "gfs2", Unlocked)}, Free, "flock locks of hosts that were not inspected"},

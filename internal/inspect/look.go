@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"locktrial/internal/hostfacts"
+	"locktrial/internal/proc"
 	"locktrial/internal/transport"
 )
 
@@ -42,12 +43,12 @@ func look(asked request) Sight {
 		target = store{dir: filepath.Dir(filepath.Clean(asked.Path)), only: filepath.Base(asked.Path)}
 	}
 	mounts, err := hostfacts.Mounts()
-	table, tableErr := os.ReadFile("/proc/locks")
+	locks, locksErr := proc.Locks()
 	mount := hostfacts.MountOf(mounts, filepath.Join(target.dir, target.only))
-	if mount == nil || tableErr != nil {
-		return Sight{Host: hostfacts.Machine(), Problem: errors.Join(errors.New("/proc does not show the mount and its locks"), err, tableErr).Error()}
+	if mount == nil || locksErr != nil {
+		return Sight{Host: hostfacts.Machine(), Problem: errors.Join(errors.New("/proc does not show the mount and its locks"), err, locksErr).Error()}
 	}
-	c := census{store: target, device: deviceOf(mount), locks: parseLocks(string(table)), open: descriptors(mounts)}
+	c := census{store: target, device: proc.DeviceOf(mount), locks: locks, open: descriptors(mounts)}
 	if problem == nil {
 		var checked census
 		if checked, problem = within(asked.Patience, func() (census, error) { return c.checked(asked.Names) }); problem == nil {

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"locktrial/internal/proc"
+
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sys/unix"
 )
@@ -23,16 +25,16 @@ func check(t *testing.T, err error) {
 
 // lockInChild locks a file and leaves the lock to a child, as a shell does, so that the kernel's
 // table does not name the holder. With no API the child only has the file open.
-func lockInChild(t *testing.T, path string, lock Lock) int {
+func lockInChild(t *testing.T, path string, lock proc.Lock) int {
 	t.Helper()
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	check(t, err)
 	defer file.Close()
 	switch lock.API {
-	case Flock:
+	case proc.Flock:
 		check(t, unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB))
-	case OFD:
-		kind := map[Mode]int16{Read: unix.F_RDLCK, Write: unix.F_WRLCK}[lock.Mode]
+	case proc.OFD:
+		kind := map[proc.Mode]int16{proc.Read: unix.F_RDLCK, proc.Write: unix.F_WRLCK}[lock.Mode]
 		check(t, unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: kind, Start: lock.Start, Len: lock.Length}))
 	}
 	return inChild(t, file)
@@ -68,7 +70,7 @@ func inspectHere(t *testing.T, path string, query bool, want Conclusion, uses ..
 
 func TestFollowsALockFileThroughItsReplacement(t *testing.T) {
 	store := t.TempDir()
-	path, whole := filepath.Join(store, "lock"), Lock{API: Flock, Mode: Write}
+	path, whole := filepath.Join(store, "lock"), proc.Lock{API: proc.Flock, Mode: proc.Write}
 	link := filepath.Join(t.TempDir(), "link")
 	check(t, os.Symlink(store, link))
 	first := fmt.Sprint(lockInChild(t, path, whole), " holds lock, flock write, whole file")
@@ -87,13 +89,13 @@ func TestFollowsALockFileThroughItsReplacement(t *testing.T) {
 
 func TestNamesEachReaderAndFindsUnusualNames(t *testing.T) {
 	store := t.TempDir()
-	path, shared := filepath.Join(store, "my data.db"), Lock{OFD, Read, 1 << 30, 510}
+	path, shared := filepath.Join(store, "my data.db"), proc.Lock{API: proc.OFD, Mode: proc.Read, Start: 1 << 30, Length: 510}
 	var uses []string
 	for range 2 {
 		uses = append(uses, fmt.Sprint(lockInChild(t, path, shared), " holds my data.db, ofd read, 1073741824+510"))
 	}
-	uses = append(uses, fmt.Sprint(lockInChild(t, path, Lock{}), " opens my data.db, no lock"))
-	lockInChild(t, filepath.Join(store, "journal"), Lock{})
+	uses = append(uses, fmt.Sprint(lockInChild(t, path, proc.Lock{}), " opens my data.db, no lock"))
+	lockInChild(t, filepath.Join(store, "journal"), proc.Lock{})
 	inspectHere(t, store, true, Held, uses...)
 }
 
@@ -111,26 +113,9 @@ func TestShowsWhoInheritedALock(t *testing.T) {
 
 func TestMentionsALockFileThatWasRenamed(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "lock")
-	lockInChild(t, path, Lock{API: OFD, Mode: Write})
+	lockInChild(t, path, proc.Lock{API: proc.OFD, Mode: proc.Write})
 	check(t, os.Rename(path, path+".old"))
 	if nearby := inspectHere(t, path, true, Unknown).Hosts[0].Nearby; !slices.Equal(nearby, []string{"lock.old"}) {
 		t.Errorf("got %q", nearby)
-	}
-}
-
-func TestParseLocks(t *testing.T) {
-	got := parseLocks(`1: POSIX  ADVISORY  WRITE 512 00:2c:1234 0 7
-1: -> OFDLCK ADVISORY  READ -1 00:2c:1234 5 EOF
-2: DELEG  ACTIVE    READ 9 fe:01:77 0 EOF
-3: POSIX  *NOINODE* WRITE 9 <none>:0 0 EOF
-lock:	4: FLOCK  ADVISORY  WRITE 0 103:1a:9 0 EOF
-`)
-	want := []kernelLock{
-		{Lock{Fcntl, Write, 0, 8}, inodeID{unix.Mkdev(0, 44), 1234}, 512, false},
-		{Lock{OFD, Read, 5, 0}, inodeID{unix.Mkdev(0, 44), 1234}, -1, true},
-		{Lock{Flock, Write, 0, 0}, inodeID{unix.Mkdev(259, 26), 9}, 0, false},
-	}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %v", got)
 	}
 }

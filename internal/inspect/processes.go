@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"locktrial/internal/proc"
+
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 )
@@ -19,15 +21,15 @@ type descriptor struct {
 	deleted bool
 	// stale is true when the server no longer has the file, whose inode number another may have taken.
 	stale bool
-	file  inodeID // zero where the kernel is too old to say and no lock tells
-	locks []kernelLock
+	file  proc.File // zero where the kernel is too old to say and no lock tells
+	locks []proc.Entry
 }
 
 // descriptors returns the open files of the processes that we may look into.
 func descriptors(mounts []*mountinfo.Info) []descriptor {
 	devices := map[string]uint64{}
 	for _, mount := range mounts {
-		devices[strconv.Itoa(mount.ID)] = deviceOf(mount)
+		devices[strconv.Itoa(mount.ID)] = proc.DeviceOf(mount)
 	}
 	var all []descriptor
 	for _, pid := range numbersIn("/proc") {
@@ -36,13 +38,13 @@ func descriptors(mounts []*mountinfo.Info) []descriptor {
 			if err != nil || !filepath.IsAbs(link) || pid == os.Getpid() {
 				continue
 			}
-			info := readProc("/proc/%d/fdinfo/%d", pid, fd)
-			open := descriptor{pid: pid, fd: fd, locks: parseLocks(info)}
+			info := proc.Text(fmt.Sprintf("/proc/%d/fdinfo/%d", pid, fd))
+			open := descriptor{pid: pid, fd: fd, locks: proc.ParseLocks(info)}
 			open.path, open.deleted = strings.CutSuffix(link, " (deleted)")
 			if len(open.locks) > 0 {
-				open.file = open.locks[0].file
-			} else if inode, err := strconv.ParseUint(field(info, "ino"), 10, 64); err == nil {
-				open.file = inodeID{devices[field(info, "mnt_id")], inode}
+				open.file = open.locks[0].File
+			} else if inode, err := strconv.ParseUint(proc.Field(info, "ino"), 10, 64); err == nil {
+				open.file = proc.File{Device: devices[proc.Field(info, "mnt_id")], Inode: inode}
 			}
 			all = append(all, open)
 		}
@@ -50,25 +52,21 @@ func descriptors(mounts []*mountinfo.Info) []descriptor {
 	return all
 }
 
-func deviceOf(mount *mountinfo.Info) uint64 {
-	return unix.Mkdev(uint32(mount.Major), uint32(mount.Minor))
-}
-
 // blockedIn returns the lock call in which a thread waits on the descriptor. /proc/locks lacks such
 // a waiter when the holder is on another host.
-func (d descriptor) blockedIn() (API, bool) {
+func (d descriptor) blockedIn() (proc.API, bool) {
 	for _, thread := range numbersIn(fmt.Sprintf("/proc/%d/task", d.pid)) {
 		var call, fd, command int64
-		if _, err := fmt.Sscanf(readProc("/proc/%d/task/%d/syscall", d.pid, thread), "%d %v %v", &call, &fd, &command); err != nil || fd != int64(d.fd) {
+		if _, err := fmt.Sscanf(proc.Text(fmt.Sprintf("/proc/%d/task/%d/syscall", d.pid, thread)), "%d %v %v", &call, &fd, &command); err != nil || fd != int64(d.fd) {
 			continue
 		}
 		switch {
 		case call == unix.SYS_FLOCK && command&(unix.LOCK_NB|unix.LOCK_UN) == 0:
-			return Flock, true
+			return proc.Flock, true
 		case call == unix.SYS_FCNTL && command == unix.F_SETLKW:
-			return Fcntl, true
+			return proc.Fcntl, true
 		case call == unix.SYS_FCNTL && command == unix.F_OFD_SETLKW:
-			return OFD, true
+			return proc.OFD, true
 		}
 	}
 	return "", false
@@ -79,11 +77,11 @@ func describe(pid int) Process {
 	if pid <= 0 {
 		return Process{}
 	}
-	status := readProc("/proc/%d/status", pid)
-	process := Process{PID: pid, Command: field(status, "Name")}
-	_, state, _ := strings.Cut(field(status, "State"), "(")
+	status := proc.Text(fmt.Sprintf("/proc/%d/status", pid))
+	process := Process{PID: pid, Command: proc.Field(status, "Name")}
+	_, state, _ := strings.Cut(proc.Field(status, "State"), "(")
 	process.State = strings.TrimSuffix(state, ")")
-	process.User, _, _ = strings.Cut(field(status, "Uid"), "\t")
+	process.User, _, _ = strings.Cut(proc.Field(status, "Uid"), "\t")
 	if account, err := user.LookupId(process.User); err == nil {
 		process.User = account.Username
 	}
@@ -96,12 +94,6 @@ func confined() bool {
 	return err == nil && namespace != "pid:[4026531836]"
 }
 
-// readProc returns "" for a process that has gone or is not ours to see.
-func readProc(format string, args ...any) string {
-	text, _ := os.ReadFile(fmt.Sprintf(format, args...))
-	return string(text)
-}
-
 func numbersIn(directory string) []int {
 	entries, _ := os.ReadDir(directory)
 	var numbers []int
@@ -111,13 +103,4 @@ func numbersIn(directory string) []int {
 		}
 	}
 	return numbers
-}
-
-func field(text, name string) string {
-	for line := range strings.Lines(text) {
-		if value, found := strings.CutPrefix(line, name+":"); found {
-			return strings.TrimSpace(value)
-		}
-	}
-	return ""
 }

@@ -4,9 +4,9 @@ package inspect
 
 import (
 	"fmt"
-	"math"
 	"time"
 
+	"locktrial/internal/proc"
 	"locktrial/results"
 )
 
@@ -57,12 +57,12 @@ const (
 
 // Use is one process's hold on a lock file, or its wait for it.
 type Use struct {
-	File    string `json:"file"`
-	Inode   uint64 `json:"inode"`
-	Fate    Fate   `json:"fate,omitempty"`
-	Role    Role   `json:"role"`
-	Process `json:"process"`
-	Lock    `json:"lock,omitzero"`
+	File      string `json:"file"`
+	Inode     uint64 `json:"inode"`
+	Fate      Fate   `json:"fate,omitempty"`
+	Role      Role   `json:"role"`
+	Process   `json:"process"`
+	proc.Lock `json:"lock,omitzero"`
 }
 
 // Role is what a process does with a file.
@@ -101,44 +101,4 @@ func (p Process) String() string {
 		return fmt.Sprintf("pid %d", p.PID)
 	}
 	return fmt.Sprintf("%s (pid %d)", p.Command, p.PID)
-}
-
-// Lock is a lock or a request for one. Mode is empty, and the range unknown, for a wait at the server.
-type Lock struct {
-	API  API  `json:"api"`
-	Mode Mode `json:"mode,omitempty"`
-	// Length 0 means to the end of the file and beyond.
-	Start  int64 `json:"start"`
-	Length int64 `json:"length"`
-}
-
-// API is a family of locks. The kernel records lockf as fcntl.
-type API string
-
-// The families.
-const (
-	Flock API = "flock"
-	Fcntl API = "fcntl"
-	OFD   API = "ofd"
-)
-
-// Mode says whether a lock is shared.
-type Mode string
-
-// The modes.
-const (
-	Read  Mode = "read"
-	Write Mode = "write"
-)
-
-func (l Lock) last() int64 {
-	if l.Length == 0 {
-		return math.MaxInt64
-	}
-	return l.Start + l.Length - 1
-}
-
-// excludes reports whether working locks would keep two holders of these apart.
-func (l Lock) excludes(other Lock) bool {
-	return (l.Mode == Write || other.Mode == Write) && l.Start <= other.last() && other.Start <= l.last()
 }

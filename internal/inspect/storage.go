@@ -5,18 +5,19 @@ import (
 	"slices"
 
 	"locktrial/internal/plain"
+	"locktrial/internal/proc"
 )
 
 // localBy returns what keeps a family of locks on this host, going by the mount's facts, or "".
-func (s Sight) localBy(api API) string {
+func (s Sight) localBy(api proc.API) string {
 	options := []string{"nolock", "local_lock=all", "nobrl", "localflocks", "lockproto=lock_nolock", "local_lock=posix"}
-	if api == Flock {
+	if api == proc.Flock {
 		options[len(options)-1] = "local_lock=flock"
 	}
 	if i := slices.IndexFunc(options, func(option string) bool { return slices.Contains(s.Options, option) }); i >= 0 {
 		return options[i]
 	}
-	if stack, _ := s.Option("cluster_stack"); s.FSType == "ocfs2" && api != Flock && (stack == "" || stack == "o2cb") {
+	if stack, _ := s.Option("cluster_stack"); s.FSType == "ocfs2" && api != proc.Flock && (stack == "" || stack == "o2cb") {
 		return "OCFS2's o2cb stack"
 	}
 	return ""
@@ -24,19 +25,19 @@ func (s Sight) localBy(api API) string {
 
 // sendsFlockAsRange reports whether the client turns a flock into a range lock, which F_GETLK then sees.
 func (s Sight) sendsFlockAsRange() bool {
-	return slices.Contains([]string{"nfs", "nfs4", "cifs", "smb3"}, s.FSType) && s.localBy(Flock) == ""
+	return slices.Contains([]string{"nfs", "nfs4", "cifs", "smb3"}, s.FSType) && s.localBy(proc.Flock) == ""
 }
 
 // shouldSee reports whether this host's F_GETLK would see another host's lock, if locks worked.
-func (s Sight) shouldSee(lock Lock) bool {
+func (s Sight) shouldSee(lock proc.Lock) bool {
 	// Linux's lockd answers every F_GETLK as if it asked for a read lock.
-	return (lock.API != Flock || s.sendsFlockAsRange()) && (lock.Mode == Write || s.FSType != "nfs")
+	return (lock.API != proc.Flock || s.sendsFlockAsRange()) && (lock.Mode == proc.Write || s.FSType != "nfs")
 }
 
 // blindSpots says which locks a query on this host cannot see.
 func (s Sight) blindSpots() []string {
 	var spots []string
-	if by := s.localBy(Fcntl); by != "" {
+	if by := s.localBy(proc.Fcntl); by != "" {
 		return []string{fmt.Sprintf("any lock of another host, as %s keeps the query on its own", by)}
 	}
 	if !s.sendsFlockAsRange() {

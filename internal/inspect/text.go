@@ -7,6 +7,7 @@ import (
 	"text/tabwriter"
 
 	"locktrial/internal/plain"
+	"locktrial/internal/proc"
 )
 
 // WriteText prints each host's sight, then the conclusion and the next steps.
@@ -65,7 +66,7 @@ func (s Sight) write(out *strings.Builder) {
 	out.WriteString("\n")
 }
 
-func lockText(l Lock) string {
+func lockText(l proc.Lock) string {
 	switch {
 	case l.API == "":
 		return "no lock"

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"locktrial/bpf"
+	"locktrial/internal/proc"
 )
 
 // waiter is a thread that was already inside a call when tracing began, so that eBPF never saw it enter.
@@ -25,7 +26,7 @@ type waiter struct {
 
 // CheckProcess says why pid cannot be traced, if so.
 func CheckProcess(pid int) error {
-	process, err := procNumber(fmt.Sprintf("/proc/%d/status", pid), "Tgid")
+	process, err := proc.Number(fmt.Sprintf("/proc/%d/status", pid), "Tgid")
 	if err != nil {
 		return fmt.Errorf("there is no process %d", pid)
 	}
@@ -57,7 +58,7 @@ func findWaiters(mount *mountinfo.Info, pids []int) []waiter {
 }
 
 func readWaiter(thread string, mount *mountinfo.Info) (waiter, bool) {
-	w := waiter{thread: thread, state: readLine(thread + "/syscall")}
+	w := waiter{thread: thread, state: proc.Text(thread + "/syscall")}
 	var number, fd, command, address uint64
 	if _, err := fmt.Sscanf(w.state, "%d %v %v %v", &number, &fd, &command, &address); err != nil {
 		return w, false // it is running, or gone
@@ -84,20 +85,20 @@ func readWaiter(thread string, mount *mountinfo.Info) (waiter, bool) {
 	}
 	// What cannot be read is left out: the call is blocked all the same.
 	path, _ := os.Readlink(fmt.Sprintf("%s/fd/%d", thread, uint32(fd)))
-	inode, _ := procNumber(info, "ino")
-	pid, _ := procNumber(thread+"/status", "Tgid")
+	inode, _ := proc.Number(info, "ino")
+	pid, _ := proc.Number(thread+"/status", "Tgid")
 	w.call.File, w.call.Inode = filepath.Base(path), uint64(inode)
-	w.call.Process = bpf.Process{PID: pid, Name: readLine(thread + "/comm")}
+	w.call.Process = bpf.Process{PID: pid, Name: proc.Text(thread + "/comm")}
 	return w, true
 }
 
 // isOnMount compares devices, as a container has its own id for the same mount.
 func isOnMount(thread, fdinfo string, mount *mountinfo.Info) bool {
-	id, err := procNumber(fdinfo, "mnt_id")
+	id, err := proc.Number(fdinfo, "mnt_id")
 	if err != nil {
 		return false
 	}
-	mounts, _ := mountinfo.GetMountsFromReader(strings.NewReader(readLine(thread+"/mountinfo")), nil)
+	mounts, _ := mountinfo.GetMountsFromReader(strings.NewReader(proc.Text(thread+"/mountinfo")), nil)
 	theirs := mountByID(mounts, id)
 	return theirs != nil && theirs.Major == mount.Major && theirs.Minor == mount.Minor
 }
@@ -116,11 +117,6 @@ func readLock(thread string, address uint64) unix.Flock_t {
 	return lock
 }
 
-func readLine(path string) string {
-	text, _ := os.ReadFile(path) // a thread may exit at any time
-	return strings.TrimSuffix(string(text), "\n")
-}
-
 // stillWaiting returns the waiters that have not moved since start. One that is among the traced
 // calls has made the same call again.
 func stillWaiting(waiters []waiter, traced []bpf.Call, start, now time.Duration) []bpf.Call {
@@ -130,7 +126,7 @@ func stillWaiting(waiters []waiter, traced []bpf.Call, start, now time.Duration)
 			return call.Process == w.call.Process && call.Syscall == w.call.Syscall && call.Command == w.call.Command &&
 				call.Lock == w.call.Lock && strings.HasPrefix(w.call.File, call.File)
 		})
-		if !again && readLine(w.thread+"/syscall") == w.state {
+		if !again && proc.Text(w.thread+"/syscall") == w.state {
 			w.call.Start, w.call.Duration = start, now-start
 			calls = append(calls, w.call)
 		}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"locktrial/bpf"
+	"locktrial/internal/proc"
 )
 
 func TestWaitersAreFoundInProc(t *testing.T) {
@@ -45,7 +46,7 @@ func TestWaitersAreFoundInProc(t *testing.T) {
 		t.Fatalf("found %+v", calls)
 	}
 	want := bpf.Call{
-		Process: bpf.Process{PID: os.Getpid(), Name: readLine("/proc/self/comm")}, Start: 10, Duration: 20,
+		Process: bpf.Process{PID: os.Getpid(), Name: proc.Text("/proc/self/comm")}, Start: 10, Duration: 20,
 		Syscall: "fcntl", Command: unix.F_OFD_SETLKW, Lock: lock, File: "store.lock",
 		Inode: calls[0].Inode, // fdinfo has it only since Linux 5.14
 	}

@@ -4,17 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
 	"locktrial/internal/hostfacts"
+	"locktrial/internal/proc"
 )
 
 // patience bounds each wait for the mount, since a hung one is a good reason to trace.
@@ -61,7 +59,7 @@ func withOpen[T any](ctx context.Context, path string, use func(fd int) (T, erro
 // FindMount returns the mount that holds path. If the storage is in trouble, it goes by the name alone.
 func FindMount(ctx context.Context, path string) (*mountinfo.Info, error) {
 	id, openErr := withOpen(ctx, path, func(fd int) (int, error) {
-		return procNumber(fmt.Sprintf("/proc/self/fdinfo/%d", fd), "mnt_id")
+		return proc.Number(fmt.Sprintf("/proc/self/fdinfo/%d", fd), "mnt_id")
 	})
 	inTrouble := slices.ContainsFunc([]error{errNoAnswer, unix.EIO, unix.ESTALE, unix.EHOSTDOWN, unix.ETIMEDOUT, unix.ENOTCONN},
 		func(trouble error) bool { return errors.Is(openErr, trouble) })
@@ -110,18 +108,4 @@ func showChannel(ctx context.Context, path string) error {
 		return about, unix.Fstatfs(fd, &about)
 	})
 	return err
-}
-
-// procNumber reads the line "key: number" of a file in /proc.
-func procNumber(path, key string) (int, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return 0, err
-	}
-	for line := range strings.Lines(string(text)) {
-		if value, ok := strings.CutPrefix(line, key+":"); ok {
-			return strconv.Atoi(strings.TrimSpace(value))
-		}
-	}
-	return 0, fmt.Errorf("%s has no %s", path, key)
 }

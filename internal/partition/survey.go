@@ -13,6 +13,7 @@ import (
 
 	"locktrial/internal/advice"
 	"locktrial/internal/hostfacts"
+	"locktrial/internal/proc"
 	"locktrial/results"
 )
 
@@ -98,31 +99,29 @@ func refuseLocalServer(servers []netip.Addr) error {
 
 // refuseOtherLocks is called while our workers hold no lock.
 func refuseOtherLocks(affected []*mountinfo.Info) error {
-	locks, err := os.ReadFile("/proc/locks")
-	if err != nil {
-		return err
-	}
-	for line := range strings.Lines(string(locks)) {
+	locks, err := proc.Locks()
+	for _, lock := range locks {
 		for _, mount := range affected {
-			if before, _, found := strings.Cut(line, fmt.Sprintf(" %02x:%02x:", mount.Major, mount.Minor)); found {
-				holder := "a process"
-				if pid := before[strings.LastIndex(before, " ")+1:]; pid != "-1" {
-					holder = "process " + pid
-				}
-				return advice.With(fmt.Errorf("%s holds a lock on %s, and could lose it", holder, mount.Mountpoint),
-					"stop it first, or make an idle host the first target; locktrial inspect names the holders")
+			if lock.File.Device != proc.DeviceOf(mount) {
+				continue
 			}
+			holder := "a process"
+			if lock.PID > 0 {
+				holder = fmt.Sprint("process ", lock.PID)
+			}
+			return advice.With(fmt.Errorf("%s holds a lock on %s, and could lose it", holder, mount.Mountpoint),
+				"stop it first, or make an idle host the first target; locktrial inspect names the holders")
 		}
 	}
-	return nil
+	return err
 }
 
 func processConnections(servers []netip.Addr) (spared []Ports, err error) {
-	proc, err := procfs.NewDefaultFS()
+	table, err := procfs.NewDefaultFS()
 	if err != nil {
 		return nil, err
 	}
-	processes, err := proc.AllProcs()
+	processes, err := table.AllProcs()
 	if err != nil {
 		return nil, err
 	}
@@ -133,11 +132,11 @@ func processConnections(servers []netip.Addr) (spared []Ports, err error) {
 			open[target] = true
 		}
 	}
-	sockets, err := proc.NetTCP() //nolint:staticcheck // read once; the netlink that it advises would be a dependency for nothing
+	sockets, err := table.NetTCP() //nolint:staticcheck // read once; the netlink that it advises would be a dependency for nothing
 	if err != nil {
 		return nil, err
 	}
-	sockets6, _ := proc.NetTCP6() //nolint:staticcheck // likewise; and there may be no IPv6
+	sockets6, _ := table.NetTCP6() //nolint:staticcheck // likewise; and there may be no IPv6
 	for _, socket := range append(sockets, sockets6...) {
 		remote, _ := netip.AddrFromSlice(socket.RemAddr)
 		ports := Ports{uint16(socket.LocalPort), uint16(socket.RemPort)}

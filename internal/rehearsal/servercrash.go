@@ -30,7 +30,7 @@ func (r *rehearsal) serverCrash() {
 		}
 	}
 	least := 2 * r.warmUp(journals...)
-	r.Sleep(r.Seconds(2.2) - time.Since(written)) // Samba sets the mtime 2 s after a write
+	r.Sleep(r.TimesSettle() - time.Since(written))
 	before := idle.Process.FreshStat(idle.Name).OK().Stat
 	r.Forget()
 

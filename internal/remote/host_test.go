@@ -12,20 +12,12 @@ import (
 	"locktrial/internal/call"
 	"locktrial/internal/target"
 	"locktrial/internal/transport"
-	"locktrial/internal/worker"
 )
 
 func TestMain(m *testing.M) {
-	var err error
-	switch {
-	case len(os.Args) > 1 && os.Args[1] == agent.Command:
-		err = agent.Main()
-	case len(os.Args) > 1 && os.Args[1] == worker.Command:
-		err = worker.Main(os.Args[2:])
-	default:
+	if role, found := agent.Role(os.Args); !found {
 		m.Run()
-	}
-	if err != nil {
+	} else if err := role(); err != nil {
 		log.Fatal(err)
 	}
 }

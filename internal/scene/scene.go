@@ -86,6 +86,9 @@ func (s *Scene) Context() context.Context { return s.ctx }
 // Seconds returns a span of the script's time.
 func (s *Scene) Seconds(n float64) time.Duration { return time.Duration(n * float64(s.Limits.Second)) }
 
+// TimesSettle returns how long after a write a server may still set the file's times. Samba takes 2 s.
+func (s *Scene) TimesSettle() time.Duration { return s.Seconds(2.2) }
+
 // Stretch lengthens a short wait, up to fivefold, on storage or hosts that have proved slow.
 func (s *Scene) Stretch(d time.Duration) time.Duration {
 	s.mu.Lock()

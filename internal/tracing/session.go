@@ -62,7 +62,7 @@ func Start(mode Mode, mount *mountinfo.Info) (*Session, error) {
 		s.note(errors.New("tracing is off"))
 		return s, nil
 	}
-	attached, err := Attach(mount, bpf.Options{}, "add --sudo, or connect as root")
+	attached, err := Attach(mount, bpf.Options{}, "locktrial run takes --sudo, or a login as root")
 	if missing := cmp.Or(err, attached.NoRequests); missing != nil && mode == On {
 		if err == nil {
 			_ = attached.Close() // the missing part is the cause

@@ -37,11 +37,16 @@ func Greet(stdout io.Writer) error {
 
 func build() string { return version.String() + ", " + protocol }
 
+// DialError says that locktrial could not be started on a host.
+type DialError struct{ error }
+
+func (d DialError) Unwrap() error { return d.error }
+
 // Dial runs a hidden subcommand of locktrial on the target's host, and returns its stdio once it has greeted.
 func (r Reach) Dial(ctx context.Context, to target.Target, command string) (*Conn, error) {
 	conn, err := r.dial(ctx, to, command)
 	if err != nil {
-		return nil, fmt.Errorf("host %s: %w", to.Name, err)
+		return nil, DialError{fmt.Errorf("host %s: %w", to.Name, err)}
 	}
 	return conn, nil
 }

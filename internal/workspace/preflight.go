@@ -25,7 +25,7 @@ func Enter(ctx context.Context, hosts []*remote.Host) error {
 		case unix.ENOTDIR:
 			return about(h, "is not a directory")
 		case unix.EACCES:
-			return advice.With(about(h, "cannot be entered: permission denied"), userHint)
+			return denied(h, "cannot be entered")
 		}
 		return about(h, "cannot be entered: "+err.Error())
 	})
@@ -44,7 +44,12 @@ func CheckRoom(hosts []*remote.Host, bytes int64) error {
 	return nil
 }
 
-const userHint = "run the workers as the application's account, with --user NAME"
+// ErrDenied is in the error for a directory that the workers' account may not use.
+var ErrDenied = errors.New("permission denied")
+
+func denied(h *remote.Host, what string) error {
+	return advice.With(fmt.Errorf("%w: %w", about(h, what), ErrDenied), "run the workers as the application's account, with --user NAME")
+}
 
 func about(h *remote.Host, what string) error {
 	return fmt.Errorf("host %s: %s %s", h.Target.Name, h.Target.Path, what)
@@ -62,9 +67,9 @@ func cannotWrite(h *remote.Host, err error) error {
 	case errno != unix.EACCES && errno != unix.EPERM:
 		return about(h, "cannot be written: "+err.Error())
 	case facts.UID == 0 && strings.HasPrefix(facts.FSType, "nfs"):
-		return advice.With(about(h, "refuses root, as a root_squash export does: permission denied"), userHint)
+		return denied(h, "refuses root, as a root_squash export does")
 	}
-	return advice.With(about(h, fmt.Sprintf("is not writable by uid %d: permission denied", facts.UID)), userHint)
+	return denied(h, fmt.Sprint("is not writable by uid ", facts.UID))
 }
 
 func notSharedHint(hosts ...*remote.Host) string {

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"locktrial/lab/harness"
 )
 
 const (
@@ -30,47 +32,29 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if os.Getenv("LAB_FULL") == "" {
+	if !harness.Full() {
 		fmt.Println("the Kubernetes tests are part of make test-lab-full")
 		return
 	}
-	if err := withCluster(m); err != nil {
-		fmt.Fprintln(os.Stderr, "lab:", err)
-		os.Exit(1)
-	}
+	harness.Main("../../scripts/build.sh", labDir, func(built string) error {
+		binary = built
+		return withCluster(m)
+	})
 }
 
 func withCluster(m *testing.M) (err error) {
-	scratch, err := os.MkdirTemp("", "locktrial-kube-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(scratch)
-	binary = filepath.Join(scratch, "locktrial")
-	if _, err := output("", "env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "../../cmd/locktrial"); err != nil {
-		return err
-	}
-	// There is one cluster, so a second run waits for the first.
-	turn, err := os.Create(labDir + ".lock")
-	if err != nil {
-		return err
-	}
-	defer turn.Close()
-	if err := unix.Flock(int(turn.Fd()), unix.LOCK_EX); err != nil {
-		return err
-	}
 	defer func() {
-		_, downErr := output("", "../k8s.sh", "down")
+		_, downErr := harness.Output("", "../k8s.sh", "down")
 		err = errors.Join(err, downErr)
 	}()
-	kubectl, err := output("", "../k8s.sh", "up")
+	kubectl, err := harness.Output("", "../k8s.sh", "up")
 	if err != nil {
 		return err
 	}
 	if err := os.Setenv("PATH", filepath.Dir(kubectl)+":"+os.Getenv("PATH")); err != nil {
 		return err
 	}
-	if _, err := output("", "sh", "-ec", `kubectl create -f testdata/namespace.yaml
+	if _, err := harness.Output("", "sh", "-ec", `kubectl create -f testdata/namespace.yaml
 		kubectl config set-credentials operator --token "$(kubectl -n mq create token operator)"
 		kubectl config set-context operator --cluster lab --user operator
 		kubectl -n mq wait --for=jsonpath={.status.ready}=1 job/locktrial-bystander --timeout=60s`); err != nil {
@@ -80,21 +64,10 @@ func withCluster(m *testing.M) (err error) {
 	return nil
 }
 
-func output(input string, words ...string) (string, error) {
-	command := exec.Command(words[0], words[1:]...)
-	var stderr bytes.Buffer
-	command.Stdin, command.Stderr = strings.NewReader(input), &stderr
-	out, err := command.Output()
-	if err != nil {
-		return "", fmt.Errorf("%s: %w: %s", words, err, &stderr)
-	}
-	return strings.TrimSpace(string(out)), nil
-}
-
 // admin runs kubectl as the cluster's administrator.
 func admin(t *testing.T, input string, args ...string) string {
 	t.Helper()
-	out, err := output(input, append([]string{"kubectl", "--namespace=mq"}, args...)...)
+	out, err := harness.Output(input, append([]string{"kubectl", "--namespace=mq"}, args...)...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"locktrial/lab/harness"
 	"locktrial/results"
 )
 
@@ -79,7 +80,8 @@ func TestWhatIsInTheWayIsExplained(t *testing.T) {
 		"--storage-class absent --start-timeout 3s":   {"is Pending", `"absent" not found`, "check that the storage class exists"},
 		"--storage-class one-node --start-timeout 8s": {"is Pending: FailedScheduling", "anti-affinity", "two schedulable nodes"},
 		"--storage-class bad-image --image NO:NO:NO":  {"InvalidImageName", "give --image"},
-		"--storage-class other-user --user 1501":      {"not writable by uid 1501"},
+		"--storage-class other-user --user 1501":      {"not writable by uid 1501", "give --user the UID:GID"},
+		"--pvc store --trace on":                      {"the pods have no privilege"},
 	}
 	trials := map[string]*trial{}
 	for flags := range cases {
@@ -134,7 +136,7 @@ func TestAllGoesByItselfWhenLocktrialAndKubectlAreKilled(t *testing.T) {
 	if err := tr.Process.Signal(unix.SIGSTOP); err != nil {
 		t.Fatal(err)
 	}
-	connections, err := output("", "pgrep", "--parent", strconv.Itoa(tr.Process.Pid))
+	connections, err := harness.Output("", "pgrep", "--parent", strconv.Itoa(tr.Process.Pid))
 	if err != nil {
 		t.Fatal(err)
 	}
