@@ -25,6 +25,12 @@ const (
 	newKernel = "6.12"
 )
 
+// These shell commands cut a guest off from the server, and undo that.
+const (
+	hangTheServer = "nft 'add table ip hang; add chain ip hang out { type filter hook output priority 0; }; add rule ip hang out ip daddr 192.0.2.10 drop'"
+	mendTheServer = "nft delete table ip hang"
+)
+
 var (
 	labDir     = cmp.Or(os.Getenv("LAB_DIR"), "/var/tmp/locklab")
 	sshCommand = "ssh -F " + filepath.Join(labDir, "ssh_config")

@@ -115,9 +115,20 @@ func TestInspectSurvivesAHungMount(t *testing.T) {
 	useLab(t, oldKernel, "nfs3")
 	lock := newStore(t, "nfs3") + "/lock"
 	holder := holdLock(t, "a", "flock", lock)
-	on(t, "a", "nft 'add table inet hang; add chain inet hang out { type filter hook output priority 0; }; add rule inet hang out ip daddr 192.0.2.10 drop'")
-	t.Cleanup(func() { on(t, "a", "nft delete table inet hang; stat -f /mnt/nfs3") })
+	on(t, "a", hangTheServer)
+	t.Cleanup(func() { on(t, "a", mendTheServer+"; stat -f /mnt/nfs3") })
 	inspect(t, "--timeout", "8s", "a:"+lock).expect(t, 3, "the mount did not answer within 8s", "(pid "+holder+`) on a holds "lock"`, "vers=3")
+}
+
+// An operator's shell is often in the store when it hangs. Making a file there empties the cache of its attributes.
+func TestInspectAndTraceStartInADirectoryThatHangs(t *testing.T) {
+	useLab(t, oldKernel, "nfs3")
+	install(t, "a")
+	store := newStore(t, "nfs3")
+	t.Cleanup(func() { on(t, "a", mendTheServer+"; stat -f /mnt/nfs3") })
+	start(t, "./lab.sh", "on", "-n", "a", "cd "+store+" && exec 9>lock && flock 9 && "+hangTheServer+`
+		timeout -s KILL 40 locktrial trace --duration 1s . || exit 9
+		timeout -s KILL 40 locktrial inspect --timeout 4s lock`).finish().expect(t, 3, "attached to /mnt/nfs3", "the mount did not answer within 4s", `holds "lock"`)
 }
 
 func TestInspectLeavesTheFilesAlone(t *testing.T) {

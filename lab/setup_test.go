@@ -155,10 +155,10 @@ func TestCtrlC(t *testing.T) {
 func TestAHungMount(t *testing.T) {
 	useLab(t, oldKernel, "nfs42")
 	running, file := underWay(t, "nfs42", "--timeout", "8s")
-	on(t, "b", "nft 'add table ip hang; add chain ip hang out { type filter hook output priority 0; }; add rule ip hang out ip daddr 192.0.2.10 drop'")
+	on(t, "b", hangTheServer)
 	ended := running.finish()
 	refusal := refused(t, "--timeout", "5s", "b:/mnt/nfs42")
-	on(t, "b", "nft delete table ip hang")
+	on(t, "b", mendTheServer)
 	got := load(t, ended, file)
 	got.expect(t, 3, "host b", "the mount hangs")
 	got.expectStatus(t, results.Inconclusive, "fcntl.held-past-lease")

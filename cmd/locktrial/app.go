@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -28,6 +29,8 @@ func newApp() *cli.App {
 		Version:     version.String(),
 		Action:      withoutCommand,
 		Flags:       []cli.Flag{cli.HelpFlag},
+		// Without this the library stats argv[0], in a working directory whose mount may hang.
+		Compiled: time.Now(),
 		// Commands and hooks have commas in them.
 		DisableSliceFlagSeparator: true,
 		// The library would exit the process, with statuses that mean something else here.

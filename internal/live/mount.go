@@ -13,6 +13,7 @@ import (
 
 	"locktrial/internal/hostfacts"
 	"locktrial/internal/proc"
+	"locktrial/internal/target"
 )
 
 // patience bounds each wait for the mount, since a hung one is a good reason to trace.
@@ -72,11 +73,11 @@ func FindMount(ctx context.Context, path string) (*mountinfo.Info, error) {
 	}
 	var found *mountinfo.Info
 	if inTrouble {
-		absolute, err := absoluteName(path)
+		absolute, err := target.Absolute(path)
 		if err != nil {
 			return nil, err
 		}
-		found = hostfacts.MountOf(mounts, absolute)
+		found = hostfacts.MountOf(mounts, filepath.Clean(absolute))
 	} else {
 		found = mountByID(mounts, id)
 	}
@@ -84,15 +85,6 @@ func FindMount(ctx context.Context, path string) (*mountinfo.Info, error) {
 		return nil, fmt.Errorf("%s: its mount is not in /proc/self/mountinfo", path)
 	}
 	return found, nil
-}
-
-// absoluteName is filepath.Abs without its stat of the working directory, which may be on the mount.
-func absoluteName(path string) (string, error) {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path), nil
-	}
-	directory, err := unix.Getwd()
-	return filepath.Join(directory, path), err
 }
 
 func mountByID(mounts []*mountinfo.Info, id int) *mountinfo.Info {

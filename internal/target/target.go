@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"unicode"
 	"unicode/utf8"
 
@@ -68,7 +69,7 @@ func parse(word string) (Target, error) {
 	}
 	// As with scp, a slash before any colon makes it a local path.
 	if front, _, _ := strings.Cut(word, "/"); !strings.Contains(front, ":") {
-		path, err := absolute(word)
+		path, err := Absolute(word)
 		return Target{Name: "local", Path: path}, err
 	}
 	login, path, found := strings.Cut(word, ":/")
@@ -94,12 +95,13 @@ func parse(word string) (Target, error) {
 	return parsed, nil
 }
 
-// absolute does not clean the path, since "link/.." need not be the directory that holds link.
-func absolute(path string) (string, error) {
+// Absolute is filepath.Abs without its stat of the working directory, whose mount may hang. It does not
+// clean the path, since "link/.." need not be the directory that holds link.
+func Absolute(path string) (string, error) {
 	if filepath.IsAbs(path) {
 		return path, nil
 	}
-	here, err := filepath.Abs(".")
+	here, err := syscall.Getwd()
 	return strings.TrimSuffix(here, "/") + "/" + path, err
 }
 
