@@ -48,6 +48,7 @@ type Station struct {
 // Measurement is what a loop measured.
 type Measurement struct {
 	Elapsed     time.Duration
+	CPUPerOp    time.Duration
 	Latency     results.Latency
 	SyncLatency results.Latency
 	Repeats     []results.Repeat

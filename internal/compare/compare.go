@@ -62,8 +62,9 @@ type Result struct {
 func Runs(before, after *results.Run, profiles *matrix.Profiles, threshold float64) Result {
 	hosts := pairHosts(before, after)
 	result := Result{Status: results.Pass, Old: before.Label, New: after.Label, Threshold: threshold, CrossHost: before.CrossHost && after.CrossHost}
+	setUp := environmentChanges(before, after, hosts)
 	result.Changes = slices.Concat([]Change{}, runChanges(before, after), probeChanges(before, after), benchmarkChanges(before, after, hosts),
-		latencyChanges(before, after, hosts, threshold), verdictChanges(before, after, profiles), environmentChanges(before, after, hosts))
+		latencyChanges(before, after, hosts, threshold, len(setUp) == 0), verdictChanges(before, after, profiles), setUp)
 	slices.SortStableFunc(result.Changes, func(a, b Change) int {
 		return slices.Index(weights(), a.Weight) - slices.Index(weights(), b.Weight)
 	})

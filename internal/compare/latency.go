@@ -16,6 +16,11 @@ const (
 	fewestRepeats = 4
 	// gross is a ratio of medians that counts even when there are too few repeats to test it.
 	gross = 3
+	// hostShare bounds the latency that a slower host can account for, as a multiple of the measuring
+	// thread's extra CPU time. Kernel threads and interrupts do most of a client's work.
+	hostShare = 20
+	// doubtful is a ratio of medians that is too large to be put down to the host without another run.
+	doubtful = 2
 )
 
 // shift is how one host's median of one benchmark moved. Only medians raise an alarm: a short
@@ -30,6 +35,8 @@ type shift struct {
 	moved int
 	// clear is true when even the nearer quartiles of the repeats are the threshold apart.
 	clear bool
+	// byHost is true when the move is within the threshold once the host's own pace is allowed for.
+	byHost bool
 }
 
 func measure(old, now results.Benchmark, threshold float64) shift {
@@ -47,6 +54,21 @@ func measure(old, now results.Benchmark, threshold float64) shift {
 		s.moved, s.clear = -1, apart(after, before, threshold)
 	}
 	return s
+}
+
+// allowForHost takes out the part of a move that the host's own pace explains, as when a virtual
+// machine has busy neighbours. Slower storage makes a call wait longer, and costs it no more CPU time.
+func (s *shift) allowForHost(threshold float64) {
+	fast, slow := s.old, s.now
+	if s.moved < 0 {
+		fast, slow = slow, fast
+	}
+	if s.moved == 0 || fast.CPUPerOp <= 0 || slow.CPUPerOp <= fast.CPUPerOp {
+		return
+	}
+	extra := float64(slow.CPUPerOp - fast.CPUPerOp)
+	pace := 1 + min(extra/float64(fast.CPUPerOp), hostShare*extra/float64(fast.Latency.P50))
+	s.byHost = max(s.ratio, 1/s.ratio)/pace <= 1+threshold
 }
 
 // medians returns the repeats' medians, sorted.
@@ -70,7 +92,7 @@ func apart(fast, slow *benchmath.Sample, threshold float64) bool {
 func (s shift) supported(all []shift) bool {
 	agree := func(related func(shift) bool) bool {
 		others := slices.DeleteFunc(slices.Clone(all), func(o shift) bool { return !o.tested || !related(o) })
-		alike := slices.DeleteFunc(slices.Clone(others), func(o shift) bool { return o.moved != s.moved })
+		alike := slices.DeleteFunc(slices.Clone(others), func(o shift) bool { return o.moved != s.moved || o.byHost })
 		return len(alike) > max(len(others)/2, 1)
 	}
 	sameBenchmark := func(o shift) bool { return o.old.ID == s.old.ID }
@@ -94,6 +116,10 @@ func (s shift) weigh(all []shift, threshold float64) (Weight, string) {
 		return Unchanged, "too few repeats to test"
 	case s.moved == 0:
 		return Unchanged, s.test.String()
+	case s.byHost && s.ratio >= doubtful:
+		return Unconfirmed, s.hostsPace() + ": repeat the run when the host is quiet"
+	case s.byHost:
+		return Neutral, s.hostsPace()
 	case !s.clear:
 		return Neutral, s.test.String() + ", but the repeats vary too much to be sure"
 	case !s.supported(all):
@@ -104,12 +130,22 @@ func (s shift) weigh(all []shift, threshold float64) (Weight, string) {
 	return Improvement, s.test.String()
 }
 
-func latencyChanges(before, after *results.Run, hosts map[string]string, threshold float64) []Change {
+func (s shift) hostsPace() string {
+	return fmt.Sprintf("the host's own pace explains it, as a call's CPU time went from %s to %s", plain.Duration(s.old.CPUPerOp), plain.Duration(s.now.CPUPerOp))
+}
+
+// latencyChanges allows for the hosts' pace only if the set-up is the same. Otherwise more CPU time may
+// be the very regression that is looked for.
+func latencyChanges(before, after *results.Run, hosts map[string]string, threshold float64, sameSetUp bool) []Change {
 	var shifts []shift
 	for _, old := range before.Benchmarks {
 		now := counterpart(old, after, hosts)
 		if old.Status == results.Pass && now.Status == results.Pass && old.Latency.P50 > 0 && now.Latency.P50 > 0 {
-			shifts = append(shifts, measure(old, now, threshold))
+			s := measure(old, now, threshold)
+			if sameSetUp {
+				s.allowForHost(threshold)
+			}
+			shifts = append(shifts, s)
 		}
 	}
 	var changes []Change

@@ -68,8 +68,8 @@ func (s *Scene) summarise(t Timing, measured *call.Measurement) results.Benchmar
 	benchmark := results.Benchmark{
 		Host: t.Process.Host, Status: results.Pass, Duration: measured.Elapsed,
 		Summary:   fmt.Sprintf("%d operations in %s", samples, plain.Duration(measured.Elapsed)),
-		OpsPerSec: float64(samples) / measured.Elapsed.Seconds(),
-		Latency:   measured.Latency, SyncLatency: measured.SyncLatency, Repeats: measured.Repeats, Series: measured.Series,
+		OpsPerSec: float64(samples) / measured.Elapsed.Seconds(), CPUPerOp: measured.CPUPerOp,
+		Latency: measured.Latency, SyncLatency: measured.SyncLatency, Repeats: measured.Repeats, Series: measured.Series,
 	}
 	var showsLocks bool
 	benchmark.RPCs, showsLocks = t.Process.on.RPCs(s.ctx)

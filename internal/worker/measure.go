@@ -41,8 +41,14 @@ func (w *Worker) measure(loop call.Loop) (*call.Measurement, error) {
 // repeat times an operation that stands for some number of equal ones.
 func (w *Worker) repeat(op operation, length call.Length, standsFor int) (*call.Measurement, error) {
 	record := newRecorder(length.Least)
-	start := time.Now()
+	start, cpuBefore := time.Now(), readClock(unix.CLOCK_THREAD_CPUTIME_ID)
 	var now time.Duration
+	finish := func() *call.Measurement {
+		spent := readClock(unix.CLOCK_THREAD_CPUTIME_ID) - cpuBefore
+		measured := record.finish(now)
+		measured.CPUPerOp = spent / time.Duration(max(measured.Latency.Samples, 1)*int64(standsFor))
+		return measured
+	}
 	for count := int64(0); now < length.Least || now < length.Most && count < length.Samples; count++ {
 		prepared, err := op.prepare()
 		began := now
@@ -54,12 +60,12 @@ func (w *Worker) repeat(op operation, length call.Length, standsFor int) (*call.
 		}
 		now = time.Since(start)
 		if err != nil || w.halted.Load() {
-			return record.finish(now), err
+			return finish(), err
 		}
 		record.add(now, (now-began)/time.Duration(standsFor))
 		w.done.Store(count + 1)
 	}
-	return record.finish(now), nil
+	return finish(), nil
 }
 
 type writer struct {

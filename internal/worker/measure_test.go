@@ -5,9 +5,12 @@ import (
 	"compress/flate"
 	"os"
 	"path/filepath"
+	"runtime"
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"locktrial/internal/call"
 )
@@ -55,6 +58,23 @@ func TestALoopWritesIncompressibleDataInBoundedSpace(t *testing.T) {
 	packer, _ := flate.NewWriter(&packed, flate.BestCompression)
 	if _, err := packer.Write(written); err != nil || packer.Close() != nil || packed.Len() < len(written) {
 		t.Errorf("%d bytes were packed into %d", len(written), packed.Len())
+	}
+}
+
+// sleeper is an operation that waits as slow storage makes one wait.
+type sleeper struct{}
+
+func (sleeper) prepare() (bool, error) { return false, nil }
+func (sleeper) run() error {
+	return uninterrupted(func() error { return unix.Nanosleep(&unix.Timespec{Nsec: 20e6}, nil) })
+}
+
+func TestWaitingIsNotCountedAsCPUTime(t *testing.T) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	measured, err := New(0).repeat(sleeper{}, call.Length{Most: time.Hour, Samples: 5}, 1)
+	if err != nil || measured.CPUPerOp <= 0 || measured.CPUPerOp > measured.Latency.P50/2 {
+		t.Errorf("%s of CPU for a sleep of %s: %v", measured.CPUPerOp, measured.Latency.P50, err)
 	}
 }
 

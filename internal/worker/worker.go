@@ -62,9 +62,9 @@ func (w *Worker) Serve(link *wire.Link) error {
 // Do carries out one request.
 func (w *Worker) Do(request call.Request) call.Reply {
 	var reply call.Reply
-	reply.Began = monotonic()
+	reply.Began = readClock(unix.CLOCK_MONOTONIC)
 	err := w.dispatch(request, &reply)
-	reply.Took = monotonic() - reply.Began
+	reply.Took = readClock(unix.CLOCK_MONOTONIC) - reply.Began
 	if err != nil {
 		var isErrno bool
 		if reply.Errno, isErrno = errors.AsType[unix.Errno](err); !isErrno {
@@ -114,9 +114,9 @@ func (w *Worker) dispatch(r call.Request, reply *call.Reply) (err error) {
 	return err
 }
 
-func monotonic() time.Duration {
+func readClock(clock int32) time.Duration {
 	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // it cannot fail for this clock
+	_ = unix.ClockGettime(clock, &now) // it cannot fail for the clocks that every kernel has
 	return time.Duration(now.Nano())
 }
 
