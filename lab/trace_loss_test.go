@@ -52,7 +52,7 @@ func traceWorksThroughAPartition(t *testing.T) {
 			add chain ip trace_test out { type filter hook output priority 0; }; add rule ip trace_test out ip daddr @cut drop
 			add element ip trace_test cut { 192.0.2.10 timeout 24s }'`,
 		"", `for i in $(seq 60); do grep -q lost_lock $scratch/out && break; sleep 1; done`)
-	if w.summary.LostLocks != 1 || !strings.Contains(w.summary.Reason, "no answer") {
+	if w.summary.LostLocks != 1 || !strings.Contains(w.summary.Reason, "did not answer") {
 		t.Errorf("%d locks lost, and the reason %q", w.summary.LostLocks, w.summary.Reason)
 	}
 }

@@ -127,7 +127,7 @@ func tracingNeedsPrivilege(t *testing.T) {
 	as := func(user string, flags ...string) []string {
 		return append(flags, "--only", "fcntl.exclusive", "--bench", "off", user+"@a:/mnt/nfs42", user+"@b:/mnt/nfs42")
 	}
-	startLocktrial(t, "run", as("app", "--trace", "on", "--out", t.TempDir()+"/run.json")...).finish().expect(t, 3, "eBPF needs root", "add --sudo")
+	startLocktrial(t, "run", as("app", "--trace", "on", "--out", t.TempDir()+"/run.json")...).finish().expect(t, 3, "eBPF needs root", "takes --sudo")
 	for _, c := range []struct {
 		args   []string
 		source results.TraceSource

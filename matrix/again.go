@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"locktrial/internal/distinct"
+	"locktrial/internal/fskind"
 	"locktrial/internal/plain"
 	"locktrial/internal/target"
 	"locktrial/probes"
@@ -38,21 +40,19 @@ func inPods(run *results.Run) bool { return reach(run)[0] == "kube" }
 func again(run *results.Run, ids ...string) string {
 	flags := []string{"--only", strings.Join(ids, ",")}
 	var faults []results.FaultKind
-	var seeded, thorough bool
+	seeded := false
 	for _, id := range ids {
 		entry, _ := probes.Find(id)
 		if entry.Fault != "" {
-			faults = appendNew(faults, entry.Fault)
+			faults = distinct.Append(faults, entry.Fault)
 		}
-		model := behaviour(id) == "model"
-		seeded = seeded || model
-		// These do more in a thorough run, so that a quick one might not show the same.
-		thorough = thorough || entry.Thorough || model || behaviour(id) == "contention" || strings.HasPrefix(id, "fs.prompt-")
+		seeded = seeded || behaviour(id) == "model"
 	}
 	if seeded {
 		flags = append(flags, "--seed", strconv.FormatUint(run.Settings.Seed, 10))
 	}
-	if thorough && run.Settings.Thorough {
+	// A thorough run waits longer for caches and releases, so a quick one might not show the same.
+	if run.Settings.Thorough {
 		flags = append(flags, "--thorough")
 	}
 	return command(run, append(flags, faultFlags(run, faults)...)...)
@@ -75,7 +75,7 @@ func faultFlags(run *results.Run, kinds []results.FaultKind) []string {
 // suitable picks the fault to suggest among those of which one is enough. A partition needs no
 // hook, but locktrial can cut off only an NFS or SMB server, and a cluster would reboot the node.
 func suitable(run *results.Run, kinds []results.FaultKind) results.FaultKind {
-	canCut := slices.ContainsFunc(run.Hosts, func(host results.Host) bool { return isNFS(host) || isSMB(host) })
+	canCut := slices.ContainsFunc(run.Hosts, fskind.Served)
 	for _, kind := range kinds {
 		if kind != results.Partition || canCut {
 			return kind

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"locktrial/internal/distinct"
+	"locktrial/internal/prose"
 	"locktrial/results"
 )
 
@@ -32,7 +34,7 @@ func (o *Outcome) note(status results.Status, why string) {
 	if status.Worse(o.Status) {
 		o.Status = status
 	}
-	o.Why = appendNew(o.Why, why)
+	o.Why = distinct.Append(o.Why, why)
 }
 
 // Conclude returns the outcome of a run. One that is incomplete, or in which nothing ran, never passes.
@@ -85,9 +87,9 @@ func (t *tally) add(id string, status results.Status) {
 	switch status {
 	case results.Pass, results.Skipped:
 	case results.Fail:
-		t.failed = appendNew(t.failed, id)
+		t.failed = distinct.Append(t.failed, id)
 	default:
-		t.open = appendNew(t.open, id)
+		t.open = distinct.Append(t.open, id)
 	}
 }
 
@@ -122,10 +124,10 @@ func (o *Outcome) byLevels(run *results.Run, strict bool) {
 			failed, unknown, aside = results.Pass, results.Pass, ", which counts only with --strict"
 		}
 		if len(kind.failed) > 0 {
-			o.note(failed, fmt.Sprintf("%s failed%s: %s", count(len(kind.failed), kind.noun), aside, shortList(kind.failed)))
+			o.note(failed, fmt.Sprintf("%s failed%s: %s", prose.Count(len(kind.failed), kind.noun), aside, shortList(kind.failed)))
 		}
 		if len(kind.open) > 0 {
-			o.note(unknown, fmt.Sprintf("%s gave no answer%s: %s", count(len(kind.open), kind.noun), aside, shortList(kind.open)))
+			o.note(unknown, fmt.Sprintf("%s gave no answer%s: %s", prose.Count(len(kind.open), kind.noun), aside, shortList(kind.open)))
 		}
 	}
 	if len(open) > 0 && run.Complete && o.Status != results.Fail {
@@ -156,7 +158,7 @@ func (p *Profiles) byDemands(o *Outcome, run *results.Run, policy Policy) (condi
 			judged = append(judged, j)
 		}
 		if run.CrossHost {
-			o.Next = appendNew(o.Next, profile.next(run, demand, judged)...)
+			o.Next = distinct.Append(o.Next, profile.next(run, demand, judged)...)
 		}
 	}
 	if core, _, _ := tallies(run); len(core.failed) > 0 && o.Status == results.Pass {

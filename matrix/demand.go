@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"locktrial/internal/advice"
+	"locktrial/internal/distinct"
+	"locktrial/internal/prose"
 	"locktrial/internal/suggest"
 	"locktrial/probes"
 	"locktrial/results"
@@ -42,13 +44,13 @@ func (p *Profiles) Demands(specs []string) ([]Demand, error) {
 			}
 			return nil, advice.With(fmt.Errorf("unknown application %q", name),
 				fmt.Sprintf("did you mean %s? locktrial list profiles shows them all", suggest.Nearest(name, names)))
-		case narrowed && !slices.Contains(aspects(), demand.Aspect):
-			return nil, advice.With(fmt.Errorf("unknown aspect %q in %q", aspect, spec), "the aspects are "+list(aspects()))
+		case narrowed && !slices.Contains(results.Aspects(), demand.Aspect):
+			return nil, advice.With(fmt.Errorf("unknown aspect %q in %q", aspect, spec), "the aspects are "+prose.List(results.Aspects()))
 		case len(profile.demanded(demand)) == 0:
 			return nil, advice.With(fmt.Errorf("%s has no %s rules, so there is nothing to judge", name, aspect),
-				fmt.Sprintf("it has %s", list(profile.demanded(Demand{Application: name}))))
+				fmt.Sprintf("it has %s", prose.List(profile.demanded(Demand{Application: name}))))
 		}
-		demands = appendNew(demands, demand)
+		demands = distinct.Append(demands, demand)
 	}
 	return demands, nil
 }
@@ -58,7 +60,7 @@ func (p *Profile) demanded(demand Demand) []results.Aspect {
 	if p == nil {
 		return nil
 	}
-	return slices.DeleteFunc(aspects(), func(aspect results.Aspect) bool {
+	return slices.DeleteFunc(results.Aspects(), func(aspect results.Aspect) bool {
 		return len(p.rules(aspect)) == 0 || demand.Aspect != "" && demand.Aspect != aspect
 	})
 }
@@ -95,9 +97,9 @@ func (n *Needs) add(rule Rule, id string) {
 	case entry.Kind == probes.Fault:
 		return
 	case rule.Optional:
-		n.OptionalIDs = appendNew(n.OptionalIDs, id)
+		n.OptionalIDs = distinct.Append(n.OptionalIDs, id)
 	default:
-		n.IDs = appendNew(n.IDs, id)
+		n.IDs = distinct.Append(n.IDs, id)
 	}
 	if rule.P50 != 0 {
 		n.MinSamples[id] = max(n.MinSamples[id], samplesForP50)

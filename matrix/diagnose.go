@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"locktrial/internal/distinct"
+	"locktrial/internal/prose"
 	"locktrial/probes"
 	"locktrial/results"
 )
@@ -42,7 +44,7 @@ func Diagnose(run *results.Run) []Finding {
 		} else if subject(failed.ID) == "fs" {
 			key = failed.ID
 		}
-		keys = appendNew(keys, key)
+		keys = distinct.Append(keys, key)
 		groups[key] = append(groups[key], failed)
 	}
 	var findings []Finding
@@ -82,14 +84,14 @@ func finding(group []failure) Finding {
 	found := Finding{Level: first.Level}
 	var apis []string
 	for _, failed := range group {
-		found.Probes = appendNew(found.Probes, failed.ID)
+		found.Probes = distinct.Append(found.Probes, failed.ID)
 		if behaviour(failed.ID) == behaviour(first.ID) {
-			apis = appendNew(apis, subject(failed.ID))
+			apis = distinct.Append(apis, subject(failed.ID))
 		}
 	}
 	found.Summary = detailed(shortList(found.Probes)+" failed", first.Summary)
 	if first.grantedTwice() && first.run.CrossHost {
-		found.Summary = list(apis) + " locks stay on the host that took them: both hosts held the same lock"
+		found.Summary = prose.List(apis) + " locks stay on the host that took them: both hosts held the same lock"
 	}
 	var known bool
 	if found.Cause, found.Fix, known = explain(first); !known {
@@ -128,5 +130,5 @@ func oddHost(run *results.Run, name string) string {
 	if len(own) == 0 {
 		return fmt.Sprintf("Every failure involved %s, so look at that host first", name)
 	}
-	return fmt.Sprintf("Every failure involved %s, which alone has %s", name, list(own))
+	return fmt.Sprintf("Every failure involved %s, which alone has %s", name, prose.List(own))
 }

@@ -41,7 +41,7 @@ func (d document) profile(file *tomlfile.File) (Profile, error) {
 		return Profile{}, file.Errorf(tomlfile.Key{"product"}, `a profile needs product = "..." to say what it covers`)
 	}
 	tables := map[results.Aspect]map[string]Rule{results.AspectLocking: d.Locking, results.AspectFailover: d.Failover, results.AspectLatency: d.Latency}
-	for _, aspect := range aspects() {
+	for _, aspect := range results.Aspects() {
 		for _, name := range file.Names(string(aspect)) {
 			rule := tables[aspect][name]
 			rule.Aspect, rule.Name = aspect, name

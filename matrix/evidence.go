@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"locktrial/internal/distinct"
 	"locktrial/internal/plain"
+	"locktrial/internal/prose"
 	"locktrial/probes"
 	"locktrial/results"
 )
@@ -46,7 +48,7 @@ func (p *Profile) faults() []results.FaultKind {
 	for _, rule := range p.Rules {
 		for _, id := range rule.Needs {
 			if kind := faultOf(id); kind != "" && !rule.Optional {
-				kinds = appendNew(kinds, kind)
+				kinds = distinct.Append(kinds, kind)
 			}
 		}
 	}
@@ -75,7 +77,7 @@ func (r Rule) observe(run *results.Run, id string) observation {
 		}
 	}
 	if worst.status == results.Pass && !run.Complete && len(measured) < len(run.Hosts) {
-		return observation{results.Inconclusive, fmt.Sprintf("%s ran only on %s before the run ended", id, list(measured))}
+		return observation{results.Inconclusive, fmt.Sprintf("%s ran only on %s before the run ended", id, prose.List(measured))}
 	}
 	return worst
 }
@@ -115,7 +117,7 @@ func unpassed(what string, status results.Status, summary string) observation {
 
 // lateWrites gives the size of the window in which two hosts wrote, and whether a keep-alive could end it.
 func lateWrites(run *results.Run, probe *results.Probe) string {
-	text := fmt.Sprintf("the old holder had %s acknowledged after the takeover", count(int(probe.Measures[results.LateWrites]), "write"))
+	text := fmt.Sprintf("the old holder had %s acknowledged after the takeover", prose.Count(int(probe.Measures[results.LateWrites]), "write"))
 	for _, fault := range run.Faults {
 		if span := fault.Overlap.To - fault.Overlap.From; fault.Kind == results.Partition && span > 0 {
 			text += fmt.Sprintf(", over the %s that it was watched", plain.Duration(span))
@@ -159,7 +161,7 @@ func (r Rule) observeBenchmark(benchmark results.Benchmark) observation {
 		}
 		seen := r.against(what+": "+figure.name+of, figure.value, figure.limit)
 		if latency.Samples < figure.samples || figure.value <= 0 {
-			seen = observation{results.Inconclusive, fmt.Sprintf("%s has %s, and %s needs %d", what, count(int(latency.Samples), "sample"), figure.name, figure.samples)}
+			seen = observation{results.Inconclusive, fmt.Sprintf("%s has %s, and %s needs %d", what, prose.Count(int(latency.Samples), "sample"), figure.name, figure.samples)}
 		}
 		if seen.status.Worse(worst.status) {
 			worst = seen

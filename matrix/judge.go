@@ -6,7 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"locktrial/internal/distinct"
 	"locktrial/internal/plain"
+	"locktrial/internal/prose"
 	"locktrial/results"
 )
 
@@ -43,7 +45,7 @@ type judgement struct {
 }
 
 func (j *judgement) add(grade results.Grade, evidence, text string) {
-	j.reasons = appendNew(j.reasons, results.Reason{Aspect: j.aspect, Grade: grade, Evidence: evidence, Text: text})
+	j.reasons = distinct.Append(j.reasons, results.Reason{Aspect: j.aspect, Grade: grade, Evidence: evidence, Text: text})
 	if severity(grade) > severity(j.grade) {
 		j.grade = grade
 	}
@@ -61,7 +63,7 @@ func (p *Profile) judge(run *results.Run, aspect results.Aspect) judgement {
 	j := judgement{aspect: aspect, grade: results.GradePass}
 	var absent []string
 	for _, rule := range rules {
-		absent = appendNew(absent, j.apply(run, rule)...)
+		absent = distinct.Append(absent, j.apply(run, rule)...)
 	}
 	if len(absent) > 0 {
 		j.add(results.GradeUntested, absent[0], "not run: "+shortList(absent))
@@ -93,10 +95,10 @@ func (j *judgement) apply(run *results.Run, rule Rule) (absent []string) {
 		case seen.status == results.Fail:
 			broken = append(broken, id)
 		case fault != "" && !attempted(run, fault):
-			j.unrehearsed = appendNew(j.unrehearsed, fault)
+			j.unrehearsed = distinct.Append(j.unrehearsed, fault)
 		default:
 			if fault == "" {
-				j.missing = appendNew(j.missing, id)
+				j.missing = distinct.Append(j.missing, id)
 			}
 			if inRun(run, id) {
 				j.add(results.GradeUntested, id, seen.text)
@@ -134,9 +136,9 @@ func failedBenchmark(run *results.Run, id string) bool {
 // essential one has been tried, the rest are stated as conditions. They are never a pass.
 func (p *Profile) weighUnrehearsed(run *results.Run, j *judgement) {
 	if !slices.ContainsFunc(p.RehearseOneOf, func(kind results.FaultKind) bool { return attempted(run, kind) }) {
-		needed := "--fault " + list(j.unrehearsed)
+		needed := "--fault " + prose.List(j.unrehearsed)
 		if len(p.RehearseOneOf) > 0 {
-			needed = "--fault " + strings.Replace(list(p.RehearseOneOf), " and ", " or ", 1)
+			needed = "--fault " + strings.Replace(prose.List(p.RehearseOneOf), " and ", " or ", 1)
 		}
 		if inPods(run) {
 			needed = "locktrial run " + needed + ", since kube makes no faults"
@@ -166,7 +168,7 @@ func (p *Profile) takeovers(run *results.Run) []string {
 	for _, rule := range p.rules(results.AspectFailover) {
 		for _, id := range rule.Needs {
 			if probe := run.Probe(id); probe != nil && probe.Status == results.Pass && probe.Measures[results.Takeover] > 0 {
-				notes = appendNew(notes, fmt.Sprintf("Another host got the %s lock %s after the %s.",
+				notes = distinct.Append(notes, fmt.Sprintf("Another host got the %s lock %s after the %s.",
 					subject(id), plain.Duration(time.Duration(probe.Measures[results.Takeover])), strings.ReplaceAll(string(faultOf(id)), "-", " ")))
 			}
 		}

@@ -5,34 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"locktrial/internal/distinct"
+	"locktrial/internal/fskind"
+	"locktrial/internal/prose"
 	"locktrial/results"
 )
 
 // hostTest picks hosts by their facts.
 type hostTest func(results.Host) bool
-
-func onType(types ...string) hostTest {
-	return func(host results.Host) bool { return slices.Contains(types, host.FSType) }
-}
-
-func isNFS(host results.Host) bool     { return onType("nfs", "nfs4")(host) }
-func isSMB(host results.Host) bool     { return onType("cifs", "smb3")(host) }
-func isCluster(host results.Host) bool { return onType("gfs2", "ocfs2")(host) }
-
-func isFUSE(host results.Host) bool {
-	return strings.HasPrefix(host.FSType, "fuse") || host.FSType == "virtiofs"
-}
-
-func isLocal(host results.Host) bool {
-	return onType("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "ramfs", "rootfs", "overlay", "vfat")(host)
-}
-
-func isNFSv4(host results.Host) bool {
-	version, _ := host.Option("vers")
-	return host.FSType == "nfs4" || host.FSType == "nfs" && strings.HasPrefix(version, "4")
-}
-
-func isNFSv3(host results.Host) bool { return isNFS(host) && !isNFSv4(host) }
 
 // with narrows the test to mounts that have one of the options.
 func (test hostTest) with(options ...string) hostTest {
@@ -74,7 +54,7 @@ func (p *Profiles) Conflicts(applications []string) []string {
 		for _, b := range chosen[i+1:] {
 			if ofA := clashes(a.NFSOptions, b.NFSOptions); len(ofA) > 0 {
 				conflicts = append(conflicts, fmt.Sprintf("On NFS %s wants %s, but %s wants %s: give each a mount of its own.",
-					a.Name, list(ofA), b.Name, list(clashes(b.NFSOptions, a.NFSOptions))))
+					a.Name, prose.List(ofA), b.Name, prose.List(clashes(b.NFSOptions, a.NFSOptions))))
 			}
 		}
 	}
@@ -85,13 +65,13 @@ func (p *Profiles) Conflicts(applications []string) []string {
 func (p *Profile) notes(run *results.Run) []string {
 	var notes []string
 	for _, note := range p.Notes {
-		if len(note.On) == 0 || slices.ContainsFunc(run.Hosts, onType(note.On...)) {
+		if len(note.On) == 0 || slices.ContainsFunc(run.Hosts, fskind.OneOf(note.On...)) {
 			notes = append(notes, note.Text)
 		}
 	}
 	for _, host := range run.Hosts {
-		if wanted := clashes(p.NFSOptions, host.Options); isNFS(host) && len(wanted) > 0 {
-			notes = appendNew(notes, fmt.Sprintf("The vendor asks for %s, but the mount has %s.", list(wanted), list(clashes(host.Options, wanted))))
+		if wanted := clashes(p.NFSOptions, host.Options); fskind.NFS(host) && len(wanted) > 0 {
+			notes = distinct.Append(notes, fmt.Sprintf("The vendor asks for %s, but the mount has %s.", prose.List(wanted), prose.List(clashes(host.Options, wanted))))
 		}
 	}
 	return notes

@@ -149,10 +149,6 @@ func (p *Profiles) find(name string) *Profile {
 	return nil
 }
 
-func aspects() []results.Aspect {
-	return []results.Aspect{results.AspectLocking, results.AspectFailover, results.AspectLatency}
-}
-
 func (p *Profile) rules(aspect results.Aspect) []Rule {
 	return slices.DeleteFunc(slices.Clone(p.Rules), func(rule Rule) bool { return rule.Aspect != aspect })
 }

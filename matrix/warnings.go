@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"locktrial/internal/distinct"
+	"locktrial/internal/fskind"
 	"locktrial/internal/plain"
 	"locktrial/results"
 )
@@ -21,13 +23,13 @@ func Warnings(run *results.Run) []string {
 		hosts hostTest
 		text  string
 	}{
-		{isLocal, "The directory is on a local filesystem on %s. If it should be a share, the mount is missing."},
-		{hostTest(isNFS).with("soft", "softerr"), "The mount is soft on %s: in a long outage writes fail instead of waiting, and an application that ignores the error loses data."},
+		{fskind.Local, "The directory is on a local filesystem on %s. If it should be a share, the mount is missing."},
+		{hostTest(fskind.NFS).with("soft", "softerr"), "The mount is soft on %s: in a long outage writes fail instead of waiting, and an application that ignores the error loses data."},
 		{recoversLostLocks, "nfs.recover_lost_locks is set on %s: a lost lock is taken back silently, even after another host has written under it."},
-		{hostTest(isSMB).with("nostrictsync"), "The mount has nostrictsync on %s: fsync does not reach the server, so it is fast and makes nothing durable."},
-		{hostTest(isSMB).with("cache=loose"), "The mount has cache=loose on %s: a host may read stale data, even under a lock."},
-		{hostTest(isNFS).with("nocto"), "The mount has nocto on %s: a file that is opened without a lock may show stale data."},
-		{hostTest(isCluster).with("nobarrier", "barrier=0"), "Write barriers are off on %s: synced data can be lost with the disk's cache."},
+		{hostTest(fskind.SMB).with("nostrictsync"), "The mount has nostrictsync on %s: fsync does not reach the server, so it is fast and makes nothing durable."},
+		{hostTest(fskind.SMB).with("cache=loose"), "The mount has cache=loose on %s: a host may read stale data, even under a lock."},
+		{hostTest(fskind.NFS).with("nocto"), "The mount has nocto on %s: a file that is opened without a lock may show stale data."},
+		{hostTest(fskind.Cluster).with("nobarrier", "barrier=0"), "Write barriers are off on %s: synced data can be lost with the disk's cache."},
 	} {
 		if hosts := hostsWhere(run, risk.hosts); len(hosts) > 0 {
 			warnings = append(warnings, fmt.Sprintf(risk.text, shortList(hosts)))
@@ -56,12 +58,12 @@ func Unseen(run *results.Run) []string {
 		hosts hostTest
 		text  string
 	}{
-		{isNFS, "Whether the export is sync: an async one looks the same, only faster, until the server loses power."},
-		{isNFSv3, "Whether the server's sm-notify reaches the clients after a restart: if not, they lose their locks and are not told."},
-		{isSMB, "Whether the server honours a flush (Samba's strict sync), and how long it keeps a silent client's locks."},
-		{func(host results.Host) bool { return isNFS(host) || isSMB(host) }, "Whether programs on the server, or clients of another protocol, respect these locks."},
-		{isCluster, "Whether the cluster's fencing works: a dead node's locks are freed only after it."},
-		{isFUSE, "What the FUSE daemon does with locks and fsync when it restarts or loses its back end."},
+		{fskind.NFS, "Whether the export is sync: an async one looks the same, only faster, until the server loses power."},
+		{fskind.NFSv3, "Whether the server's sm-notify reaches the clients after a restart: if not, they lose their locks and are not told."},
+		{fskind.SMB, "Whether the server honours a flush (Samba's strict sync), and how long it keeps a silent client's locks."},
+		{fskind.Served, "Whether programs on the server, or clients of another protocol, respect these locks."},
+		{fskind.Cluster, "Whether the cluster's fencing works: a dead node's locks are freed only after it."},
+		{fskind.FUSE, "What the FUSE daemon does with locks and fsync when it restarts or loses its back end."},
 		{anyHost, "Whether the write caches under the filesystem survive a power cut."},
 	} {
 		if slices.ContainsFunc(run.Hosts, blind.hosts) {
@@ -71,13 +73,13 @@ func Unseen(run *results.Run) []string {
 	return unseen
 }
 
-func recoversLostLocks(host results.Host) bool { return isNFSv4(host) && host.RecoverLostLocks }
+func recoversLostLocks(host results.Host) bool { return fskind.NFSv4(host) && host.RecoverLostLocks }
 
 // namesakes returns the hosts that share an NFSv4 client name with another kernel.
 func namesakes(run *results.Run) []string {
 	return hostsWhere(run, func(host results.Host) bool {
-		return isNFSv4(host) && host.NFSClientName != "" && slices.ContainsFunc(run.Hosts, func(other results.Host) bool {
-			return isNFSv4(other) && other.NFSClientName == host.NFSClientName && other.BootID != host.BootID
+		return fskind.NFSv4(host) && host.NFSClientName != "" && slices.ContainsFunc(run.Hosts, func(other results.Host) bool {
+			return fskind.NFSv4(other) && other.NFSClientName == host.NFSClientName && other.BootID != host.BootID
 		})
 	})
 }
@@ -85,7 +87,7 @@ func namesakes(run *results.Run) []string {
 func uids(run *results.Run) []string {
 	var ids []string
 	for _, host := range run.Hosts {
-		ids = appendNew(ids, strconv.Itoa(host.UID))
+		ids = distinct.Append(ids, strconv.Itoa(host.UID))
 	}
 	return ids
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"locktrial/internal/advice"
+	"locktrial/internal/target"
 	"locktrial/internal/worker"
 )
 
@@ -59,13 +60,8 @@ func lookUp(user string) (worker.Identity, error) {
 }
 
 func numeric(user string) (worker.Identity, error) {
-	first, second, both := strings.Cut(user, ":")
-	if !both {
-		second = first
-	}
-	uid, uidErr := strconv.ParseUint(first, 10, 31)
-	gid, gidErr := strconv.ParseUint(second, 10, 31)
-	if uidErr != nil || gidErr != nil {
+	uid, gid, ok := target.ParseIDs(user)
+	if !ok {
 		return worker.Identity{}, advice.With(fmt.Errorf("there is no user %q", user), "--user takes a name, or UID:GID")
 	}
 	return worker.Identity{UID: int(uid), GID: int(gid), Groups: []int{int(gid)}}, nil

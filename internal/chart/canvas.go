@@ -4,7 +4,6 @@ package chart
 
 import (
 	"fmt"
-	"html"
 	"math"
 	"strings"
 	"time"
@@ -74,18 +73,16 @@ func label(nanoseconds float64) string {
 
 type canvas struct{ strings.Builder }
 
-func escape(text string) string { return html.EscapeString(plain.Line(text)) }
-
 func newCanvas(class string, width, height float64, description string) *canvas {
 	c := new(canvas)
-	fmt.Fprintf(c, `<svg class="%s" viewBox="0 0 %.0f %.0f" role="img" aria-label="%s">`, class, width, height, escape(description))
+	fmt.Fprintf(c, `<svg class="%s" viewBox="0 0 %.0f %.0f" role="img" aria-label="%s">`, class, width, height, page.Escape(description))
 	return c
 }
 
 func (c *canvas) done() page.SVG { return page.SVG(c.String() + "</svg>") }
 
 func (c *canvas) text(at point, anchor, text string) {
-	fmt.Fprintf(c, `<text x="%.1f" y="%.1f" text-anchor="%s">%s</text>`, at.x, at.y, anchor, escape(text))
+	fmt.Fprintf(c, `<text x="%.1f" y="%.1f" text-anchor="%s">%s</text>`, at.x, at.y, anchor, page.Escape(text))
 }
 
 func (c *canvas) rule(class string, from, to point) {

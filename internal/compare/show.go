@@ -3,10 +3,11 @@ package compare
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
+	"locktrial/internal/distinct"
 	"locktrial/internal/page"
+	"locktrial/internal/prose"
 	"locktrial/results"
 )
 
@@ -26,7 +27,7 @@ func (r Result) Show(p page.Page, verbose bool) {
 		weight  Weight
 		heading string
 	}{
-		{Regression, "Regressions"}, {Unconfirmed, "Not tested again"}, {Improvement, "Improvements"}, {Neutral, "Other changes"},
+		{Regression, "Regressions"}, {Unconfirmed, "Not tested again, or in doubt"}, {Improvement, "Improvements"}, {Neutral, "Other changes"},
 	} {
 		p.Heading(section.heading)
 		p.Facts(facts(r.with(section.weight), verbose))
@@ -55,17 +56,15 @@ func facts(changes []Change, verbose bool) []page.Fact {
 		if change.Kind == Environment {
 			change.Subject = subject
 		}
-		if !slices.Contains(alike, change) {
-			alike = append(alike, change)
-		}
+		alike = distinct.Append(alike, change)
 		subjects[change] = append(subjects[change], subject)
 	}
 	var facts []page.Fact
 	for _, change := range alike {
 		names := subjects[change]
 		text := strings.Join(names, ", ")
-		if limit := 8; !verbose && len(names) > limit {
-			text = fmt.Sprintf("%s and %d more", strings.Join(names[:limit-2], ", "), len(names)-limit+2)
+		if !verbose {
+			text = prose.Some(names, 7)
 		}
 		text += ":"
 		if change.Old != "" {

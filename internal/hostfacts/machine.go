@@ -4,7 +4,6 @@ package hostfacts
 
 import (
 	"cmp"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
+	"locktrial/internal/proc"
 	"locktrial/results"
 )
 
@@ -29,7 +29,7 @@ func Machine() results.Host {
 		Machine:  machineKind(),
 	}
 	if mounts, err := Mounts(); err == nil && bootIDIsTheKernels(mounts) {
-		host.BootID = read(bootIDFile)
+		host.BootID = proc.Text(bootIDFile)
 	}
 	return host
 }
@@ -48,10 +48,10 @@ func bootIDIsTheKernels(mounts []*mountinfo.Info) bool {
 }
 
 func machineKind() string {
-	vendor, product := read("/sys/class/dmi/id/sys_vendor"), read("/sys/class/dmi/id/product_name")
-	hypervisor := read("/sys/hypervisor/type")
+	vendor, product := proc.Text("/sys/class/dmi/id/sys_vendor"), proc.Text("/sys/class/dmi/id/product_name")
+	hypervisor := proc.Text("/sys/hypervisor/type")
 	// Only x86 has a CPU flag for it. Elsewhere the firmware's names have to do.
-	virtual := hypervisor != "" || slices.Contains(strings.Fields(read("/proc/cpuinfo")), "hypervisor")
+	virtual := hypervisor != "" || slices.Contains(strings.Fields(proc.Text("/proc/cpuinfo")), "hypervisor")
 	if runtime.GOARCH != "amd64" {
 		for _, sign := range []string{"QEMU", "KVM", "Virtual", "VMware", "Google", "Amazon EC2"} {
 			virtual = virtual || strings.Contains(vendor+product, sign) && !strings.Contains(product, "metal")
@@ -61,10 +61,4 @@ func machineKind() string {
 		return "bare metal"
 	}
 	return "virtual (" + cmp.Or(vendor, hypervisor, "unknown hypervisor") + ")"
-}
-
-// read returns a small file's text, or "" if it cannot be read.
-func read(path string) string {
-	text, _ := os.ReadFile(path)
-	return strings.TrimSpace(string(text))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 
+	"locktrial/internal/proc"
 	"locktrial/internal/secret"
 	"locktrial/results"
 )
@@ -34,11 +35,11 @@ func OnMount(mount *mountinfo.Info) results.Host {
 	host.MountPoint, host.FSType = mount.Mountpoint, mount.FSType
 	host.Source, host.Options = secret.FromSource(mount.Source), Options(mount)
 	if mount.FSType == "nfs4" {
-		host.Lease = lease(read("/proc/self/mountstats"), mount.Mountpoint)
-		host.RecoverLostLocks = read("/sys/module/nfs/parameters/recover_lost_locks") == "Y"
+		host.Lease = lease(proc.Text("/proc/self/mountstats"), mount.Mountpoint)
+		host.RecoverLostLocks = proc.Text("/sys/module/nfs/parameters/recover_lost_locks") == "Y"
 		host.NFSClientName = host.Hostname
-		identifier := strings.TrimPrefix(read("/sys/fs/nfs/net/nfs_client/identifier"), "(null)")
-		if unique := cmp.Or(identifier, read("/sys/module/nfs/parameters/nfs4_unique_id")); unique != "" {
+		identifier := strings.TrimPrefix(proc.Text("/sys/fs/nfs/net/nfs_client/identifier"), "(null)")
+		if unique := cmp.Or(identifier, proc.Text("/sys/module/nfs/parameters/nfs4_unique_id")); unique != "" {
 			host.NFSClientName = unique + "/" + host.Hostname
 		}
 	}

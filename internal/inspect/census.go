@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"locktrial/internal/distinct"
 	"locktrial/internal/proc"
 )
 
@@ -120,9 +121,9 @@ func (c census) sight() Sight {
 		case !found && !lock.Waiting && os.Geteuid() != 0:
 			sight.Hidden++
 		case inside && filepath.Dir(beside) == ".":
-			sight.Nearby = appendNew(sight.Nearby, beside)
+			sight.Nearby = distinct.Append(sight.Nearby, beside)
 		case owner.deleted && c.files[filepath.Base(owner.path)] != 0:
-			sight.Nearby = appendNew(sight.Nearby, fmt.Sprintf("%s (deleted; pid %d)", owner.path, owner.pid))
+			sight.Nearby = distinct.Append(sight.Nearby, fmt.Sprintf("%s (deleted; pid %d)", owner.path, owner.pid))
 		}
 	}
 	sight.Uses = append(sight.Uses, c.unlisted(listed)...)

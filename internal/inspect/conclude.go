@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"locktrial/internal/distinct"
 	"locktrial/internal/proc"
 )
 
@@ -148,7 +149,10 @@ func (q *inquiry) hostFailed() bool {
 	var failed, hints []string
 	for _, sight := range q.Hosts {
 		if sight.Problem != "" {
-			failed, hints = append(failed, sight.Name), appendNew(hints, sight.Hint)
+			failed = append(failed, sight.Name)
+		}
+		if sight.Hint != "" {
+			hints = distinct.Append(hints, sight.Hint)
 		}
 	}
 	if len(failed) == 0 {
@@ -190,9 +194,9 @@ func (q *inquiry) lockGuardsNothing() bool {
 func (q *inquiry) held() bool {
 	var holds, next []string
 	for _, h := range q.holders {
-		holds = appendNew(holds, fmt.Sprintf("%s holds %q", h, h.File))
+		holds = distinct.Append(holds, fmt.Sprintf("%s holds %q", h, h.File))
 		if strings.Contains(h.State, "stop") {
-			next = appendNew(next, h.String()+" is stopped, and keeps its lock until it is continued or ended")
+			next = distinct.Append(next, h.String()+" is stopped, and keeps its lock until it is continued or ended")
 		}
 	}
 	if len(holds) == 0 {
@@ -205,9 +209,9 @@ func (q *inquiry) noHolder() bool {
 	var files, free []string
 	for _, sight := range q.Hosts {
 		for _, file := range sight.Files {
-			files = appendNew(files, file.Name)
+			files = distinct.Append(files, file.Name)
 			if file.Query == Unlocked && sight.localBy(proc.Fcntl) == "" {
-				free = appendNew(free, strconv.Quote(file.Name))
+				free = distinct.Append(free, strconv.Quote(file.Name))
 			}
 		}
 	}
@@ -237,20 +241,11 @@ func (q *inquiry) noteUnseen() {
 		}
 		for _, h := range q.holders {
 			if by := sight.localBy(h.API); by != "" && q.Conclusion == Held {
-				q.Unseen = appendNew(q.Unseen, fmt.Sprintf("a second holder on a host that was not inspected, which %s allows", by))
+				q.Unseen = distinct.Append(q.Unseen, fmt.Sprintf("a second holder on a host that was not inspected, which %s allows", by))
 			}
 		}
 		if slices.ContainsFunc(sight.Files, func(file File) bool { return file.Query == Unlocked }) && q.Conclusion != TwoHolders {
-			q.Unseen = appendNew(q.Unseen, sight.blindSpots()...)
+			q.Unseen = distinct.Append(q.Unseen, sight.blindSpots()...)
 		}
 	}
-}
-
-func appendNew(texts []string, more ...string) []string {
-	for _, text := range more {
-		if text != "" && !slices.Contains(texts, text) {
-			texts = append(texts, text)
-		}
-	}
-	return texts
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	"locktrial/internal/advice"
+	"locktrial/internal/distinct"
 	"locktrial/internal/plain"
 	"locktrial/internal/target"
 	"locktrial/internal/transport"
@@ -67,8 +67,8 @@ func Inspect(ctx context.Context, targets []target.Target, options Options) (Rep
 func lockedNames(sights []Sight) []string {
 	var names []string
 	for _, holder := range holdersIn(sights) {
-		if !sillyRenamed(holder.File) && !slices.Contains(names, holder.File) {
-			names = append(names, holder.File)
+		if !sillyRenamed(holder.File) {
+			names = distinct.Append(names, holder.File)
 		}
 	}
 	return names

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"slices"
 
 	"locktrial/internal/hostfacts"
+	"locktrial/internal/patience"
 	"locktrial/internal/proc"
 	"locktrial/internal/transport"
 )
@@ -38,7 +40,8 @@ func Serve(stdin io.Reader, stdout io.Writer) error {
 
 // look gathers a host's sight. What /proc knows is reported even when the mount hangs.
 func look(asked request) Sight {
-	target, problem := within(asked.Patience, func() (store, error) { return locate(asked.Path) })
+	ctx := context.Background()
+	target, problem := patience.Within(ctx, asked.Patience, func() (store, error) { return locate(asked.Path) })
 	if problem != nil {
 		target = store{dir: filepath.Dir(filepath.Clean(asked.Path)), only: filepath.Base(asked.Path)}
 	}
@@ -51,7 +54,7 @@ func look(asked request) Sight {
 	c := census{store: target, device: proc.DeviceOf(mount), locks: locks, open: descriptors(mounts)}
 	if problem == nil {
 		var checked census
-		if checked, problem = within(asked.Patience, func() (census, error) { return c.checked(asked.Names) }); problem == nil {
+		if checked, problem = patience.Within(ctx, asked.Patience, func() (census, error) { return c.checked(asked.Names) }); problem == nil {
 			c = checked
 		}
 	}
@@ -63,7 +66,7 @@ func look(asked request) Sight {
 	for _, name := range slices.Sorted(maps.Keys(c.files)) {
 		file := File{Name: name, Inode: c.files[name]}
 		if asked.Query && problem == nil && name != "." {
-			file.Query, problem = within(asked.Patience, func() (Answer, error) { return query(filepath.Join(target.dir, name)) })
+			file.Query, problem = patience.Within(ctx, asked.Patience, func() (Answer, error) { return query(filepath.Join(target.dir, name)) })
 		}
 		sight.Files = append(sight.Files, file)
 	}
@@ -75,7 +78,7 @@ func look(asked request) Sight {
 
 func hintFor(problem error) string {
 	switch {
-	case errors.Is(problem, errHung):
+	case errors.Is(problem, patience.ErrHung):
 		return "check the storage server and the network to it; dmesg on the host says what it waits for"
 	case errors.Is(problem, fs.ErrPermission):
 		return "log in as the application's account, or add --sudo"

@@ -7,11 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
-
-	"locktrial/internal/plain"
 )
 
 // This file has every call that touches the mount, and so can hang.
@@ -28,28 +25,6 @@ type store struct {
 	// files holds the lock files that exist, by name. It is nil if the mount did not answer.
 	files map[string]uint64
 }
-
-// within gives up on a call after a while, and leaves it behind.
-func within[T any](patience time.Duration, call func() (T, error)) (T, error) {
-	type outcome struct {
-		value T
-		err   error
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		value, err := call()
-		done <- outcome{value, err}
-	}()
-	select {
-	case got := <-done:
-		return got.value, got.err
-	case <-time.After(patience):
-		var none T
-		return none, fmt.Errorf("%w within %s", errHung, plain.Duration(patience))
-	}
-}
-
-var errHung = errors.New("the mount did not answer")
 
 // locate follows symlinks, since /proc gives real paths. A lock file may be missing: it may have been deleted.
 func locate(path string) (store, error) {

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
 	"locktrial/internal/advice"
+	"locktrial/internal/target"
 )
 
 // Spec says which volume to test, and with what pods.
@@ -29,19 +29,14 @@ type Spec struct {
 // User is the identity of the pods' processes.
 type User struct{ UID, GID int32 }
 
-// ParseUser reads UID[:GID]. Without a GID, the group has the user's number.
+// ParseUser reads UID[:GID].
 func ParseUser(text string) (User, error) {
-	user, group, hasGroup := strings.Cut(text, ":")
-	if !hasGroup {
-		group = user
-	}
-	uid, uidErr := strconv.ParseUint(user, 10, 31)
-	gid, gidErr := strconv.ParseUint(group, 10, 31)
-	if uidErr != nil || gidErr != nil {
+	uid, gid, ok := target.ParseIDs(text)
+	if !ok {
 		return User{}, advice.With(fmt.Errorf("--user is %q, and must be UID or UID:GID in numbers", text),
 			"give the runAsUser and runAsGroup of the application's pods")
 	}
-	return User{int32(uid), int32(gid)}, nil
+	return User{uid, gid}, nil
 }
 
 // Check finds what is wrong with a spec without asking the cluster.

@@ -12,39 +12,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	"locktrial/internal/hostfacts"
+	"locktrial/internal/patience"
 	"locktrial/internal/proc"
 	"locktrial/internal/target"
 )
 
-// patience bounds each wait for the mount, since a hung one is a good reason to trace.
-const patience = 2 * time.Second
-
-var errNoAnswer = errors.New("no answer")
-
-// patiently leaves behind a function that hangs.
-func patiently[T any](ctx context.Context, ask func() (T, error)) (none T, err error) {
-	type answer struct {
-		value T
-		err   error
-	}
-	answered := make(chan answer, 1)
-	go func() {
-		value, err := ask()
-		answered <- answer{value, err}
-	}()
-	select {
-	case got := <-answered:
-		return got.value, got.err
-	case <-time.After(patience):
-		return none, errNoAnswer
-	case <-ctx.Done():
-		return none, ctx.Err()
-	}
-}
+// longestWait bounds each wait for the mount, since a hung one is a good reason to trace.
+const longestWait = 2 * time.Second
 
 // withOpen patiently calls use with a descriptor of path.
 func withOpen[T any](ctx context.Context, path string, use func(fd int) (T, error)) (T, error) {
-	return patiently(ctx, func() (none T, err error) {
+	return patience.Within(ctx, longestWait, func() (none T, err error) {
 		fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC|unix.O_DIRECTORY, 0) // O_DIRECTORY sets off an automount
 		if errors.Is(err, unix.ENOTDIR) {
 			fd, err = unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
@@ -59,10 +37,8 @@ func withOpen[T any](ctx context.Context, path string, use func(fd int) (T, erro
 
 // FindMount returns the mount that holds path. If the storage is in trouble, it goes by the name alone.
 func FindMount(ctx context.Context, path string) (*mountinfo.Info, error) {
-	id, openErr := withOpen(ctx, path, func(fd int) (int, error) {
-		return proc.Number(fmt.Sprintf("/proc/self/fdinfo/%d", fd), "mnt_id")
-	})
-	inTrouble := slices.ContainsFunc([]error{errNoAnswer, unix.EIO, unix.ESTALE, unix.EHOSTDOWN, unix.ETIMEDOUT, unix.ENOTCONN},
+	id, openErr := withOpen(ctx, path, proc.MountID)
+	inTrouble := slices.ContainsFunc([]error{patience.ErrHung, unix.EIO, unix.ESTALE, unix.EHOSTDOWN, unix.ETIMEDOUT, unix.ENOTCONN},
 		func(trouble error) bool { return errors.Is(openErr, trouble) })
 	if openErr != nil && !inTrouble {
 		return nil, fmt.Errorf("%s: %w", path, openErr)

@@ -13,6 +13,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 
 	"locktrial/bpf"
+	"locktrial/internal/patience"
 	"locktrial/internal/plain"
 	"locktrial/internal/tracing"
 	"locktrial/results"
@@ -45,9 +46,9 @@ func Watch(ctx context.Context, options Options, out, notes io.Writer) error {
 	}
 	start := bpf.Now()
 	// Reading /proc waits for any process that is stuck in exec.
-	waiters, err := patiently(ctx, func() ([]waiter, error) { return findWaiters(options.Mount, options.PIDs), nil })
+	waiters, err := patience.Within(ctx, longestWait, func() ([]waiter, error) { return findWaiters(options.Mount, options.PIDs), nil })
 	gaps := gapsOf(ctx, tracer, options.Path)
-	if errors.Is(err, errNoAnswer) {
+	if errors.Is(err, patience.ErrHung) {
 		gaps = append(gaps, "reading /proc took too long, so calls that are blocked already will not show")
 	}
 	for _, gap := range gaps {

@@ -15,7 +15,8 @@ var style string
 // HTML is a Page in one file, with no script, whose policy forbids any request.
 type HTML struct{ buffer }
 
-func escape(text string) string { return html.EscapeString(plain.Line(text)) }
+// Escape makes text safe in an element or a quoted attribute of HTML or SVG.
+func Escape(text string) string { return html.EscapeString(plain.Line(text)) }
 
 // NewHTML returns a page with a title and a line under it.
 func NewHTML(title, byline string) *HTML {
@@ -34,7 +35,7 @@ func NewHTML(title, byline string) *HTML {
 <body>
 <header><h1>%[1]s</h1><p>%[3]s</p></header>
 <main>
-`, escape(title), style, escape(byline))
+`, Escape(title), style, Escape(byline))
 	return h
 }
 
@@ -49,7 +50,7 @@ func badge(cell Cell) string {
 	if cell.Text == "" {
 		return ""
 	}
-	return `<span class="mark ` + escape(string(cell.Tone)) + `">` + escape(cell.Text) + "</span> "
+	return `<span class="mark ` + Escape(string(cell.Tone)) + `">` + Escape(cell.Text) + "</span> "
 }
 
 // Gap implements Page.
@@ -58,22 +59,22 @@ func (h *HTML) Gap() {}
 // Title implements Page.
 func (h *HTML) Title(text string) {
 	h.heading = ""
-	h.printf("<h2>%s</h2>\n", escape(text))
+	h.printf("<h2>%s</h2>\n", Escape(text))
 }
 
 // Heading implements Page.
-func (h *HTML) Heading(text string) { h.heading = "<h3>" + escape(text) + "</h3>\n" }
+func (h *HTML) Heading(text string) { h.heading = "<h3>" + Escape(text) + "</h3>\n" }
 
 // Banner implements Page.
 func (h *HTML) Banner(word Cell, rest string) {
 	h.printf("<p class=\"banner %s\"><strong>%s</strong> <span>%s</span></p>\n",
-		escape(string(word.Tone)), escape(word.Text), escape(strings.ReplaceAll(rest, "   ", " · ")))
+		Escape(string(word.Tone)), Escape(word.Text), Escape(strings.ReplaceAll(rest, "   ", " · ")))
 }
 
 // Paragraph implements Page.
 func (h *HTML) Paragraph(text string) {
 	if text != "" {
-		h.printf("<p>%s</p>\n", escape(text))
+		h.printf("<p>%s</p>\n", Escape(text))
 	}
 }
 
@@ -81,7 +82,7 @@ func (h *HTML) Paragraph(text string) {
 func (h *HTML) Code(lines []string) {
 	text := ""
 	for _, line := range lines {
-		text += escape(line) + "\n"
+		text += Escape(line) + "\n"
 	}
 	if text != "" {
 		h.printf("<pre>%s</pre>\n", text)
@@ -90,7 +91,7 @@ func (h *HTML) Code(lines []string) {
 
 // Fold implements Page. Folds that are marked Bad or Doubtful are printed open.
 func (h *HTML) Fold(mark Cell, summary string, body func()) {
-	h.printf("<details class=\"%s\"><summary>%s%s</summary>\n", escape(string(mark.Tone)), badge(mark), escape(summary))
+	h.printf("<details class=\"%s\"><summary>%s%s</summary>\n", Escape(string(mark.Tone)), badge(mark), Escape(summary))
 	body()
 	h.heading = ""
 	h.printf("</details>\n")
@@ -104,9 +105,9 @@ func (h *HTML) Facts(facts []Fact) {
 	h.printf("<dl>\n")
 	for i, fact := range facts {
 		if i == 0 || facts[i-1].Name != fact.Name {
-			h.printf("<dt>%s</dt>", escape(fact.Name))
+			h.printf("<dt>%s</dt>", Escape(fact.Name))
 		}
-		text := escape(fact.Text)
+		text := Escape(fact.Text)
 		if fact.Command {
 			text = "<code>" + text + "</code>"
 		}
@@ -124,17 +125,17 @@ func (h *HTML) Table(table Table) {
 		if table.numeric(column) {
 			return "number"
 		}
-		return escape(string(tone))
+		return Escape(string(tone))
 	}
 	h.printf("<div class=\"table\"><table>\n<thead><tr>")
 	for i, head := range table.Head {
-		h.printf(`<th scope="col" class="%s">%s</th>`, class(i, Neutral), escape(head))
+		h.printf(`<th scope="col" class="%s">%s</th>`, class(i, Neutral), Escape(head))
 	}
 	h.printf("</tr></thead>\n<tbody>\n")
 	for _, row := range table.Rows {
-		h.printf(`<tr><th scope="row" class="%s">%s</th>`, escape(string(row[0].Tone)), escape(row[0].Text))
+		h.printf(`<tr><th scope="row" class="%s">%s</th>`, Escape(string(row[0].Tone)), Escape(row[0].Text))
 		for i, cell := range row[1:] {
-			h.printf(`<td class="%s">%s</td>`, class(i+1, cell.Tone), escape(cell.Text))
+			h.printf(`<td class="%s">%s</td>`, class(i+1, cell.Tone), Escape(cell.Text))
 		}
 		h.printf("</tr>\n")
 	}
@@ -155,7 +156,7 @@ func (h *HTML) Figures(figures ...Figure) {
 	text := ""
 	for _, figure := range figures {
 		if figure.Picture != "" {
-			text += "<figure><figcaption>" + escape(figure.Caption) + "</figcaption>" + string(figure.Picture) + "</figure>\n"
+			text += "<figure><figcaption>" + Escape(figure.Caption) + "</figcaption>" + string(figure.Picture) + "</figure>\n"
 		}
 	}
 	if text != "" {

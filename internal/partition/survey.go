@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"locktrial/internal/advice"
+	"locktrial/internal/fskind"
 	"locktrial/internal/hostfacts"
 	"locktrial/internal/proc"
 	"locktrial/results"
@@ -46,7 +47,7 @@ func Survey(name string, mount *mountinfo.Info, mounts []*mountinfo.Info, paths 
 
 // plan is the part of a survey that follows from the mount table.
 func plan(mount *mountinfo.Info, mounts []*mountinfo.Info, paths []string) (cut Cut, affected []*mountinfo.Info, err error) {
-	if mount.FSType == "ocfs2" || mount.FSType == "gfs2" {
+	if fskind.Cluster(results.Host{FSType: mount.FSType}) {
 		return cut, nil, advice.With(fmt.Errorf("on %s a partition could get a node fenced", mount.FSType),
 			"rehearse --fault host-crash instead; or, on a cluster that may lose a node, "+useHooks)
 	}

@@ -9,10 +9,10 @@ import (
 	"strings"
 )
 
-// Text returns a file's contents, or "" for a process that has gone or is not ours to see.
+// Text returns a file's contents, or "" if it cannot be read, as when its process has gone.
 func Text(path string) string {
 	text, _ := os.ReadFile(path)
-	return strings.TrimSuffix(string(text), "\n")
+	return strings.TrimSpace(string(text))
 }
 
 // Field returns the value of the line "name: value", or "".
@@ -33,3 +33,6 @@ func Number(path, name string) (int, error) {
 	}
 	return number, nil
 }
+
+// MountID returns the id in mountinfo of the mount that one of our descriptors is on.
+func MountID(fd int) (int, error) { return Number(fmt.Sprintf("/proc/self/fdinfo/%d", fd), "mnt_id") }

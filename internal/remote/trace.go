@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"locktrial/internal/agent"
+	"locktrial/internal/fskind"
 	"locktrial/internal/scene"
 	"locktrial/internal/tracing"
 	"locktrial/results"
@@ -41,10 +42,10 @@ func (h *Host) Attribute(ctx context.Context, steps []*scene.Step) {
 // it: mountstats does not count NFSv3's.
 func (h *Host) RPCs(ctx context.Context) (sent []results.RPCStats, showsLocks bool) {
 	reply, err := h.Ask(ctx, agent.Request{Op: agent.Window})
-	switch h.facts.FSType {
-	case "nfs4":
+	switch {
+	case fskind.NFSv4(h.facts):
 		showsLocks = h.source == results.SourceMountstats || reply.Whole
-	case "nfs", "cifs", "smb3":
+	case fskind.Served(h.facts):
 		showsLocks = h.source == results.SourceEBPF && reply.Whole
 	}
 	return reply.Sent, showsLocks && err == nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"locktrial/internal/page"
+	"locktrial/internal/prose"
 	"locktrial/results"
 )
 
@@ -49,7 +50,7 @@ func (c *column) briefVerdicts(p page.Page) {
 			}
 			text := strings.Join(names, ", ")
 			if grade == results.GradeUntested && len(names) > 3 {
-				text = counted(len(names), "application")
+				text = prose.Count(len(names), "application")
 			}
 			cell := gradeCell(grade)
 			facts = append(facts, page.Fact{Name: string(aspect), Mark: cell, Text: text})

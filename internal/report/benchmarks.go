@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"locktrial/internal/page"
+	"locktrial/internal/prose"
 	"locktrial/results"
 )
 
@@ -84,7 +85,7 @@ func (c *column) busiestRPCs() []page.Fact {
 		for _, rpc := range rpcs {
 			parts = append(parts, fmt.Sprintf("%d %s of %s", rpc.Latency.Samples, rpc.Procedure, duration(rpc.Latency.Mean)))
 		}
-		return []page.Fact{{Name: "RPCs", Text: fmt.Sprintf("%s on %s: %s", benchmark.ID, benchmark.Host, some(parts, 2))}}
+		return []page.Fact{{Name: "RPCs", Text: fmt.Sprintf("%s on %s: %s", benchmark.ID, benchmark.Host, prose.Some(parts, 2))}}
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"locktrial/internal/distinct"
 	"locktrial/internal/page"
 	"locktrial/results"
 )
@@ -127,5 +128,5 @@ func legend(columns []*column, tables ...page.Table) string {
 			parts = append(parts, sameHostStar+" "+sameHostLegend)
 		}
 	}
-	return joined("; ", unique(parts)...)
+	return joined("; ", distinct.Of(parts)...)
 }

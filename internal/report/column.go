@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"locktrial/internal/distinct"
+	"locktrial/internal/prose"
 	"locktrial/matrix"
 	"locktrial/probes"
 	"locktrial/results"
@@ -34,7 +36,7 @@ func judge(runs []*results.Run, options Options) []*column {
 		c.Verdicts = options.Profiles.Judge(run)
 		c.outcome = options.Profiles.Conclude(&c.Run, options.Policy)
 		c.findings = matrix.Diagnose(run)
-		c.conflicts = options.Profiles.Conflicts(unique(demanded))
+		c.conflicts = options.Profiles.Conflicts(distinct.Of(demanded))
 		base := cmp.Or(run.Label, c.everyHost(func(h results.Host) string { return h.FSType }), "run")
 		c.name = base
 		for n := 2; taken[c.name]; n++ {
@@ -54,7 +56,7 @@ func (c *column) everyHost(fact func(results.Host) string) string {
 			values = append(values, value)
 		}
 	}
-	return some(unique(values), 3)
+	return prose.Some(distinct.Of(values), 3)
 }
 
 func (c *column) demands(application string) bool {
@@ -90,7 +92,7 @@ func inCatalogueOrder(ids []string) []string {
 	for i, entry := range catalogue {
 		fromEnd[entry.ID] = i - len(catalogue)
 	}
-	ids = unique(ids)
+	ids = distinct.Of(ids)
 	slices.SortStableFunc(ids, func(a, b string) int { return fromEnd[a] - fromEnd[b] })
 	return ids
 }

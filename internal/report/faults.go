@@ -5,6 +5,7 @@ import (
 
 	"locktrial/internal/page"
 	"locktrial/internal/plain"
+	"locktrial/internal/prose"
 	"locktrial/results"
 )
 
@@ -26,7 +27,7 @@ func timeline(p page.Page, fault results.Fault, full bool) {
 	if overlap := fault.Overlap; overlap.Writes > 0 {
 		facts = append(facts, page.Fact{Name: "overlap", Mark: page.Cell{Text: "TWO WRITERS", Tone: page.Bad}, Text: fmt.Sprintf(
 			"for %s, from %+.2fs to %+.2fs: the storage acknowledged %s from %s after %s took over", plain.Duration(overlap.To-overlap.From),
-			overlap.From.Seconds(), overlap.To.Seconds(), counted(overlap.Writes, "write"), fault.Holder, fault.Standby)})
+			overlap.From.Seconds(), overlap.To.Seconds(), prose.Count(overlap.Writes, "write"), fault.Holder, fault.Standby)})
 	}
 	p.Facts(append(facts, page.Fact{Name: "note", Text: fault.Note}))
 }

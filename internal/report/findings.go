@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"locktrial/internal/distinct"
 	"locktrial/internal/page"
 	"locktrial/internal/plain"
+	"locktrial/internal/prose"
 	"locktrial/matrix"
 	"locktrial/results"
 )
@@ -81,7 +83,7 @@ func (c *column) advice(finding matrix.Finding) []page.Fact {
 		}
 	}
 	return []page.Fact{
-		{Name: "hosts", Text: joined("; ", unique(between)...)},
+		{Name: "hosts", Text: joined("; ", distinct.Of(between)...)},
 		{Name: "cause", Text: finding.Cause},
 		{Name: "fix", Text: finding.Fix},
 		{Name: "again", Text: finding.Again, Command: true},
@@ -102,7 +104,7 @@ func failedPairs(probe results.Probe) string {
 	if len(failed) == 0 || !slices.ContainsFunc(probe.Pairs, func(p results.Pair) bool { return p.Status == results.Pass }) {
 		return ""
 	}
-	return fmt.Sprintf("failed for %d of %d pairs (holder → contender): %s", len(failed), len(probe.Pairs), some(failed, 4))
+	return fmt.Sprintf("failed for %d of %d pairs (holder → contender): %s", len(failed), len(probe.Pairs), prose.Some(failed, 4))
 }
 
 // upToTheFault returns the step that went wrong and the few before it.
@@ -160,7 +162,7 @@ func sent(step results.Step, full bool) string {
 	if full {
 		return "[" + strings.Join(names, ", ") + "]"
 	}
-	return "[" + some(names, 2) + "]"
+	return "[" + prose.Some(names, 2) + "]"
 }
 
 // evidence shows the transcripts of the probes that keep says to, each under its status.

@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"locktrial/internal/page"
+	"locktrial/internal/prose"
 	"locktrial/internal/setup"
-	"locktrial/results"
 )
 
 // hostFact is one fact, with the hosts grouped by its value.
@@ -48,7 +47,7 @@ func (c *column) mountOptions() (common []string, rest groups) {
 	return common, rest
 }
 
-// differences says where the hosts are not alike.
+// differences says where the hosts are not alike. Their clocks are among the warnings.
 func (c *column) differences() []string {
 	_, options := c.mountOptions()
 	var lines []string
@@ -58,16 +57,9 @@ func (c *column) differences() []string {
 		}
 		var parts []string
 		for _, value := range fact.values.keys {
-			parts = append(parts, fmt.Sprintf("%s on %s", cmp.Or(value, "none"), some(fact.values.names[value], 3)))
+			parts = append(parts, fmt.Sprintf("%s on %s", cmp.Or(value, "none"), prose.Some(fact.values.names[value], 3)))
 		}
 		lines = append(lines, fact.name+": "+strings.Join(parts, "; "))
-	}
-	if len(c.Hosts) > 0 {
-		bySkew := func(a, b results.Host) int { return cmp.Compare(a.ClockSkew, b.ClockSkew) }
-		behind, ahead := slices.MinFunc(c.Hosts, bySkew), slices.MaxFunc(c.Hosts, bySkew)
-		if apart := ahead.ClockSkew - behind.ClockSkew; apart > 2*time.Second {
-			lines = append(lines, fmt.Sprintf("clock: %s is %s ahead of %s", ahead.Name, duration(apart), behind.Name))
-		}
 	}
 	return lines
 }

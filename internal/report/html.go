@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"locktrial/internal/chart"
+	"locktrial/internal/distinct"
 	"locktrial/internal/page"
+	"locktrial/internal/prose"
 	"locktrial/internal/version"
 	"locktrial/matrix"
 	"locktrial/results"
@@ -27,7 +29,7 @@ func when(columns []*column) string {
 			dates = append(dates, c.Started.UTC().Format(time.DateOnly))
 		}
 	}
-	return joined(" of ", counted(len(columns), "run"), some(unique(dates), 2))
+	return joined(" of ", prose.Count(len(columns), "run"), prose.Some(distinct.Of(dates), 2))
 }
 
 func writeHTML(w io.Writer, columns []*column) error {
@@ -35,7 +37,7 @@ func writeHTML(w io.Writer, columns []*column) error {
 	for _, c := range columns {
 		names = append(names, c.name)
 	}
-	p := page.NewHTML("Shared storage qualification: "+some(names, 2),
+	p := page.NewHTML("Shared storage qualification: "+prose.Some(names, 2),
 		"Can these hosts safely share this directory? Judged by locktrial "+version.String()+" from "+when(columns)+".")
 	if len(columns) == 1 {
 		c := columns[0]

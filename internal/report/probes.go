@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"locktrial/internal/distinct"
 	"locktrial/internal/page"
+	"locktrial/internal/prose"
 	"locktrial/results"
 )
 
@@ -25,7 +27,7 @@ func gridRows(probes []results.Probe) (subjects []string, rows []gridRow) {
 		}
 		rows[i].probes = append(rows[i].probes, probe)
 	}
-	subjects = unique(subjects)
+	subjects = distinct.Of(subjects)
 	known := []string{"fs", "ofd", "lockf", "fcntl", "flock"}
 	slices.SortStableFunc(subjects, func(a, b string) int { return slices.Index(known, b) - slices.Index(known, a) })
 	return subjects, rows
@@ -121,7 +123,7 @@ func (c *column) unanswered(full bool) []page.Fact {
 		}
 		lines := reasons.lines(2)
 		if limit := 5; !full && len(lines) > limit+1 {
-			lines = append(lines[:limit], counted(len(lines)-limit, "more reason")+": -v shows them")
+			lines = append(lines[:limit], prose.Count(len(lines)-limit, "more reason")+": -v shows them")
 		}
 		for _, line := range lines {
 			facts = append(facts, page.Fact{Name: string(status), Text: line})

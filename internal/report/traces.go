@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"locktrial/internal/page"
+	"locktrial/internal/prose"
 	"locktrial/results"
 )
 
@@ -20,10 +21,10 @@ func (c *column) traceFacts() []page.Fact {
 		}
 		sources.add(source, trace.Host)
 		if trace.LostEvents > 0 {
-			losses = append(losses, page.Fact{Name: "trace", Text: fmt.Sprintf("%s: %s lost, so its counts are too low", trace.Host, counted(trace.LostEvents, "event"))})
+			losses = append(losses, page.Fact{Name: "trace", Text: fmt.Sprintf("%s: %s lost, so its counts are too low", trace.Host, prose.Count(trace.LostEvents, "event"))})
 		}
 		if trace.LostLocks > 0 {
-			losses = append(losses, page.Fact{Name: "trace", Text: fmt.Sprintf("%s: the kernel reported %s taken away by the server", trace.Host, counted(trace.LostLocks, "lock"))})
+			losses = append(losses, page.Fact{Name: "trace", Text: fmt.Sprintf("%s: the kernel reported %s taken away by the server", trace.Host, prose.Count(trace.LostLocks, "lock"))})
 		}
 	}
 	var facts []page.Fact

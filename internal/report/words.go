@@ -8,41 +8,15 @@ import (
 	"strings"
 	"time"
 
+	"locktrial/internal/distinct"
 	"locktrial/internal/plain"
+	"locktrial/internal/prose"
 	"locktrial/results"
 )
-
-// unique drops repeats, and keeps the order.
-func unique(values []string) []string {
-	seen := map[string]bool{}
-	var kept []string
-	for _, value := range values {
-		if !seen[value] {
-			seen[value] = true
-			kept = append(kept, value)
-		}
-	}
-	return kept
-}
-
-// some lists names, and counts those beyond the limit.
-func some(names []string, limit int) string {
-	if len(names) <= limit+1 {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
-}
 
 // joined joins the parts that are not empty.
 func joined(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), separator)
-}
-
-func counted[N int | int64 | uint64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // groups gathers names under what they have in common, so that it is said once.
@@ -58,16 +32,14 @@ func (g *groups) add(key, name string) {
 	if g.names[key] == nil {
 		g.keys = append(g.keys, key)
 	}
-	if !slices.Contains(g.names[key], name) {
-		g.names[key] = append(g.names[key], name)
-	}
+	g.names[key] = distinct.Append(g.names[key], name)
 }
 
 // lines gives "names: key" for each group.
 func (g *groups) lines(limit int) []string {
 	var lines []string
 	for _, key := range g.keys {
-		lines = append(lines, joined(": ", some(g.names[key], limit), key))
+		lines = append(lines, joined(": ", prose.Some(g.names[key], limit), key))
 	}
 	return lines
 }
@@ -95,7 +67,7 @@ func measures(probe results.Probe) string {
 		if stem, ok := strings.CutSuffix(name, " ns"); ok {
 			parts = append(parts, stem+" "+plain.Duration(time.Duration(value)))
 		} else if stem, ok := strings.CutSuffix(name, " bytes"); ok {
-			parts = append(parts, stem+" "+counted(value, "byte"))
+			parts = append(parts, stem+" "+prose.Count(value, "byte"))
 		} else {
 			parts = append(parts, fmt.Sprintf("%s %d", name, value))
 		}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,6 +14,7 @@ import (
 
 	"locktrial/bpf"
 	"locktrial/internal/advice"
+	"locktrial/internal/distinct"
 	"locktrial/results"
 )
 
@@ -106,9 +106,7 @@ func (s *Session) note(err error) {
 	if hint := advice.Hint(err); hint != "" {
 		reason += " (" + hint + ")"
 	}
-	if !slices.Contains(s.reasons, reason) {
-		s.reasons = append(s.reasons, reason)
-	}
+	s.reasons = distinct.Append(s.reasons, reason)
 }
 
 // Follow traces a child of this process from now on. The child need do nothing.

@@ -2,15 +2,14 @@ package worker
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"locktrial/internal/call"
+	"locktrial/internal/proc"
 )
 
 func (w *Worker) directory() int {
@@ -53,12 +52,8 @@ func (w *Worker) survey() (*call.Place, error) {
 			place.Free = int64(min(float64(room.Bavail)*float64(room.Frsize), 1<<62))
 		}
 	}
-	info, err := os.ReadFile(fmt.Sprintf("/proc/self/fdinfo/%d", dir))
-	if err == nil {
-		_, after, _ := strings.Cut(string(info), "mnt_id:")
-		_, err = fmt.Sscan(after, &place.MountID)
-	}
-	if err != nil {
+	var err error
+	if place.MountID, err = proc.MountID(dir); err != nil {
 		return nil, errors.Join(errLocal, err)
 	}
 	return place, nil

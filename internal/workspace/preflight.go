@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"locktrial/internal/advice"
+	"locktrial/internal/fskind"
 	"locktrial/internal/remote"
 )
 
@@ -66,7 +65,7 @@ func cannotWrite(h *remote.Host, err error) error {
 		return about(h, "is full: "+err.Error())
 	case errno != unix.EACCES && errno != unix.EPERM:
 		return about(h, "cannot be written: "+err.Error())
-	case facts.UID == 0 && strings.HasPrefix(facts.FSType, "nfs"):
+	case facts.UID == 0 && fskind.NFS(facts):
 		return denied(h, "refuses root, as a root_squash export does")
 	}
 	return denied(h, fmt.Sprint("is not writable by uid ", facts.UID))
@@ -74,7 +73,7 @@ func cannotWrite(h *remote.Host, err error) error {
 
 func notSharedHint(hosts ...*remote.Host) string {
 	for _, h := range hosts {
-		if facts := h.Facts(); slices.Contains([]string{"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "tmpfs", "overlay", "f2fs"}, facts.FSType) {
+		if facts := h.Facts(); fskind.Local(facts) {
 			return fmt.Sprintf("%s is on a local filesystem (%s): is the share mounted there?", h.Target, facts.FSType)
 		}
 	}

@@ -1,0 +1,35 @@
+// Package patience bounds calls that may hang on a mount, and that nothing can interrupt.
+package patience
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"locktrial/internal/plain"
+)
+
+// ErrHung is in the error for a call that was given up.
+var ErrHung = errors.New("the mount did not answer")
+
+// Within gives up on a call after the limit, and leaves it behind.
+func Within[T any](ctx context.Context, limit time.Duration, call func() (T, error)) (none T, err error) {
+	type outcome struct {
+		value T
+		err   error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		value, err := call()
+		done <- outcome{value, err}
+	}()
+	select {
+	case got := <-done:
+		return got.value, got.err
+	case <-time.After(limit):
+		return none, fmt.Errorf("%w within %s", ErrHung, plain.Duration(limit))
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
