@@ -125,8 +125,8 @@ func TestInspectAndTraceStartInADirectoryThatHangs(t *testing.T) {
 	useLab(t, oldKernel, "nfs3")
 	install(t, "a")
 	store := newStore(t, "nfs3")
-	t.Cleanup(func() { on(t, "a", mendTheServer+"; stat -f /mnt/nfs3") })
-	start(t, "./lab.sh", "on", "-n", "a", "cd "+store+" && exec 9>lock && flock 9 && "+hangTheServer+`
+	// The shell could not exit with its lock while the mount hangs.
+	start(t, "./lab.sh", "on", "-n", "a", "trap '"+mendTheServer+"' EXIT; cd "+store+" && exec 9>lock && flock 9 && "+hangTheServer+`
 		timeout -s KILL 40 locktrial trace --duration 1s . || exit 9
 		timeout -s KILL 40 locktrial inspect --timeout 4s lock`).finish().expect(t, 3, "attached to /mnt/nfs3", "the mount did not answer within 4s", `holds "lock"`)
 }

@@ -51,6 +51,7 @@ func showDemo(c *cli.Context) (err error) {
 	fmt.Fprint(out, "\n2. Two FUSE mounts of that directory. Each keeps its locks to itself, as NFS does with nolock.\n\n")
 	if mounts, err := storage.SplitBrain(); err != nil {
 		fmt.Fprintf(out, "Left out, since FUSE is not available here: %s\n", plain.Line(err.Error()))
+		fmt.Fprint(out, "To see it, install fuse3, or run the demo as root.\n")
 	} else if err := demoRun(c, "split brain", selection.Choice{Skip: []string{"fs.*"}, Bench: selection.Off}, mounts...); err != nil {
 		return err
 	}
