@@ -2,8 +2,8 @@ package hostfacts
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -35,7 +35,7 @@ func OnMount(mount *mountinfo.Info) results.Host {
 	host.MountPoint, host.FSType = mount.Mountpoint, mount.FSType
 	host.Source, host.Options = secret.FromSource(mount.Source), Options(mount)
 	if mount.FSType == "nfs4" {
-		host.Lease = lease(proc.Text("/proc/self/mountstats"), mount.Mountpoint)
+		host.Lease = lease(proc.Text(proc.MountStatsPath), mount.Mountpoint)
 		host.RecoverLostLocks = proc.Text("/sys/module/nfs/parameters/recover_lost_locks") == "Y"
 		host.NFSClientName = host.Hostname
 		identifier := strings.TrimPrefix(proc.Text("/sys/fs/nfs/net/nfs_client/identifier"), "(null)")
@@ -58,16 +58,11 @@ func Options(mount *mountinfo.Info) []string {
 	return options
 }
 
-// lease finds a mount's lease_time in the text of mountstats, which the procfs library leaves out.
+// lease finds a mount's lease_time in the text of mountstats, or returns 0.
 func lease(mountstats, mountPoint string) time.Duration {
-	escaped := strings.NewReplacer(`\`, `\134`, " ", `\040`, "\t", `\011`, "\n", `\012`).Replace(mountPoint)
-	seconds := 0
-	for entry := range strings.SplitSeq(mountstats, "\ndevice ") {
-		_, after, found := strings.Cut(entry, "lease_time=")
-		if found && strings.Contains(entry, " mounted on "+escaped+" with ") {
-			digits := len(after) - len(strings.TrimLeft(after, "0123456789"))
-			seconds, _ = strconv.Atoi(after[:digits])
-		}
-	}
+	stats, _ := proc.NFSStats(mountstats, mountPoint)
+	_, after, _ := strings.Cut(stats, "lease_time=")
+	var seconds int
+	_, _ = fmt.Sscanf(after, "%d", &seconds)
 	return time.Duration(seconds) * time.Second
 }

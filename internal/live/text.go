@@ -117,16 +117,9 @@ func writeRPCs(out *strings.Builder, rpcs []results.RPCStats) {
 	fmt.Fprintln(table, "REQUEST\tCOUNT\tERRORS\tMEAN QUEUE\tMEAN ROUND TRIP\tP50\tP99\tMAX")
 	for _, rpc := range rpcs {
 		fmt.Fprintf(table, "%s\t%d\t%d\t%s\t%s\t%s\t%s\t%s\n", rpcName(rpc), rpc.Latency.Samples, rpc.Errors,
-			orDash(rpc.Queue), orDash(rpc.RoundTrip), orDash(rpc.Latency.P50), orDash(rpc.Latency.P99), orDash(rpc.Latency.Max))
+			plain.Figure(rpc.Queue), plain.Figure(rpc.RoundTrip), plain.Figure(rpc.Latency.P50), plain.Figure(rpc.Latency.P99), plain.Figure(rpc.Latency.Max))
 	}
 	_ = table.Flush() // a strings.Builder does not fail
-}
-
-func orDash(d time.Duration) string {
-	if d == 0 {
-		return "-"
-	}
-	return plain.Duration(d)
 }
 
 // writeHistogram draws a bar for each power of two that has samples.

@@ -24,3 +24,11 @@ func Duration(d time.Duration) string {
 	}
 	return strconv.FormatFloat(value, 'g', 3, 64) + unit
 }
+
+// Figure is Duration for a figure that is absent when it is 0.
+func Figure(d time.Duration) string {
+	if d == 0 {
+		return "-"
+	}
+	return Duration(d)
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"locktrial/internal/page"
+	"locktrial/internal/plain"
 	"locktrial/internal/prose"
 	"locktrial/results"
 )
@@ -28,7 +29,7 @@ func latencyHead() []string { return []string{"p50", "p90", "p99", "p99.9", "max
 func latencyCells(l results.Latency) []page.Cell {
 	var cells []page.Cell
 	for _, d := range []time.Duration{l.P50, l.P90, l.P99, l.P999, l.Max} {
-		cells = append(cells, page.Cell{Text: duration(d)})
+		cells = append(cells, page.Cell{Text: plain.Figure(d)})
 	}
 	return append(cells, page.Cell{Text: strconv.FormatInt(l.Samples, 10)})
 }
@@ -83,7 +84,7 @@ func (c *column) busiestRPCs() []page.Fact {
 		slices.SortStableFunc(rpcs, func(a, b results.RPCStats) int { return cmp.Compare(total(b), total(a)) })
 		var parts []string
 		for _, rpc := range rpcs {
-			parts = append(parts, fmt.Sprintf("%d %s of %s", rpc.Latency.Samples, rpc.Procedure, duration(rpc.Latency.Mean)))
+			parts = append(parts, fmt.Sprintf("%d %s of %s", rpc.Latency.Samples, rpc.Procedure, plain.Figure(rpc.Latency.Mean)))
 		}
 		return []page.Fact{{Name: "RPCs", Text: fmt.Sprintf("%s on %s: %s", benchmark.ID, benchmark.Host, prose.Some(parts, 2))}}
 	}

@@ -129,7 +129,7 @@ func transcript(steps []results.Step, full bool) []string {
 			who = fmt.Sprintf("%s#%d", step.Host, step.Process)
 		}
 		if full {
-			took = duration(step.Duration)
+			took = plain.Figure(step.Duration)
 		}
 		if step.Expected != "" {
 			expected = "expected " + step.Expected

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"locktrial/internal/page"
+	"locktrial/internal/plain"
 	"locktrial/internal/prose"
 	"locktrial/internal/setup"
 )
@@ -69,7 +70,7 @@ func (c *column) hosts(p page.Page) {
 	table := page.Table{Head: []string{"host", "hostname", "node", "path", "mount point", "clock skew", "boot id"}}
 	for _, h := range c.Hosts {
 		table.Rows = append(table.Rows, page.Row(h.Name, cmp.Or(h.Hostname, "-"), cmp.Or(h.Node, "-"), h.Path,
-			cmp.Or(h.MountPoint, "-"), duration(h.ClockSkew), cmp.Or(h.BootID, "unknown")))
+			cmp.Or(h.MountPoint, "-"), plain.Figure(h.ClockSkew), cmp.Or(h.BootID, "unknown")))
 	}
 	p.Table(table.WithoutColumnsOf("-"))
 	var facts []page.Fact
@@ -93,7 +94,7 @@ func (c *column) provenance() []page.Fact {
 		facts = append(facts, page.Fact{Name: "started", Text: c.Started.UTC().Format("2006-01-02 15:04:05 UTC")})
 	}
 	if c.Duration > 0 {
-		facts = append(facts, page.Fact{Name: "took", Text: duration(c.Duration)})
+		facts = append(facts, page.Fact{Name: "took", Text: plain.Figure(c.Duration)})
 	}
 	return append(facts, page.Fact{Name: "locktrial", Text: c.Tool})
 }

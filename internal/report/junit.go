@@ -94,7 +94,7 @@ func (c *column) junitSuite() junitSuite {
 		add(string(probe.Level), probe.ID, status, decides, message, c.junitDetail(probe)...)
 	}
 	for _, b := range c.Benchmarks {
-		figures := fmt.Sprintf("%s ops/s, p50 %s, max %s, %s", rate(b.OpsPerSec), duration(b.Latency.P50), duration(b.Latency.Max), prose.Count(b.Latency.Samples, "sample"))
+		figures := fmt.Sprintf("%s ops/s, p50 %s, max %s, %s", rate(b.OpsPerSec), plain.Figure(b.Latency.P50), plain.Figure(b.Latency.Max), prose.Count(b.Latency.Samples, "sample"))
 		add("benchmark", b.ID+" on "+b.Host, b.Status, byProbes, b.Summary, figures, b.Note)
 	}
 	return suite

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"locktrial/internal/page"
+	"locktrial/internal/plain"
 	"locktrial/results"
 )
 
@@ -124,9 +125,9 @@ func (c *column) medianCell(id string) page.Cell {
 		return c.statusCell(results.Core, worst.Status)
 	}
 	if !c.CrossHost {
-		return page.Cell{Text: duration(worst.Latency.P50) + sameHostStar}
+		return page.Cell{Text: plain.Figure(worst.Latency.P50) + sameHostStar}
 	}
-	return page.Cell{Text: duration(worst.Latency.P50)}
+	return page.Cell{Text: plain.Figure(worst.Latency.P50)}
 }
 
 func allProbes(columns []*column) page.Table {

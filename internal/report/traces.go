@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"locktrial/internal/page"
+	"locktrial/internal/plain"
 	"locktrial/internal/prose"
 	"locktrial/results"
 )
@@ -41,7 +42,7 @@ func rpcHead() []string {
 func rpcCells(rpc results.RPCStats) []page.Cell {
 	l := rpc.Latency
 	return page.Row(rpc.Program+" "+rpc.Procedure, strconv.FormatInt(l.Samples, 10), strconv.FormatInt(rpc.Errors, 10),
-		duration(l.Mean), duration(rpc.Queue), duration(rpc.RoundTrip), duration(l.P50), duration(l.P99), duration(l.Max))
+		plain.Figure(l.Mean), plain.Figure(rpc.Queue), plain.Figure(rpc.RoundTrip), plain.Figure(l.P50), plain.Figure(l.P99), plain.Figure(l.Max))
 }
 
 // traceTables shows the system calls and RPCs of the whole run.

@@ -44,14 +44,6 @@ func (g *groups) lines(limit int) []string {
 	return lines
 }
 
-// duration prints a figure that may be absent.
-func duration(d time.Duration) string {
-	if d == 0 {
-		return "-"
-	}
-	return plain.Duration(d)
-}
-
 func rate(perSecond float64) string {
 	if perSecond < 100 {
 		return strconv.FormatFloat(perSecond, 'g', 3, 64)

@@ -8,10 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"locktrial/internal/proc"
 	"locktrial/results"
 )
-
-const mountstatsPath = "/proc/self/mountstats"
 
 // counters are an NFS mount's running totals, by procedure. They cover every process, and not NLM.
 type counters map[string]counter
@@ -30,16 +29,11 @@ func readCounters(path, mountpoint string) (counters, error) {
 	return parseCounters(string(text), mountpoint)
 }
 
-// parseCounters reads just our mount's lines, where procfs gives up on the whole file if any
-// other mount has fields that it does not know.
 func parseCounters(text, mountpoint string) (counters, error) {
-	escaped := strings.NewReplacer(" ", `\040`, "\t", `\011`, "\n", `\012`, `\`, `\134`).Replace(mountpoint)
-	heading := " mounted on " + escaped + " with fstype nfs"
-	at := strings.LastIndex(text, heading) // the last mount hides the others
-	if at < 0 {
+	section, found := proc.NFSStats(text, mountpoint)
+	if !found {
 		return nil, fmt.Errorf("no NFS mount at %s in mountstats", mountpoint)
 	}
-	section, _, _ := strings.Cut(text[at:], "\ndevice ")
 	_, table, found := strings.Cut(section, "per-op statistics\n")
 	if !found {
 		return nil, fmt.Errorf("mountstats has no counters for %s", mountpoint)

@@ -15,6 +15,7 @@ import (
 	"locktrial/bpf"
 	"locktrial/internal/advice"
 	"locktrial/internal/distinct"
+	"locktrial/internal/proc"
 	"locktrial/results"
 )
 
@@ -80,7 +81,7 @@ func Start(mode Mode, mount *mountinfo.Info) (*Session, error) {
 		defer s.mu.Unlock()
 		s.drainer = time.AfterFunc(bpf.DrainInterval, s.keepDraining)
 	} else if protocolOf(mount).isNFS() {
-		s.fallBack(mountstatsPath, mount.Mountpoint)
+		s.fallBack(proc.MountStatsPath, mount.Mountpoint)
 	}
 	return s, nil
 }
