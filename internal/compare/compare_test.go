@@ -156,6 +156,17 @@ func TestASlowerHostIsNotSlowerStorage(t *testing.T) {
 	}
 }
 
+func TestABusyMomentWithAnExplanationIsNoWorseThanWithout(t *testing.T) {
+	for _, cpu := range []time.Duration{ms / 5, 3 * ms / 5} {
+		old, now := baseline(), baseline()
+		old.Benchmarks[0].CPUPerOp, now.Benchmarks[0].CPUPerOp = ms/5, cpu
+		slow(now, 3, 0)
+		if got := compared(t, old, now); got.Status != results.Pass || len(got.with(Neutral)) != 1 {
+			t.Errorf("with %s of CPU time: got %+v", cpu, got)
+		}
+	}
+}
+
 func TestOneLockAPIAloneMustDouble(t *testing.T) {
 	for factor, want := range map[float64]results.Status{1.5: results.Pass, 2.5: results.Fail} {
 		old, now := baseline(), baseline()

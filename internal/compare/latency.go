@@ -104,6 +104,19 @@ func (s shift) supported(all []shift) bool {
 	return alone || agree(sameHost) || agree(sameBenchmark) && !oddAPI
 }
 
+// doubled reports whether the rise would be a regression even at the doubtful ratio, if the host's
+// pace were not allowed for. Less evidence than that would make a rise with an explanation more
+// alarming than the same rise without one.
+func (s shift) doubled(all []shift) bool {
+	again := func(o shift) shift { return measure(o.old, o.now, doubtful-1) }
+	others := make([]shift, len(all))
+	for i, o := range all {
+		others[i] = again(o)
+	}
+	s = again(s)
+	return s.moved > 0 && s.clear && s.supported(others)
+}
+
 func isSync(id string) bool { return strings.HasPrefix(id, "sync.") }
 
 func (s shift) weigh(all []shift, threshold float64) (Weight, string) {
@@ -116,7 +129,7 @@ func (s shift) weigh(all []shift, threshold float64) (Weight, string) {
 		return Unchanged, "too few repeats to test"
 	case s.moved == 0:
 		return Unchanged, s.test.String()
-	case s.byHost && s.ratio >= doubtful:
+	case s.byHost && s.doubled(all):
 		return Unconfirmed, s.hostsPace() + ": repeat the run when the host is quiet"
 	case s.byHost:
 		return Neutral, s.hostsPace()
