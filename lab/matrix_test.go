@@ -76,7 +76,7 @@ func expectColumn(t *testing.T, c column) trial {
 	for _, probe := range got.Probes {
 		_, listed := c.want[probe.ID]
 		if probe.Status == results.Inconclusive || probe.Level == results.Core && probe.Status == results.Fail && !listed {
-			t.Errorf("%s is %s: %s", probe.ID, probe.Status, probe.Summary)
+			t.Errorf("%s is %s: %s\n%s", probe.ID, probe.Status, probe.Summary, got.stdout)
 		}
 	}
 	got.expect(t, status, "failover not tested")

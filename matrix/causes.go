@@ -47,6 +47,12 @@ func silent(f failure) bool {
 	return !returned("ENOLCK", "EOPNOTSUPP", "ENOTSUP", "ENOSYS", "EIO", "EBADF", "ESTALE", "EINVAL")(f)
 }
 
+// openedUnasked holds if the trace shows that the open before the wrong step sent no RPC.
+func openedUnasked(f failure) bool {
+	i := slices.IndexFunc(f.Steps, func(step results.Step) bool { return step.Expected != "" })
+	return i > 0 && silent(f) && f.Steps[i-1].Call == "open" && f.Steps[i-1].Traced && len(f.Steps[i-1].RPCs) == 0
+}
+
 func exclusionCauses() []cause {
 	all, posix := []string{"*.exclusive"}, []string{"fcntl.exclusive", "lockf.exclusive", "ofd.exclusive"}
 	return []cause{
@@ -119,6 +125,9 @@ func semanticCauses() []cause {
 		{[]string{"fs.close-to-open"}, hostTest(fskind.NFS).with("nocto"), silent,
 			"the nocto mount option on {hosts} lets open trust cached attributes",
 			"mount without nocto"},
+		{[]string{"fs.close-to-open"}, fskind.NFSv3, openedUnasked,
+			"open did not ask the server. Linux's NFS client can mistake a new name for a delegated one, by a field that it leaves unset; that hits a few files in a thousand, so check again with --thorough",
+			"boot the clients with init_on_alloc=1, or use a kernel with the fix \"NFS: Initialise verifiers for visible dentries\""},
 		{[]string{"fs.close-to-open", "fs.atomic-rename"}, fskind.Served, func(f failure) bool { return silent(f) || returned("ESTALE")(f) },
 			"probably attribute caching: a host goes on using the name or the attributes that it last saw",
 			"mount with actimeo=0 (on NFS also lookupcache=none), which costs a round trip for each stat"},

@@ -27,6 +27,15 @@ func TestOneDefectIsOneFinding(t *testing.T) {
 	}
 }
 
+// staleAfter fails fs.close-to-open on the read that follows an open.
+func staleAfter(open results.Step) change {
+	return func(run *results.Run) {
+		failing("fs.close-to-open")(run)
+		open.Call = "open"
+		run.Probe("fs.close-to-open").Steps = []results.Step{open, {Call: "pread", Result: `"v000"`, Expected: `"v001"`}}
+	}
+}
+
 func TestCauses(t *testing.T) {
 	every := append([]string{"flock.exclusive"}, posixExclusive...)
 	const unknown = "no known cause"
@@ -41,6 +50,10 @@ func TestCauses(t *testing.T) {
 		"need rpc.statd":                 {mounted("nfs"), answering("ENOLCK", append(every, "flock.exclusive-same-host")...)},
 		"Windows' range locks":           {mounted("cifs"), failing("fcntl.split", "ofd.upgrade", "lockf.query", "fcntl.model")},
 		"attribute caching":              {failing("fs.close-to-open")},
+		"init_on_alloc=1":                {mounted("nfs", "vers=3"), staleAfter(results.Step{Traced: true})},
+		"nocto mount option":             {mounted("nfs", "vers=3", "nocto"), staleAfter(results.Step{Traced: true})},
+		"probably attribute":             {mounted("nfs", "vers=3"), staleAfter(results.Step{Traced: true, RPCs: []results.RPC{{Procedure: "GETATTR"}}})},
+		"probably attribute caching":     {mounted("nfs", "vers=3"), staleAfter(results.Step{})},
 		"different uids":                 {func(run *results.Run) { run.Hosts[1].UID = 5 }, failing("fs.shared-ownership")},
 		"NFSv3 has no lease":             {mounted("nfs"), failing("flock.takeover-after-partition", "fcntl.takeover-after-host-crash")},
 		"an async export":                {failing("fs.durable-across-server-crash")},

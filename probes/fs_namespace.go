@@ -39,24 +39,21 @@ var namespaceProbes = []probe{{
 	},
 }, {
 	Name: "fs.close-to-open", Level: core,
-	Claim:   "what one host wrote and closed, another reads after opening",
-	Calls:   "Five rounds: B opens, reads and closes; A opens, overwrites at the same size and closes; B syncs another file, then opens and reads again.",
+	Claim: "what one host wrote and closed, another reads after opening",
+	Calls: "Five rounds: B opens, reads and closes; 25 ms later A opens, overwrites at the same size and closes; B syncs another file, then opens and reads again. " +
+		"With --thorough, also one round on each of 500 new files.",
 	Matters: "Every standby, which opens the store that its master wrote.",
-	Causes:  "nocto on NFS, cache=loose on SMB, a FUSE filesystem that keeps its page cache, or an NFSv3 server with coarse timestamps.",
-	Advice:  "Remove the option, and mount again on every host.",
+	Causes: "nocto on NFS, cache=loose on SMB, a FUSE filesystem that keeps its page cache, or an NFSv3 server with coarse timestamps. " +
+		"Linux's NFSv3 client without init_on_alloc fails on a few files in a thousand, which a run without --thorough seldom meets.",
+	Advice: "Remove the option, and mount again on every host.",
 	Run: func(s *scene.Scene) {
-		const size = 64
-		s.A().Create("file", 0).Close()
 		other := s.B().Create("other", 0)
-		for round := range rounds + 1 {
-			a, open := s.A().NewFile("file", 0)
-			s.A().Must(open, a.Writing(version(round, size), 0), a.Request(call.Close))
-			// An SMB server does not wait for a reader's lease to break. Its notice must have had time to
-			// arrive, or the result would depend on whether our own message overtakes it.
-			s.B().Must(other.Writing(version(round, size), 0), other.Request(call.Fsync), other.Writing(version(round, size), 0), other.Request(call.Fsync))
-			b, open := s.B().NewFile("file", call.ReadOnly)
-			calls := s.B().OpenAnd(open, b.Reading(0, size), b.Request(call.Close))
-			calls[0].Holds(version(round, size), "a file that was opened after another host had closed it held stale data")
+		reopen(s, "file", rounds, other)
+		if s.Thorough {
+			for n := range 500 {
+				s.Forget()
+				reopen(s, fmt.Sprint("file", n), 1, other)
+			}
 		}
 	},
 }, {
@@ -92,6 +89,27 @@ var namespaceProbes = []probe{{
 		skipUnlessLocked(s, locked)
 	},
 }}
+
+// reopen has A make a file and overwrite it, and B open and read each version. B has other open.
+func reopen(s *scene.Scene, name string, overwrites int, other *scene.File) {
+	const size = 64
+	s.A().Create(name, 0).Close()
+	for round := range overwrites + 1 {
+		if round > 0 {
+			// NFSv3 tells versions apart by their times, and a Linux server's clock can tick as seldom as every 10 ms.
+			s.Sleep(s.Seconds(0.025))
+		}
+		data := version(round, size)
+		a, open := s.A().NewFile(name, 0)
+		s.A().Must(open, a.Writing(data, 0), a.Request(call.Close))
+		// An SMB server does not wait for a reader's lease to break. Its notice must have had time to
+		// arrive, or the result would depend on whether our own message overtakes it.
+		s.B().Must(other.Writing(data, 0), other.Request(call.Fsync), other.Writing(data, 0), other.Request(call.Fsync))
+		b, open := s.B().NewFile(name, call.ReadOnly)
+		calls := s.B().OpenAnd(open, b.Reading(0, size), b.Request(call.Close))
+		calls[0].Holds(data, "a file that was opened after another host had closed it held stale data")
+	}
+}
 
 // skipUnlessLocked leaves broken locking to the lock probes, so that one defect gives one failure.
 func skipUnlessLocked(s *scene.Scene, made scene.Call) {

@@ -193,6 +193,29 @@ func TestNoProbeUnlocksAFileThatNobodyHasLocked(t *testing.T) {
 	}
 }
 
+func TestThoroughFindsAStaleFileAmongMany(t *testing.T) {
+	entry, _ := probes.Find("fs.close-to-open")
+	for thorough, want := range map[bool]results.Status{false: results.Pass, true: results.Fail} {
+		setup := (&world{layer: caches(call.Read, 40)()}).setUp(scene.Pairs, brisk)
+		setup.Thorough = thorough
+		expect(t, scene.Play(t.Context(), entry.Script(), setup), want, "")
+	}
+}
+
+func TestCloseToOpenAllowsForTheTickOfAServersClock(t *testing.T) {
+	var written time.Time
+	withinATick := when(func(p *process, r call.Request) bool { return p.host == 0 && r.Op == call.Write },
+		func(p *process, r call.Request) call.Reply {
+			if time.Since(written) < 20*time.Millisecond {
+				return call.Reply{} // as if the reader saw no change
+			}
+			written = time.Now()
+			return p.real(r)
+		})
+	limits := scene.Limits{Call: time.Minute, Patience: time.Minute, Second: time.Second}
+	expect(t, play(t, "fs.close-to-open", withinATick(), limits), results.Pass, "")
+}
+
 func TestADeadlockIsOpenedBeforeItsWaitersAreKilled(t *testing.T) {
 	through := &world{layer: neverWakes()}
 	entry, _ := probes.Find("fcntl.deadlock-detected")

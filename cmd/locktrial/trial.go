@@ -35,7 +35,7 @@ func trialFlags() []cli.Flag {
 		&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "show every row"},
 		&cli.StringSliceFlag{Name: "only", Category: what, Usage: "run just the probes and benchmarks that match `GLOB`, and what they depend on; repeatable or comma-separated"},
 		&cli.StringSliceFlag{Name: "skip", Category: what, Usage: "leave out those that match `GLOB`, unless others depend on them"},
-		&cli.BoolFlag{Name: "thorough", Category: what, Usage: "add the probes that take minutes, and wait longer for caches"},
+		&cli.BoolFlag{Name: "thorough", Category: what, Usage: "add the probes that take minutes, and test caches for longer"},
 		&cli.Uint64Flag{Name: "seed", Category: what, Usage: "the `NUMBER` that fixes the model probes' sequence", DefaultText: "random"},
 		&cli.StringFlag{Name: "bench", Category: what, Value: string(selection.Quick), Usage: "which benchmarks: `quick|full|off`"},
 		&cli.DurationFlag{Name: "bench-time", Category: what, Usage: "run each benchmark for `TIME` on each host", DefaultText: "1s, and on to 1,000 samples or 10s"},
