@@ -44,8 +44,8 @@ var namespaceProbes = []probe{{
 		"With --thorough, also one round on each of 500 new files.",
 	Matters: "Every standby, which opens the store that its master wrote.",
 	Causes: "nocto on NFS, cache=loose on SMB, a FUSE filesystem that keeps its page cache, or an NFSv3 server with coarse timestamps. " +
-		"Linux's NFSv3 client without init_on_alloc fails on a few files in a thousand, which a run without --thorough seldom meets.",
-	Advice: "Remove the option, and mount again on every host.",
+		"Without init_on_alloc, the NFSv3 client of Linux 6.1 fails on a few files if the host has also held NFSv4 delegations; a run without --thorough seldom meets one.",
+	Advice: "Remove the option and mount again on every host, or boot them with init_on_alloc=1.",
 	Run: func(s *scene.Scene) {
 		other := s.B().Create("other", 0)
 		reopen(s, "file", rounds, other)
