@@ -53,6 +53,11 @@ func openedUnasked(f failure) bool {
 	return i > 0 && silent(f) && f.Steps[i-1].Call == "open" && f.Steps[i-1].Traced && len(f.Steps[i-1].RPCs) == 0
 }
 
+// lockGaveENOENT holds if a call that names no path said that there is no such file.
+func lockGaveENOENT(f failure) bool {
+	return f.wrong.Result == "ENOENT" && (f.wrong.Call == "fcntl" || f.wrong.Call == "lockf")
+}
+
 func exclusionCauses() []cause {
 	all, posix := []string{"*.exclusive"}, []string{"fcntl.exclusive", "lockf.exclusive", "ofd.exclusive"}
 	return []cause{
@@ -80,6 +85,9 @@ func exclusionCauses() []cause {
 		{posix, fskind.O2CB, silent,
 			"OCFS2's o2cb stack shares flock locks but not fcntl locks, which Java uses",
 			"use the pcmk cluster stack, or a locker that is not an fcntl lock"},
+		{[]string{"*.*"}, fskind.Cluster, lockGaveENOENT,
+			"dlm_controld answered out of turn, as it does when a program unlocks a file that its host has never locked, and the kernel gave that answer to this call",
+			"look for warnings from fs/dlm/plock.c in dmesg, stop the program that makes such unlocks, and send the warnings to the vendor"},
 		{all, fskind.FUSE, silent,
 			"a FUSE daemon that does not take over a kind of lock leaves it to each mount's own kernel, and no mount option shows that",
 			"turn on locking in the daemon, if it has it; most object-store gateways do not"},

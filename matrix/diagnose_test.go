@@ -36,6 +36,14 @@ func staleAfter(open results.Step) change {
 	}
 }
 
+// noSuchFileFrom fails lockf.contention on a call that gives ENOENT.
+func noSuchFileFrom(call string) change {
+	return func(run *results.Run) {
+		failing("lockf.contention")(run)
+		run.Probe("lockf.contention").Steps = []results.Step{{Call: call, Result: "ENOENT", Expected: "ok"}}
+	}
+}
+
 func TestCauses(t *testing.T) {
 	every := append([]string{"flock.exclusive"}, posixExclusive...)
 	const unknown = "no known cause"
@@ -47,6 +55,7 @@ func TestCauses(t *testing.T) {
 		"nobrl mount option":             {mounted("cifs", "nobrl"), answering("ok", every...)},
 		"localflocks or":                 {mounted("ocfs2", "localflocks"), answering("ok", every...)},
 		"before Linux 5.5":               {mounted("cifs"), func(run *results.Run) { run.Hosts[0].Kernel = "4.18.0-553.el8" }, failing("flock.exclusive")},
+		"answered out of turn":           {mounted("gfs2"), noSuchFileFrom("lockf")},
 		"need rpc.statd":                 {mounted("nfs"), answering("ENOLCK", append(every, "flock.exclusive-same-host")...)},
 		"Windows' range locks":           {mounted("cifs"), failing("fcntl.split", "ofd.upgrade", "lockf.query", "fcntl.model")},
 		"attribute caching":              {failing("fs.close-to-open")},
@@ -69,6 +78,7 @@ func TestCauses(t *testing.T) {
 		unknown:                     {mounted("ocfs2", "cluster_stack=pcmk"), answering("ok", posixExclusive...)},
 		unknown + " fits":           {mounted("nfs", "local_lock=flock"), answering("ok", posixExclusive...)},
 		unknown + " fits this":      {mounted("cifs", "nobrl"), answering("EIO", every...)},
+		unknown + " fits this m":    {mounted("gfs2"), noSuchFileFrom("open")},
 		unknown + " fits this moun": {mounted("cifs"), answering("ok", "flock.exclusive")},
 	} {
 		findings := Diagnose(flawless(changes...))

@@ -59,9 +59,9 @@ func replay(s *scene.Scene, owners []*scene.Process, ops []lockmodel.Op, final b
 	expected := lockmodel.Model{}
 	found = -1
 	for i, op := range ops {
-		// Unlocking a file that nobody has locked makes dlm_controld answer out of turn. The kernel then
-		// gives its ENOENT to whichever lock call is pending on that host, an application's too.
-		if op.Type == "" && expected.Empty() {
+		// If a host unlocks a file that it has never locked, and has not yet heard of another's lock on it,
+		// dlm_controld answers out of turn. Any pending lock call may get that ENOENT, an application's too.
+		if _, hasLocked := expected[op.Owner]; op.Type == "" && !hasLocked {
 			continue
 		}
 		file, want := files[op.Owner], expected.Apply(op)

@@ -174,21 +174,39 @@ func TestEachProbePassesOnTheLocalKernel(t *testing.T) {
 	}
 }
 
-// On GFS2 and OCFS2 such a call can make another process's lock call fail.
-func TestNoProbeUnlocksAFileThatNobodyHasLocked(t *testing.T) {
-	stray := when(func(p *process, r call.Request) bool {
-		p.world.mu.Lock()
-		defer p.world.mu.Unlock()
-		return r.Lock.Action == call.Unlock && !slices.ContainsFunc(p.world.processes, func(other *process) bool { return len(other.locked()) > 0 })
-	}, failWith(syscall.ENOENT))
+// On GFS2 and OCFS2 such a call can make another process's lock call fail, even while another host holds a lock.
+func TestNoProbeUnlocksAFileThatItsHostHasNeverLocked(t *testing.T) {
+	type hostsFile struct {
+		host int
+		path string
+	}
+	// The model's sequence should begin with a lock on one host, and an unlock on the other.
+	seed := uint64(1)
+	for ; ; seed++ {
+		if ops := lockmodel.Sequence(seed, 3, 2); ops[0].Owner == 0 && ops[0].Type != "" && ops[1].Owner == 1 && ops[1].Type == "" {
+			break
+		}
+	}
 	for _, entry := range played() {
-		if strings.HasPrefix(entry.ID, "fcntl.") && entry.Level != results.Trait {
-			setup := (&world{layer: stray()}).setUp(entry.Script().Cast, scene.Limits{Call: time.Minute, Patience: time.Minute, Second: time.Millisecond})
-			// The model's sequence should begin with an unlock.
-			for lockmodel.Sequence(setup.Seed, 3, 1)[0].Type != "" {
-				setup.Seed++
+		if !slices.Contains([]call.API{call.Fcntl, call.Lockf, call.OFD}, entry.Script().API) {
+			continue
+		}
+		var granted sync.Map
+		watch := layer{call: func(p *process, r call.Request) call.Reply {
+			file := hostsFile{p.host, p.path(r)}
+			if _, known := granted.Load(file); r.Lock.Action == call.Unlock && r.Lock.API != call.Flock && !known {
+				t.Errorf("%s unlocked %v", entry.ID, file)
 			}
-			expect(t, scene.Play(t.Context(), entry.Script(), setup), results.Pass, "")
+			reply := p.real(r)
+			if takes(r) && reply.Errno == 0 {
+				granted.Store(file, true)
+			}
+			return reply
+		}}
+		setup := (&world{layer: watch}).setUp(entry.Script().Cast, scene.Limits{Call: time.Minute, Patience: time.Minute, Second: time.Millisecond})
+		setup.Seed = seed
+		if got := scene.Play(t.Context(), entry.Script(), setup); entry.Level != results.Trait {
+			expect(t, got, results.Pass, "")
 		}
 	}
 }

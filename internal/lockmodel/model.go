@@ -41,16 +41,6 @@ func (m Model) Apply(op Op) bool {
 	return true
 }
 
-// Empty reports whether nobody holds any lock.
-func (m Model) Empty() bool {
-	for _, held := range m {
-		if held != [Bytes + 1]call.LockType{} {
-			return false
-		}
-	}
-	return true
-}
-
 func conflict(a, b call.LockType) bool {
 	return a != "" && b != "" && (a == call.Exclusive || b == call.Exclusive)
 }
