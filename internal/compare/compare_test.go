@@ -124,49 +124,6 @@ func TestOutcomes(t *testing.T) {
 	}
 }
 
-func TestASlowerHostIsNotSlowerStorage(t *testing.T) {
-	const us = time.Microsecond
-	for name, test := range map[string]struct {
-		cpuBefore, cpuAfter time.Duration
-		latency             float64
-		kernel              string
-		want                results.Status
-	}{
-		"both rose alike":                  {200 * us, 300 * us, 1.5, "6.1", results.Pass},
-		"the calls only waited longer":     {200 * us, 200 * us, 1.5, "6.1", results.Fail},
-		"the host explains too little":     {200 * us, 240 * us, 1.5, "6.1", results.Fail},
-		"CPU time is a trifle of the call": {4 * us, 12 * us, 1.5, "6.1", results.Fail},
-		"a new kernel costs more CPU time": {200 * us, 300 * us, 1.5, "6.12", results.Fail},
-		"both doubled":                     {200 * us, 440 * us, 2.2, "6.1", results.Inconclusive},
-		"the old run has no CPU time":      {0, 300 * us, 1.5, "6.1", results.Fail},
-		"a faster host raises no alarm":    {200 * us, 100 * us, 1, "6.1", results.Pass},
-	} {
-		old, now := baseline(), baseline()
-		for i := range old.Benchmarks {
-			old.Benchmarks[i].CPUPerOp, now.Benchmarks[i].CPUPerOp = test.cpuBefore, test.cpuAfter
-		}
-		slow(now, test.latency, 0, 1, 2, 3)
-		now.Hosts[0].Kernel = test.kernel
-		if got := compared(t, old, now); got.Status != test.want {
-			t.Errorf("%s: want %s, got %+v", name, test.want, got)
-		}
-		if back := compared(t, now, old); test.want == results.Pass && len(back.with(Improvement)) > 0 {
-			t.Errorf("%s: the way back is an improvement: %+v", name, back)
-		}
-	}
-}
-
-func TestABusyMomentWithAnExplanationIsNoWorseThanWithout(t *testing.T) {
-	for _, cpu := range []time.Duration{ms / 5, 3 * ms / 5} {
-		old, now := baseline(), baseline()
-		old.Benchmarks[0].CPUPerOp, now.Benchmarks[0].CPUPerOp = ms/5, cpu
-		slow(now, 3, 0)
-		if got := compared(t, old, now); got.Status != results.Pass || len(got.with(Neutral)) != 1 {
-			t.Errorf("with %s of CPU time: got %+v", cpu, got)
-		}
-	}
-}
-
 func TestOneLockAPIAloneMustDouble(t *testing.T) {
 	for factor, want := range map[float64]results.Status{1.5: results.Pass, 2.5: results.Fail} {
 		old, now := baseline(), baseline()

@@ -19,6 +19,9 @@ const (
 	// hostShare bounds the latency that a slower host can account for, as a multiple of the measuring
 	// thread's extra CPU time. Kernel threads and interrupts do most of a client's work.
 	hostShare = 20
+	// crowded is the ratio of CPU times beyond which calls also queue for a CPU, so that their latency
+	// grows faster than their CPU time.
+	crowded = 1.2
 	// doubtful is a ratio of medians that is too large to be put down to the host without another run.
 	doubtful = 2
 )
@@ -35,12 +38,14 @@ type shift struct {
 	moved int
 	// clear is true when even the nearer quartiles of the repeats are the threshold apart.
 	clear bool
-	// byHost is true when the move is within the threshold once the host's own pace is allowed for.
+	// pace is the factor of the move that the host's own pace accounts for, and at least 1.
+	pace float64
+	// byHost is true when the move is within the threshold once that is allowed for.
 	byHost bool
 }
 
 func measure(old, now results.Benchmark, threshold float64) shift {
-	s := shift{old: old, now: now, ratio: float64(now.Latency.P50) / float64(old.Latency.P50)}
+	s := shift{old: old, now: now, pace: 1, ratio: float64(now.Latency.P50) / float64(old.Latency.P50)}
 	before, after := medians(old), medians(now)
 	if s.tested = min(len(before.Values), len(after.Values)) >= fewestRepeats; !s.tested {
 		return s
@@ -67,9 +72,13 @@ func (s *shift) allowForHost(threshold float64) {
 		return
 	}
 	extra := float64(slow.CPUPerOp - fast.CPUPerOp)
-	pace := 1 + min(extra/float64(fast.CPUPerOp), hostShare*extra/float64(fast.Latency.P50))
-	s.byHost = max(s.ratio, 1/s.ratio)/pace <= 1+threshold
+	slowed := float64(slow.CPUPerOp) / float64(fast.CPUPerOp)
+	s.pace = min(slowed*max(1, slowed/crowded), 1+hostShare*extra/float64(fast.Latency.P50))
+	s.byHost = s.beyondHost() <= 1+threshold
 }
+
+// beyondHost is the factor of the move, up or down, that the host's pace leaves unexplained.
+func (s shift) beyondHost() float64 { return max(s.ratio, 1/s.ratio) / s.pace }
 
 // medians returns the repeats' medians, sorted.
 func medians(benchmark results.Benchmark) *benchmath.Sample {
@@ -99,7 +108,7 @@ func (s shift) supported(all []shift) bool {
 	sameHost := func(o shift) bool { return o.old.Host == s.old.Host && isSync(o.old.ID) == isSync(s.old.ID) }
 	alone := !slices.ContainsFunc(all, func(o shift) bool { return o.tested && sameBenchmark(o) != sameHost(o) })
 	// The lock APIs share one path to the server, so a modest change in just one of them is noise.
-	oddAPI := !isSync(s.old.ID) && max(s.ratio, 1/s.ratio) < 2 &&
+	oddAPI := !isSync(s.old.ID) && s.beyondHost() < 2 &&
 		slices.ContainsFunc(all, func(o shift) bool { return sameHost(o) && !sameBenchmark(o) })
 	return alone || agree(sameHost) || agree(sameBenchmark) && !oddAPI
 }
@@ -108,7 +117,11 @@ func (s shift) supported(all []shift) bool {
 // pace were not allowed for. Less evidence than that would make a rise with an explanation more
 // alarming than the same rise without one.
 func (s shift) doubled(all []shift) bool {
-	again := func(o shift) shift { return measure(o.old, o.now, doubtful-1) }
+	again := func(o shift) shift {
+		stricter := measure(o.old, o.now, doubtful-1)
+		stricter.pace = o.pace
+		return stricter
+	}
 	others := make([]shift, len(all))
 	for i, o := range all {
 		others[i] = again(o)
