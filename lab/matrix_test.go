@@ -102,6 +102,8 @@ func TestExpectedMatrix(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			got := expectColumn(t, c)
 			if c.mount == "nfs3" {
+				// The caches last 3 s or more, so a yes means that another probe refreshed them.
+				got.expectStatus(t, results.Fail, "fs.prompt-mtime", "fs.prompt-create", "fs.prompt-replace")
 				// ActiveMQ's "stale file handle" in tmp_storage.
 				got.expectStatus(t, results.Fail, "fs.unlinked-file-usable")
 				if summary := got.Probe("fs.unlinked-file-usable").Summary; !strings.Contains(summary, "ESTALE") {

@@ -20,7 +20,7 @@ var filesystemTraits = []probe{{
 	Causes:  cachedOnNFS,
 	Advice:  shortenCache,
 	Run: func(s *scene.Scene) {
-		a := s.A().Create("file", 0)
+		a := s.A().Create(quietDirectory(s)+"/file", 0)
 		s.B().Open(a.Name, call.ReadOnly).Close()
 		for round := range rounds {
 			// Asking the server restarts the cache's timer, so that it cannot run out by luck.
@@ -41,9 +41,9 @@ var filesystemTraits = []probe{{
 	Causes:  cachedOnNFS,
 	Advice:  shortenCache,
 	Run: func(s *scene.Scene) {
-		sharedDirectory(s)
+		dir := quietDirectory(s)
 		for round := range rounds {
-			name := fmt.Sprintf("dir/file%d", round)
+			name := fmt.Sprintf("%s/file%d", dir, round)
 			missing := s.B().OnPath(call.Stat, name)
 			missing.Expect(missing.Is(unix.ENOENT), "ENOENT", "a name that nobody had made was not reported missing")
 			s.A().Create(name, 0).Close()
@@ -58,9 +58,9 @@ var filesystemTraits = []probe{{
 	Causes:  cachedOnNFS,
 	Advice:  shortenCache,
 	Run: func(s *scene.Scene) {
-		sharedDirectory(s)
+		dir := quietDirectory(s)
 		for round := range rounds {
-			a := s.A().Create(fmt.Sprintf("dir/lock%d", round), 0)
+			a := s.A().Create(fmt.Sprintf("%s/lock%d", dir, round), 0)
 			skipUnlessLocked(s, a.TryLock(write, whole).Make())
 			old := s.A().FreshStat(a.Name).OK().Stat
 			removed := s.B().OnPath(call.Unlink, a.Name)
@@ -138,10 +138,20 @@ var filesystemTraits = []probe{{
 	},
 }}
 
-// sharedDirectory makes "dir", in which no other scene's changes can refresh a cache.
+// sharedDirectory makes "dir", which no other scene changes.
 func sharedDirectory(s *scene.Scene) {
 	s.A().OnPath(call.Mkdir, "dir").OK()
 	s.B().Open("dir", call.ReadOnly|call.Directory).Close()
+}
+
+// quietDirectory makes a directory whose cached attributes no other scene can refresh. Their changes
+// make a host look up "dir" again, and the answer brings its attributes, so it takes a second level.
+func quietDirectory(s *scene.Scene) string {
+	const name = "dir/quiet"
+	s.A().OnPath(call.Mkdir, "dir").OK()
+	s.A().OnPath(call.Mkdir, name).OK()
+	s.B().Open(name, call.ReadOnly|call.Directory).Close()
+	return name
 }
 
 // seenPromptly polls a plain stat, as applications do.
