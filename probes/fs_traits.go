@@ -80,8 +80,7 @@ var filesystemTraits = []probe{{
 	Causes:  "An NFSv3 server does not know that the file is open, so the client gets ESTALE.",
 	Advice:  "Keep temporary stores on a local disk.",
 	Run: func(s *scene.Scene) {
-		sharedDirectory(s)
-		a := s.A().Create("dir/file", 0)
+		a := s.A().Create(quietDirectory(s)+"/file", 0)
 		a.WriteSynced(version(1, 8), 0)
 		if removed := s.B().OnPath(call.Unlink, a.Name); removed.Is(unix.EBUSY, unix.EACCES) {
 			s.Skip("this storage does not let a host unlink a file that another has open")
@@ -137,12 +136,6 @@ var filesystemTraits = []probe{{
 		grown.Expect(grown.Stat.Size == size, "a size of 64 KiB", "fallocate succeeded and did not grow the file")
 	},
 }}
-
-// sharedDirectory makes "dir", which no other scene changes.
-func sharedDirectory(s *scene.Scene) {
-	s.A().OnPath(call.Mkdir, "dir").OK()
-	s.B().Open("dir", call.ReadOnly|call.Directory).Close()
-}
 
 // quietDirectory makes a directory whose cached attributes no other scene can refresh. Their changes
 // make a host look up "dir" again, and the answer brings its attributes, so it takes a second level.
