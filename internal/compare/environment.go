@@ -1,11 +1,10 @@
 package compare
 
 import (
-	"reflect"
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
-
-	"github.com/google/go-cmp/cmp"
 
 	"locktrial/internal/setup"
 	"locktrial/results"
@@ -54,42 +53,30 @@ func environmentChanges(before, after *results.Run, hosts map[string]string) []C
 		side.environment[fact{Name: "tracing"}] = strings.Join(slices.Compact(sources), ", ")
 		side.environment[fact{Name: "locktrial"}] = side.run.Tool
 	}
-	var found differences
-	cmp.Equal(old, now, cmp.Reporter(&found))
-	return found.changes
+	return differences(old, now)
 }
 
-// differences is a cmp.Reporter that joins the hosts on which a fact changed alike.
-type differences struct {
-	path    cmp.Path
-	changes []Change
-}
-
-func (d *differences) PushStep(step cmp.PathStep) { d.path = append(d.path, step) }
-func (d *differences) PopStep()                   { d.path = d.path[:len(d.path)-1] }
-
-func (d *differences) Report(result cmp.Result) {
-	entry, ok := d.path.Last().(cmp.MapIndex)
-	if !ok || result.Equal() {
-		return
-	}
-	text := func(value reflect.Value) string {
-		if !value.IsValid() || value.String() == "" {
-			return "absent"
+// differences lists the facts that changed, and joins the hosts on which one changed alike.
+func differences(old, now environment) (changes []Change) {
+	both := maps.Clone(old)
+	maps.Copy(both, now)
+	for _, key := range slices.SortedFunc(maps.Keys(both), func(a, b fact) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Host, b.Host))
+	}) {
+		if old[key] == now[key] {
+			continue
 		}
-		return value.String()
-	}
-	key, _ := reflect.TypeAssert[fact](entry.Key())
-	old, now := entry.Values()
-	change := Change{Weight: Neutral, Kind: Environment, Subject: key.Name, Old: text(old), New: text(now)}
-	for i, have := range d.changes {
-		if have.Subject == change.Subject && have.Old == change.Old && have.New == change.New {
-			d.changes[i].Detail += ", " + key.Host
-			return
+		change := Change{Weight: Neutral, Kind: Environment, Subject: key.Name, Old: cmp.Or(old[key], "absent"), New: cmp.Or(now[key], "absent")}
+		if i := slices.IndexFunc(changes, func(have Change) bool {
+			return have.Subject == change.Subject && have.Old == change.Old && have.New == change.New
+		}); i >= 0 {
+			changes[i].Detail += ", " + key.Host
+			continue
 		}
+		if key.Host != "" {
+			change.Detail = "on " + key.Host
+		}
+		changes = append(changes, change)
 	}
-	if key.Host != "" {
-		change.Detail = "on " + key.Host
-	}
-	d.changes = append(d.changes, change)
+	return changes
 }
