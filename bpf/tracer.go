@@ -45,6 +45,9 @@ type Tracer struct {
 // DrainInterval is how often a Tracer must be drained, so that its buffer holds a busy host's events.
 const DrainInterval = 50 * time.Millisecond
 
+// FollowedDrainInterval is often enough without Options.WholeMount, when calls make no events.
+const FollowedDrainInterval = 4 * DrainInterval
+
 // Open starts to trace flock, fsync, fdatasync and the lock commands of fcntl.
 // Without the privilege, its error matches os.ErrPermission.
 func Open(options Options) (*Tracer, error) {
@@ -78,7 +81,7 @@ func configure(spec *ebpf.CollectionSpec, options Options) error {
 	if err != nil {
 		return err
 	}
-	spec.Maps[tracerMapEvents].MaxEntries = 1 << 20
+	spec.Maps[tracerMapEvents].MaxEntries = 4 << 20
 	if options.WholeMount {
 		spec.Maps[tracerMapEvents].MaxEntries = 8 << 20
 	}

@@ -10,13 +10,13 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
 	"locktrial/internal/advice"
+	"locktrial/internal/frugal"
 	"locktrial/internal/hostfacts"
 	"locktrial/internal/partition"
 	"locktrial/internal/tracing"
@@ -84,14 +84,12 @@ func run() error {
 // cheapLink sets the process up to relay with few thread switches, which cost more than the calls
 // themselves on a small virtual machine: one thread polls the coordinator and all the workers.
 func cheapLink() (*wire.Link, error) {
-	// The runtime's monitor thread would wake every 20 µs around each call. Workers inherit the slack.
-	const timerSlack = 10 * time.Millisecond
-	_, _, _ = syscall.AllThreadsSyscall(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, uintptr(timerSlack), 0) // a build with cgo does without
+	frugal.SlackenTimers(10 * time.Millisecond)
 	runtime.GOMAXPROCS(1)
 	if err := errors.Join(unix.SetNonblock(0, true), unix.SetNonblock(1, true)); err != nil {
 		return nil, err
 	}
-	return wire.NewLink(os.NewFile(0, "stdin"), os.NewFile(1, "stdout")), nil
+	return wire.NewLink(frugal.NewStream(os.NewFile(0, "stdin")), frugal.NewStream(os.NewFile(1, "stdout"))), nil
 }
 
 func (a *agent) serve(silence *time.Timer) {

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"locktrial/internal/frugal"
 	"locktrial/internal/plain"
 	"locktrial/internal/wire"
 	"locktrial/internal/worker"
@@ -42,15 +43,11 @@ func (a *agent) spawn(channel wire.Channel) (pid int, err error) {
 	command.SysProcAttr = &unix.SysProcAttr{Setpgid: true}
 	var stderr plain.Tail
 	command.Stderr = &stderr
-	stdin, inErr := command.StdinPipe()
-	stdout, outErr := command.StdoutPipe()
-	if err = errors.Join(inErr, outErr); err == nil {
-		err = command.Start()
-	}
+	stdin, stdout, err := startPiped(command)
 	if err != nil {
 		return 0, fmt.Errorf("starting a worker: %w", err)
 	}
-	started := &child{process: command.Process, link: wire.NewLink(stdout, stdin), exited: make(chan struct{})}
+	started := &child{process: command.Process, link: wire.NewLink(frugal.NewStream(stdout), frugal.NewStream(stdin)), exited: make(chan struct{})}
 	pid = command.Process.Pid
 	trace := a.trace.Load()
 	if trace != nil {
@@ -62,6 +59,7 @@ func (a *agent) spawn(channel wire.Channel) (pid int, err error) {
 	go func() {
 		a.relay(started, channel)
 		_ = command.Wait() // its state is reported below
+		_, _ = stdin.Close(), stdout.Close()
 		if trace != nil {
 			trace.Forget(pid)
 		}
@@ -72,6 +70,21 @@ func (a *agent) spawn(channel wire.Channel) (pid int, err error) {
 		a.link.Send(wire.Encode(channel, wire.Notice, strings.TrimSpace(command.ProcessState.String()+" "+stderr.String())))
 	}()
 	return pid, nil
+}
+
+// startPiped starts a command, and returns our ends of its input and output.
+func startPiped(command *exec.Cmd) (stdin, stdout *os.File, err error) {
+	theirIn, stdin, inErr := os.Pipe()
+	stdout, theirOut, outErr := os.Pipe()
+	if err = errors.Join(inErr, outErr); err == nil {
+		command.Stdin, command.Stdout = theirIn, theirOut
+		err = command.Start()
+	}
+	_, _ = theirIn.Close(), theirOut.Close() // a nil file takes no harm
+	if err != nil {
+		_, _ = stdin.Close(), stdout.Close()
+	}
+	return stdin, stdout, err
 }
 
 func (a *agent) relay(from *child, channel wire.Channel) {

@@ -15,6 +15,7 @@ const (
 	Reset     Op = "reset"  // close every file
 	Enter     Op = "enter"  // make Path the directory that later paths are relative to
 	Survey    Op = "survey" // describe that directory
+	Doze      Op = "doze"   // save CPU; a request that follows a blocked call may then wait 200 ms to be read
 	Batch     Op = "batch"  // run Batch in order, whatever fails
 	Chain     Op = "chain"  // run Batch in order, until one fails
 	Open      Op = "open"
@@ -69,42 +70,42 @@ const (
 type Request struct {
 	Op Op
 	// Aside runs the operation beside those that follow. Otherwise each waits for the one before.
-	Aside bool `json:",omitempty"`
+	Aside bool
 	// Afresh does a Reset first, which saves a round trip when a worker is used again.
-	Afresh bool      `json:",omitempty"`
-	File   Handle    `json:",omitempty"`
-	Source Handle    `json:",omitempty"`
-	Path   string    `json:",omitempty"`
-	To     string    `json:",omitempty"`
-	Flags  OpenFlags `json:",omitempty"`
-	Mode   uint32    `json:",omitempty"`
-	Offset int64     `json:",omitempty"`
-	Size   int64     `json:",omitempty"`
-	Data   []byte    `json:",omitempty"`
+	Afresh bool
+	File   Handle
+	Source Handle
+	Path   string
+	To     string
+	Flags  OpenFlags
+	Mode   uint32
+	Offset int64
+	Size   int64
+	Data   []byte
 	// Fresh makes Stat ask the server, with AT_STATX_FORCE_SYNC.
-	Fresh bool      `json:",omitempty"`
-	Lock  Lock      `json:",omitzero"`
-	Batch []Request `json:",omitempty"`
-	Loop  *Loop     `json:",omitempty"`
+	Fresh bool
+	Lock  Lock
+	Batch []Request
+	Loop  *Loop
 }
 
 // Reply is how an operation ended.
 type Reply struct {
-	Errno syscall.Errno `json:",omitempty"`
+	Errno syscall.Errno
 	// Local is true when Errno is about the host rather than the storage, as when it has no AIO.
-	Local bool `json:",omitempty"`
+	Local bool
 	// Began is on the host's CLOCK_MONOTONIC, which the tracer uses too.
-	Began time.Duration `json:",omitempty"`
-	Took  time.Duration `json:",omitempty"`
+	Began time.Duration
+	Took  time.Duration
 
-	Data     []byte       `json:",omitempty"`
-	Names    []string     `json:",omitempty"`
-	Conflict Lock         `json:",omitzero"` // what a query found; its Type is empty if nothing
-	Stat     Attributes   `json:",omitzero"`
-	Place    *Place       `json:",omitempty"`
-	Batch    []Reply      `json:",omitempty"`
-	Done     int64        `json:",omitempty"`
-	Measured *Measurement `json:",omitempty"`
+	Data     []byte
+	Names    []string
+	Conflict Lock // what a query found; its Type is empty if nothing
+	Stat     Attributes
+	Place    *Place
+	Batch    []Reply
+	Done     int64
+	Measured *Measurement
 }
 
 // Outcome is a reply, or the reason why none will come.
@@ -118,7 +119,7 @@ type Attributes struct {
 	Inode           uint64
 	Size            int64
 	Modified, Birth int64
-	Directory       bool `json:",omitempty"`
+	Directory       bool
 }
 
 // Place describes the directory that a worker has entered.

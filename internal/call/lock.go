@@ -35,16 +35,16 @@ const (
 
 // Range is a span of bytes. A length of 0 runs to infinity, so the zero Range is the whole file.
 type Range struct {
-	Start int64 `json:",omitempty"`
-	Len   int64 `json:",omitempty"`
+	Start int64
+	Len   int64
 }
 
 func (r Range) String() string { return fmt.Sprintf("%d+%d", r.Start, r.Len) }
 
 // Lock is one lock call.
 type Lock struct {
-	API    API      `json:",omitempty"`
-	Action Action   `json:",omitempty"`
-	Type   LockType `json:",omitempty"`
+	API    API
+	Action Action
+	Type   LockType
 	Range
 }

@@ -70,7 +70,7 @@ func (h *Host) Hire(ctx context.Context) (scene.Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	enter := []call.Request{{Op: call.Enter, Path: h.Target.Path}, {Op: call.Enter, Path: directory}}
+	enter := []call.Request{{Op: call.Enter, Path: h.Target.Path}, {Op: call.Enter, Path: directory}, {Op: call.Doze}}
 	if _, err := h.await(ctx, w, call.Request{Op: call.Chain, Batch: enter}); err != nil {
 		return nil, fmt.Errorf("a worker on %s could not enter the run's directory: %w", h.name, err)
 	}

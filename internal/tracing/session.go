@@ -79,7 +79,7 @@ func Start(mode Mode, mount *mountinfo.Info) (*Session, error) {
 	if attached.SeesRequests {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.drainer = time.AfterFunc(bpf.DrainInterval, s.keepDraining)
+		s.drainer = time.AfterFunc(bpf.FollowedDrainInterval, s.keepDraining)
 	} else if protocolOf(mount).isNFS() {
 		s.fallBack(proc.MountStatsPath, mount.Mountpoint)
 	}
@@ -219,7 +219,7 @@ func (s *Session) keepDraining() {
 	defer s.mu.Unlock()
 	if s.tracer != nil {
 		s.drain()
-		s.drainer.Reset(bpf.DrainInterval)
+		s.drainer.Reset(bpf.FollowedDrainInterval)
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // protocol changes whenever the messages do, for builds that name no commit.
-const protocol = "protocol 1"
+const protocol = "protocol 2"
 
 // Reach says how to get to hosts.
 type Reach struct {

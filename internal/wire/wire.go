@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"sync"
+
+	"locktrial/internal/packed"
 )
 
 // Channel names whom a frame is for or from: the agent, or one of its workers.
@@ -32,9 +34,15 @@ type Frame struct {
 	Payload []byte
 }
 
-// Encode makes a frame of a message.
+// Encode makes a frame of a message: packed if it lists its fields, and otherwise as JSON.
 func Encode[Message any](channel Channel, serial uint32, message Message) Frame {
-	payload, err := json.Marshal(message)
+	var payload []byte
+	var err error
+	if listed, ok := any(&message).(packed.Message); ok {
+		payload, err = packed.Marshal(listed)
+	} else {
+		payload, err = json.Marshal(message)
+	}
 	if err != nil {
 		panic(fmt.Sprintf("wire: %T cannot be a message: %v", message, err))
 	}
@@ -43,7 +51,11 @@ func Encode[Message any](channel Channel, serial uint32, message Message) Frame 
 
 // Decode returns a frame's message.
 func Decode[Message any](frame Frame) (message Message, err error) {
-	err = json.Unmarshal(frame.Payload, &message)
+	if listed, ok := any(&message).(packed.Message); ok {
+		err = packed.Unmarshal(frame.Payload, listed)
+	} else {
+		err = json.Unmarshal(frame.Payload, &message)
+	}
 	return message, err
 }
 

@@ -5,6 +5,7 @@ package worker
 import (
 	"errors"
 	"io"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"locktrial/internal/call"
+	"locktrial/internal/frugal"
 	"locktrial/internal/wire"
 )
 
@@ -52,10 +54,23 @@ func (w *Worker) Serve(link *wire.Link) error {
 		}
 		answer := func() { link.Send(wire.Encode(frame.Channel, frame.Serial, w.Do(request))) }
 		if request.Aside || request.Op == call.Measure || request.Lock.Action == call.Wait {
-			go answer()
+			startNow(answer)
 		} else {
 			answer()
 		}
+	}
+}
+
+// startNow returns once a goroutine is running. Left for another thread to find, it could wait out the
+// timer slack, and a probe would take a call that has not begun for one that is blocked.
+func startNow(run func()) {
+	var started atomic.Bool
+	go func() {
+		started.Store(true)
+		run()
+	}()
+	for !started.Load() {
+		runtime.Gosched()
 	}
 }
 
@@ -83,6 +98,8 @@ func (w *Worker) dispatch(r call.Request, reply *call.Reply) (err error) {
 	case call.Ping:
 	case call.Reset:
 		w.reset()
+	case call.Doze:
+		frugal.SlackenTimers(200 * time.Millisecond)
 	case call.Batch, call.Chain:
 		for i, step := range r.Batch {
 			if reply.Batch = append(reply.Batch, w.Do(step)); r.Op == call.Chain && reply.Batch[i].Errno != 0 {
