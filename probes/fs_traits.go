@@ -22,7 +22,7 @@ var filesystemTraits = []probe{{
 	Run: func(s *scene.Scene) {
 		a := s.A().Create(quietDirectory(s)+"/file", 0)
 		s.B().Open(a.Name, call.ReadOnly).Close()
-		for round := range rounds {
+		beforeCachesExpire(s, func(round int) {
 			// Asking the server restarts the cache's timer, so that it cannot run out by luck.
 			old := s.B().FreshStat(a.Name).OK().Stat.Modified
 			// A write within one tick of the server's clock leaves the mtime as it was.
@@ -31,7 +31,7 @@ var filesystemTraits = []probe{{
 				return s.A().FreshStat(a.Name).OK().Stat.Modified != old
 			})
 			seenPromptly(s, s.B(), a.Name, "a write", func(now scene.Call) bool { return now.OK().Stat.Modified != old })
-		}
+		})
 	},
 }, {
 	Name: "fs.prompt-create", Level: trait, Idle: true,
@@ -42,13 +42,13 @@ var filesystemTraits = []probe{{
 	Advice:  shortenCache,
 	Run: func(s *scene.Scene) {
 		dir := quietDirectory(s)
-		for round := range rounds {
+		beforeCachesExpire(s, func(round int) {
 			name := fmt.Sprintf("%s/file%d", dir, round)
 			missing := s.B().OnPath(call.Stat, name)
 			missing.Expect(missing.Is(unix.ENOENT), "ENOENT", "a name that nobody had made was not reported missing")
 			s.A().Create(name, 0).Close()
 			seenPromptly(s, s.B(), name, "a new file", func(now scene.Call) bool { return !now.Is(unix.ENOENT) && now.OK().Errno == 0 })
-		}
+		})
 	},
 }, {
 	Name: "fs.prompt-replace", Level: trait, Idle: true,
@@ -59,7 +59,7 @@ var filesystemTraits = []probe{{
 	Advice:  shortenCache,
 	Run: func(s *scene.Scene) {
 		dir := quietDirectory(s)
-		for round := range rounds {
+		beforeCachesExpire(s, func(round int) {
 			a := s.A().Create(fmt.Sprintf("%s/lock%d", dir, round), 0)
 			skipUnlessLocked(s, a.TryLock(write, whole).Make())
 			old := s.A().FreshStat(a.Name).OK().Stat
@@ -70,7 +70,7 @@ var filesystemTraits = []probe{{
 			seenPromptly(s, s.A(), a.Name, "a replaced file", func(now scene.Call) bool {
 				return now.Is(unix.ENOENT, unix.ESTALE) || now.OK().Stat != old
 			})
-		}
+		})
 	},
 }, {
 	Name: "fs.unlinked-file-usable", Level: trait,
@@ -145,6 +145,20 @@ func quietDirectory(s *scene.Scene) string {
 	s.A().OnPath(call.Mkdir, name).OK()
 	s.B().Open(name, call.ReadOnly|call.Directory).Close()
 	return name
+}
+
+// beforeCachesExpire plays rounds that each fill a cache, make a change and see it. A slow change leaves
+// the cache less time to hide it, so one round must be over within the shortest that NFS caches by default.
+func beforeCachesExpire(s *scene.Scene, play func(round int)) {
+	shortestCache, inTime := s.Seconds(3), false
+	for round := range rounds {
+		began := time.Now()
+		play(round)
+		inTime = inTime || time.Since(began) < shortestCache
+	}
+	if !inTime {
+		s.Inconclusive(fmt.Sprintf("every round took over %s: too slow to tell a prompt answer from a cache that had run out", plain.Duration(shortestCache)))
+	}
 }
 
 // seenPromptly polls a plain stat, as applications do.
