@@ -98,6 +98,7 @@ func (c *connection) parted(words string) {
 func (c *connection) heartbeat() {
 	ticker := time.NewTicker(pingInterval)
 	defer ticker.Stop()
+	var told time.Duration
 	// Pings are counted, not timed, so that a coordinator that was itself stopped blames nobody.
 	for unanswered := 0; ; unanswered++ {
 		select {
@@ -113,7 +114,11 @@ func (c *connection) heartbeat() {
 			c.lose("no answer for " + plain.Duration(patience))
 			return
 		}
-		send(c, wire.Agent, agent.Request{Op: agent.Ping, Patience: patience}, func(agent.Reply, error) {})
+		// A host that has only just answered needs no ping, unless to learn of a new patience.
+		if silence > pingInterval/5 || patience != told {
+			send(c, wire.Agent, agent.Request{Op: agent.Ping, Patience: patience}, func(agent.Reply, error) {})
+			told = patience
+		}
 	}
 }
 
