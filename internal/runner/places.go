@@ -7,7 +7,7 @@ type places struct{ busy, waiting chan struct{} }
 
 func newPlaces(hosts int) *places {
 	// More busy scenes would only share the same CPUs. Those that wait for the storage need none.
-	const busyPerHost, waitingPerHost = 3, 6
+	const busyPerHost, waitingPerHost = 6, 6
 	hosts = max(hosts, 2)
 	return &places{make(chan struct{}, busyPerHost*hosts), make(chan struct{}, waitingPerHost*hosts)}
 }
