@@ -165,10 +165,13 @@ func atomicRename(s *scene.Scene) {
 	const versions, size = 12, 8192
 	publish := func(round int) {
 		draft, create := s.A().NewFile(fmt.Sprintf("dir/draft%d", round), call.Create)
-		s.A().Must(create, draft.Writing(version(round, size), 0), draft.Request(call.Close))
-		renamed := s.A().Rename(draft.Name, "dir/current")
-		renamed.Expect(!renamed.Is(unix.EACCES, unix.EBUSY, unix.EEXIST), "ok", "a file that another host has open cannot be replaced")
-		renamed.OK()
+		steps := []call.Request{create, draft.Writing(version(round, size), 0), draft.Request(call.Close), {Op: call.Rename, Path: draft.Name, To: "dir/current"}}
+		made := s.A().Chain(steps...)
+		last := made[len(made)-1]
+		if len(made) == len(steps) {
+			last.Expect(!last.Is(unix.EACCES, unix.EBUSY, unix.EEXIST), "ok", "a file that another host has open cannot be replaced")
+		}
+		last.OK()
 	}
 	s.A().OnPath(call.Mkdir, "dir").OK()
 	publish(0)

@@ -95,9 +95,9 @@ func excludes(s *scene.Scene, otherwise string) {
 
 // refusedAndGone opens a lock file, is refused and closes it.
 func refusedAndGone(p *scene.Process, name, otherwise string) {
-	file, open := p.NewFile(name, 0)
-	p.OpenAnd(open, file.LockRequest(call.Try, write, whole))[0].Conflicts(otherwise)
-	file.Close()
+	tried, closed := p.Visit(name, func(file *scene.File) call.Request { return file.LockRequest(call.Try, write, whole) })
+	tried.Conflicts(otherwise)
+	closed.OK()
 }
 
 // counter is the coordinator's own account of the contended file. A process is inside from the news

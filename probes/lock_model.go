@@ -3,6 +3,7 @@ package probes
 import (
 	"fmt"
 
+	"locktrial/internal/call"
 	"locktrial/internal/lockmodel"
 	"locktrial/internal/scene"
 )
@@ -56,35 +57,71 @@ func replay(s *scene.Scene, owners []*scene.Process, ops []lockmodel.Op, final b
 		}
 	}
 	s.Forget()
-	expected := lockmodel.Model{}
-	found = -1
-	for i, op := range ops {
-		// If a host unlocks a file that it has never locked, and has not yet heard of another's lock on it,
-		// dlm_controld answers out of turn. Any pending lock call may get that ENOENT, an application's too.
-		if _, hasLocked := expected[op.Owner]; op.Type == "" && !hasLocked {
-			continue
-		}
-		file, want := files[op.Owner], expected.Apply(op)
-		if op.Type == "" {
-			file.Unlock(op.Range)
-			continue
-		}
-		attempt := file.TryLock(op.Type, op.Range)
-		made = attempt.Make()
-		if want && !made.Granted() {
-			made = afterReleases(s, files, file, attempt, final)
-		}
-		if made.Granted() != want {
-			made.Expect(!final, map[bool]string{true: "ok", false: "EAGAIN or EACCES"}[want],
-				fmt.Sprintf("range locks departed from POSIX after %d calls (--seed %d)", i+1, s.Seed))
-			found = i
-			break
-		}
-	}
+	found, made = disagreement(s, files, turnsOf(ops), final)
 	for _, file := range files {
 		file.Close()
 	}
 	return found, made
+}
+
+// turn is an operation, its index, and whether the model grants it.
+type turn struct {
+	lockmodel.Op
+	index   int
+	granted bool
+}
+
+func turnsOf(ops []lockmodel.Op) (turns []turn) {
+	expected := lockmodel.Model{}
+	for i, op := range ops {
+		// If a host unlocks a file that it has never locked, and has not yet heard of another's lock on it,
+		// dlm_controld answers out of turn. Any pending lock call may get that ENOENT, an application's too.
+		if _, hasLocked := expected[op.Owner]; op.Type != "" || hasLocked {
+			turns = append(turns, turn{op, i, expected.Apply(op)})
+		}
+	}
+	return turns
+}
+
+// chain makes the first turn, and in the same round trip its owner's next ones, up to a refusal.
+func chain(file *scene.File, turns []turn) []scene.Call {
+	var requests []call.Request
+	for _, t := range turns {
+		if t.Owner != turns[0].Owner {
+			break
+		}
+		action := call.Try
+		if t.Type == "" {
+			action = call.Unlock
+		}
+		if requests = append(requests, file.LockRequest(action, t.Type, t.Range)); action == call.Try && !t.granted {
+			break
+		}
+	}
+	return file.Process.Chain(requests...)
+}
+
+func disagreement(s *scene.Scene, files map[int]*scene.File, turns []turn, final bool) (found int, made scene.Call) {
+	var ahead []scene.Call
+	for n, t := range turns {
+		file := files[t.Owner]
+		if len(ahead) == 0 {
+			ahead = chain(file, turns[n:])
+		}
+		if made, ahead = ahead[0], ahead[1:]; t.Type == "" {
+			made.OK()
+			continue
+		}
+		if t.granted && !made.Granted() {
+			made = afterReleases(s, files, file, file.TryLock(t.Type, t.Range), final)
+		}
+		if made.Granted() != t.granted {
+			made.Expect(!final, map[bool]string{true: "ok", false: "EAGAIN or EACCES"}[t.granted],
+				fmt.Sprintf("range locks departed from POSIX after %d calls (--seed %d)", t.index+1, s.Seed))
+			return t.index, made
+		}
+	}
+	return -1, made
 }
 
 // afterReleases repeats an attempt once every other owner's releases have arrived.

@@ -94,12 +94,10 @@ var ownershipProbes = []probe{{
 		a.Hold(write, whole)
 		for _, move := range []struct{ from, to, file string }{{"dir/old", "dir/new", "dir/new"}, {"dir", "moved", "moved/new"}} {
 			s.A().Rename(move.from, move.to).OK()
-			b = s.B().Open(move.file, 0)
-			b.TryLock(write, whole).Refused("a rename let a second host take the lock")
-			b.Close()
+			refusedAndGone(s.B(), move.file, "a rename let a second host take the lock")
 		}
 		a.Unlock(whole)
-		s.B().Open(b.Name, 0).TryLock(write, whole).GrantedSoon(notReleased)
+		s.B().Open("moved/new", 0).TryLock(write, whole).GrantedSoon(notReleased)
 	},
 }}
 

@@ -45,12 +45,25 @@ func (p *Process) Open(name string, flags call.OpenFlags) *File {
 
 // OpenAnd makes a chain of calls that begins by opening another process's file, and returns the rest.
 func (p *Process) OpenAnd(open call.Request, then ...call.Request) []Call {
+	return p.onceSeen(func() []Call { return p.Chain(append([]call.Request{open}, then...)...) })
+}
+
+// Visit opens another process's file, makes one call on it and closes it, in one round trip.
+func (p *Process) Visit(name string, request func(*File) call.Request) (made, closed Call) {
+	file, open := p.NewFile(name, 0)
+	calls := p.onceSeen(func() []Call {
+		calls := p.DoAll(open, request(file), file.Request(call.Close))
+		calls[0] = calls[0].Show()
+		return calls
+	})
+	return calls[0].Show(), calls[1].Show()
+}
+
+// onceSeen repeats calls until the open that they begin with finds its file, and returns the rest.
+func (p *Process) onceSeen(try func() []Call) []Call {
 	var calls []Call
 	patience := p.scene.Limits.Patience
-	if !p.scene.Poll(patience, func() bool {
-		calls = p.Chain(append([]call.Request{open}, then...)...)
-		return !calls[0].Is(unix.ENOENT)
-	}) {
+	if !p.scene.Poll(patience, func() bool { calls = try(); return !calls[0].Is(unix.ENOENT) }) {
 		p.scene.Inconclusive(fmt.Sprintf("%s did not see a new file within %s", p.Host, plain.Duration(patience)))
 	}
 	calls[0].OK()
