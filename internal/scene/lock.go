@@ -134,12 +134,20 @@ func (a Attempt) GrantedDespite(other *File, otherwise string) {
 	}
 	s := a.file.Process.scene
 	a.file.CatchUpWith(other)
-	began, grace := time.Now(), s.Seconds(2)
+	// A busy Samba can stop answering for 5 to 8 s. A short wait that met such a stall shows nothing, so it starts again.
+	grace, restarts := s.Seconds(2), 2
 	if s.patient {
-		grace = s.Limits.Patience
+		grace, restarts = s.Limits.Patience, 0
 	}
-	if !s.Poll(grace, func() bool { last = a.Make(); return last.Granted() }) {
-		s.outOfTime(last.step, began, "ok", otherwise)
+	for ; ; restarts-- {
+		began := time.Now()
+		if s.Poll(grace, func() bool { last = a.Make(); return last.Granted() }) {
+			return
+		}
+		if ended, stalled := s.judgeWait(last.step, began, otherwise); !stalled || restarts == 0 {
+			s.expected(last.step, "ok")
+			panic(ended)
+		}
 	}
 }
 

@@ -57,24 +57,29 @@ func (s *Scene) confirm(failure verdict) verdict {
 	return failure
 }
 
-// outOfTime ends the script after a wait in vain. That is a failure only if every host kept
-// answering an fsync on another file meanwhile.
+// outOfTime ends the script after a wait in vain.
 func (s *Scene) outOfTime(step *Step, since time.Time, expected, summary string) {
 	s.expected(step, expected)
+	ended, _ := s.judgeWait(step, since, summary)
+	panic(ended)
+}
+
+// judgeWait makes a wait in vain a failure only if every host kept answering an fsync on another file meanwhile.
+func (s *Scene) judgeWait(step *Step, since time.Time, summary string) (ended verdict, stalled bool) {
 	if s.Disturbed {
-		panic(verdict{results.Inconclusive, summary, step})
+		return verdict{results.Inconclusive, summary, step}, false
 	}
 	waited := time.Since(since)
 	for _, host := range s.Hosts {
 		longest, err := host.Answers(s.ctx, since)
 		if err != nil {
-			panic(verdict{results.Inconclusive, Reason(err), step})
+			return verdict{results.Inconclusive, Reason(err), step}, false
 		} else if longest > max(waited/4, time.Second) {
 			stall := fmt.Sprintf("%s, but the mount on %s stalled for %s meanwhile", summary, host.Facts().Name, plain.Duration(longest))
-			panic(verdict{results.Inconclusive, stall, step})
+			return verdict{results.Inconclusive, stall, step}, true
 		}
 	}
-	panic(verdict{results.Fail, summary, step})
+	return verdict{results.Fail, summary, step}, false
 }
 
 func (s *Scene) expected(step *Step, what string) {
