@@ -2,10 +2,12 @@ package probes
 
 import (
 	"fmt"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"locktrial/internal/call"
+	"locktrial/internal/plain"
 	"locktrial/internal/scene"
 	"locktrial/results"
 )
@@ -46,15 +48,23 @@ var storageProbes = []probe{{
 }, {
 	Name: "fs.stable-times", Level: standard, Idle: true,
 	Claim:   "a locked file's mtime and birth time do not change while nobody writes",
-	Calls:   "A locks, writes, syncs and asks the server for the times. B opens, tries the lock and closes. After more than 2 s, A asks again.",
+	Calls:   "A locks, writes, syncs and asks the server for the times, all within 2 s. B opens, tries the lock and closes. After more than 2 s, A asks again.",
 	Matters: "The keep-alive of ActiveMQ, Artemis and Lucene, which stops a healthy master when the times of its lock file change.",
 	Causes:  "Samba sets the mtime 2 s after a write. Replicated filesystems may answer from replicas whose times differ.",
 	Advice:  "Leave a keep-alive that compares times off, or test it on this storage first.",
 	Run: func(s *scene.Scene) {
-		a := s.A().Create("lock", 0)
-		skipUnlessLocked(s, a.TryLock(write, whole).Make())
-		a.WriteSynced(version(1, 8), 0)
-		before := s.A().FreshStat(a.Name).OK().Stat
+		// A first reading that comes after Samba's delay has missed the change. That happens once to a file, so take a new one.
+		var a *scene.File
+		var before call.Attributes
+		delay, files := s.Seconds(2), 0
+		inTime := s.Poll(10*delay, func() bool {
+			files++
+			a = s.A().Create(fmt.Sprint("lock", files), 0)
+			skipUnlessLocked(s, a.TryLock(write, whole).Make())
+			began := time.Now()
+			before = s.A().Must(a.Writing(version(1, 8), 0), a.Request(call.Fsync), call.Request{Op: call.Stat, Path: a.Name, Fresh: true})[2].Stat
+			return time.Since(began) < delay
+		})
 		s.Together(func() { s.Sleep(s.TimesSettle()) }, func() {
 			standby := s.B().Open(a.Name, 0)
 			standby.TryLock(write, whole).Make()
@@ -64,5 +74,8 @@ var storageProbes = []probe{{
 		after.Expect(after.Stat.Modified == before.Modified, "the same mtime", "the mtime of an idle locked file changed")
 		after.Expect(after.Stat.Birth == before.Birth, fmt.Sprintf("birth time %d, not %d", before.Birth, after.Stat.Birth),
 			"the birth time of an idle locked file changed")
+		if !inTime {
+			s.Inconclusive(fmt.Sprintf("every write and sync took over %s: too slow to see a time that is set soon after", plain.Duration(delay)))
+		}
 	},
 }}

@@ -162,7 +162,7 @@ func TestEachProbePassesOnTheLocalKernel(t *testing.T) {
 			switch behaviourOf(entry) {
 			case "wakes-promptly":
 				limits.Second = 100 * time.Millisecond
-			case "deadlock-detected", "fs.prompt-mtime", "fs.prompt-create", "fs.prompt-replace":
+			case "deadlock-detected", "fs.prompt-mtime", "fs.prompt-create", "fs.prompt-replace", "fs.stable-times":
 				limits.Second = time.Second
 			case "excludes-fcntl":
 				if entry.ID == "flock.excludes-fcntl" {
