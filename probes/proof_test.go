@@ -96,6 +96,18 @@ func played() []probes.Entry {
 // brisk limits make a defect show soon. They are for runs that must not pass anyway.
 var brisk = scene.Limits{Call: time.Minute, Patience: 150 * time.Millisecond, Second: 20 * time.Millisecond}
 
+// ample limits are for runs that must pass. They shorten a second only as far as the probe's deadlines still leave room for real calls.
+func ample(entry probes.Entry) scene.Limits {
+	limits := scene.Limits{Call: time.Minute, Patience: time.Minute, Second: 5 * time.Millisecond}
+	switch behaviourOf(entry) {
+	case "wakes-promptly":
+		limits.Second = 100 * time.Millisecond
+	case "deadlock-detected", "fs.prompt-mtime", "fs.prompt-create", "fs.prompt-replace", "fs.stable-times":
+		limits.Second = time.Second
+	}
+	return limits
+}
+
 func play(t *testing.T, id string, through layer, limits scene.Limits) scene.Result {
 	t.Helper()
 	entry, found := probes.Find(id)
@@ -158,18 +170,11 @@ func TestEachProbePassesOnTheLocalKernel(t *testing.T) {
 	for _, entry := range played() {
 		t.Run(entry.ID, func(t *testing.T) {
 			t.Parallel()
-			limits, want := scene.Limits{Call: time.Minute, Patience: time.Minute, Second: 5 * time.Millisecond}, results.Pass
-			switch behaviourOf(entry) {
-			case "wakes-promptly":
-				limits.Second = 100 * time.Millisecond
-			case "deadlock-detected", "fs.prompt-mtime", "fs.prompt-create", "fs.prompt-replace", "fs.stable-times":
-				limits.Second = time.Second
-			case "excludes-fcntl":
-				if entry.ID == "flock.excludes-fcntl" {
-					want = results.Fail // Linux keeps the two apart
-				}
+			want := results.Pass
+			if entry.ID == "flock.excludes-fcntl" {
+				want = results.Fail // Linux keeps the two apart
 			}
-			expect(t, play(t, entry.ID, layer{}, limits), want, "")
+			expect(t, play(t, entry.ID, layer{}, ample(entry)), want, "")
 		})
 	}
 }
@@ -203,7 +208,7 @@ func TestNoProbeUnlocksAFileThatItsHostHasNeverLocked(t *testing.T) {
 			}
 			return reply
 		}}
-		setup := (&world{layer: watch}).setUp(entry.Script().Cast, scene.Limits{Call: time.Minute, Patience: time.Minute, Second: time.Millisecond})
+		setup := (&world{layer: watch}).setUp(entry.Script().Cast, ample(entry))
 		setup.Seed = seed
 		if got := scene.Play(t.Context(), entry.Script(), setup); entry.Level != results.Trait {
 			expect(t, got, results.Pass, "")
