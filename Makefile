@@ -3,21 +3,31 @@ export VERSION
 
 LINTER_VERSION := v2.15.0
 LINTER := $(abspath $(shell go env GOCACHE)/../locktrial)/golangci-lint-$(LINTER_VERSION)
+# The race detector makes every worker that a test starts ten times slower. So it watches one test of each kind of
+# concurrent code: connections, scenes side by side, races, a rehearsal and a soak.
+WITH_RACE := -run 'TestTwoRunsShare|TestAnInterrupted|TestEachRaceFindsItsDefect/(fcntl|fs.race-rename-over)|TestALockThatLapses' ./internal/runner/... ./probes
 # These need root, QEMU or other programs. One package at a time, since there is one lab.
 LAB_TEST := go test -tags lab -count=1 -p 1
-LAB_PACKAGES := ./internal/tracing ./internal/report ./packaging ./lab/...
-LAB_BENCH := $(LAB_TEST) -run '^$$' -timeout 1h
-SHELL_SCRIPTS := .ci/run lab/*.sh lab/guest-* lab/initrd-init scripts/*.sh internal/transport/bootstrap.sh
+LAB_BENCH := LAB_FULL=1 $(LAB_TEST) -run '^$$' -timeout 1h
+SHELL_SCRIPTS := .ci/run lab/*.sh lab/guest-* lab/initrd-init scripts/*.sh internal/remote/transport/bootstrap.sh
 
-.PHONY: build test lint generate test-lab test-lab-full lab-matrix reference bench bench-peers dist install clean
+.PHONY: build test test-race lint linter generate test-system test-lab test-lab-full lab-matrix reference bench bench-peers dist install clean
 
 build:
 	scripts/build.sh bin/locktrial
 
+# Most tests wait more than they compute, so more run at once than there are CPUs. Lint runs vet.
 test:
-	@command -v gcc >/dev/null || { echo "make test needs gcc, for the race detector and to compare lockf with libc's" >&2; exit 1; }
+	@command -v gcc >/dev/null || { echo "make test needs gcc, to compare lockf with libc's" >&2; exit 1; }
 	@echo '#include <unistd.h>' | gcc -E - >/dev/null 2>&1 || { echo "make test needs libc's headers: libc6-dev or glibc-devel" >&2; exit 1; }
-	CGO_ENABLED=1 go test -race ./...
+	go test -vet=off -parallel 4 ./...
+
+# By default the race detector makes every process, and so every worker, sleep for a second at its exit.
+test-race: export CGO_ENABLED=1
+test-race: export GORACE=atexit_sleep_ms=0
+test-race:
+	go test -race ./internal/remote/... ./internal/host/worker
+	go test -race -parallel 4 $(WITH_RACE)
 
 lint: $(LINTER)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted" >&2; exit 1; }
@@ -25,6 +35,8 @@ lint: $(LINTER)
 	GOARCH=arm64 go vet ./...
 	$(LINTER) run
 	shellcheck $(SHELL_SCRIPTS)
+
+linter: $(LINTER)
 
 $(LINTER):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
@@ -34,11 +46,15 @@ $(LINTER):
 generate:
 	go generate ./...
 
-test-lab:
-	$(LAB_TEST) -timeout 40m $(LAB_PACKAGES)
+# eBPF on this machine's kernel, reports in a browser, and the packages.
+test-system:
+	$(LAB_TEST) ./internal/host/tracing ./internal/report ./packaging
 
-test-lab-full:
-	LAB_FULL=1 $(LAB_TEST) -timeout 4h $(LAB_PACKAGES)
+test-lab:
+	$(LAB_TEST) -timeout 40m ./lab/...
+
+test-lab-full: test-system
+	LAB_FULL=1 $(LAB_TEST) -timeout 4h ./lab/...
 
 lab-matrix: build
 	lab/matrix.sh bin/locktrial bin/matrix
@@ -49,8 +65,10 @@ reference: lab-matrix
 
 bench:
 	$(LAB_BENCH) -bench Speed -benchtime 2x ./lab
-	$(LAB_BENCH) -bench TracedCall -benchtime 40x ./internal/tracing
-	$(LAB_BENCH) -bench Million -benchtime 1x -cpu 1 ./internal/tracing
+	$(LAB_BENCH) -bench Check -benchtime 3x ./internal/race
+	$(LAB_BENCH) -bench TracedCall -benchtime 40x ./internal/host/tracing
+	$(LAB_BENCH) -bench Million -benchtime 1x -cpu 1 ./internal/host/tracing
+	$(LAB_BENCH) -bench Watched -benchtime 9x ./lab/observe
 	$(LAB_BENCH) -bench TracedNFS -benchtime 1x ./lab
 
 bench-peers:

@@ -12,17 +12,18 @@ import (
 	"github.com/cilium/ebpf/ringbuf"
 	"golang.org/x/sys/unix"
 
+	"locktrial/internal/base/proc"
 	"locktrial/results"
 )
 
-// Event is a Call, a Request or a LostLock. Its times are read from CLOCK_MONOTONIC.
+// Event is a Call, a Request, a LostLock or a FileCall. Its times are read from CLOCK_MONOTONIC.
 type Event interface{ event() }
 
 // Process says who made a call or submitted a request.
 type Process struct {
 	// PID is 0 for a process of another pid namespace, when this one is not the initial one.
 	PID int
-	// Name is the thread's name. It is set only with Options.WholeMount.
+	// Name is the process's name in a FileCall. Otherwise it is the thread's, and is set only with Options.WholeMount.
 	Name string
 }
 
@@ -58,8 +59,9 @@ type LostLock struct {
 func (Call) event()     {}
 func (Request) event()  {}
 func (LostLock) event() {}
+func (FileCall) event() {}
 
-// Drain hands over the events that are waiting, in the order in which they ended. It does not wait for more.
+// Drain calls handle for each waiting event, in the order in which they ended. It does not block.
 func (t *Tracer) Drain(handle func(Event)) error {
 	var record ringbuf.Record
 	for left := t.ring.AvailableBytes(); left > 0; {
@@ -76,7 +78,7 @@ func (t *Tracer) Drain(handle func(Event)) error {
 
 // Blocked returns the calls that have not returned, oldest first, with their durations so far.
 func (t *Tracer) Blocked() ([]Call, error) {
-	// A walk starts again whenever its current key is deleted, where a batch visits each bucket once.
+	// Iteration restarts when its current key is deleted (bpf(2)), so this reads the map in one batch.
 	calls := t.maps[tracerMapCalls]
 	threads, values := make([]uint32, calls.MaxEntries()), make([]tracerCall, calls.MaxEntries())
 	count, err := calls.BatchLookup(new(ebpf.MapBatchCursor), threads, values, nil)
@@ -96,16 +98,14 @@ func (t *Tracer) Blocked() ([]Call, error) {
 }
 
 // Now reads the clock of the events.
-func Now() time.Duration {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // this clock always exists
-	return time.Duration(now.Nano())
-}
+func Now() time.Duration { return proc.Clock(unix.CLOCK_MONOTONIC) }
 
 func decode(sample []byte) Event {
 	switch kind := view[tracerKind](sample); kind {
 	case tracerKindKIND_CALL:
 		return view[tracerCall](sample).call()
+	case tracerKindKIND_FILE_CALL:
+		return new(view[tracerFileCall](sample)).fileCall()
 	case tracerKindKIND_LOST_LOCK:
 		lost := view[tracerLostLock](sample)
 		return LostLock{At: time.Duration(lost.At), Inode: lost.Inode}

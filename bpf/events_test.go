@@ -2,13 +2,14 @@ package bpf
 
 import (
 	"encoding/binary"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/cilium/ebpf/btf"
 	"github.com/google/go-cmp/cmp"
 
-	"locktrial/internal/histogram"
+	"locktrial/internal/base/histogram"
 	"locktrial/results"
 )
 
@@ -66,18 +67,19 @@ func TestLatencyKeepsTheExactMeanAndMax(t *testing.T) {
 	}
 }
 
-// A run must load without BTF. Watching a mount needs vmlinux's, in just one program.
-func TestOnlyTheMountFilterNeedsKernelTypes(t *testing.T) {
+// A run must load without BTF. The programs that look at other processes' files need vmlinux's.
+func TestARunNeedsNoKernelTypes(t *testing.T) {
 	spec, err := loadTracer()
 	if err != nil {
 		t.Fatal(err)
 	}
+	onFiles := []string{tracerProgEnterMount, tracerProgEnterFile, tracerProgExitFile, tracerProgFollowChild, tracerProgExitProcess, tracerProgCompleteIoUring}
 	for name, program := range spec.Programs {
 		relocated := false
 		for i := range program.Instructions {
 			relocated = relocated || btf.CORERelocationMetadata(&program.Instructions[i]) != nil
 		}
-		if relocated != (name == tracerProgEnterMount) {
+		if relocated != slices.Contains(onFiles, name) {
 			t.Errorf("%s: has relocations: %t", name, relocated)
 		}
 	}

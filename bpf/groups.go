@@ -28,7 +28,7 @@ type hook struct {
 	fields                 map[string]int
 }
 
-// hooks lists what ends a request before what begins it, so that none is begun and never ended.
+// hooks lists the end hooks first. They are attached in this order, so no request's end is missed.
 func (g Group) hooks() []hook {
 	switch g {
 	case SunRPC:
@@ -91,18 +91,34 @@ func (t *Tracer) setOffsets(tracefs tracefs, hook hook) (uint64, error) {
 	return format.id, nil
 }
 
-func (t *Tracer) attachSyscalls() error {
-	enter := tracerProgEnterWorker
-	var kernelTypes *btf.Spec
-	if t.wholeMount {
-		// Left to itself the library reads every module's BTF too, and fails if one is unreadable.
-		var err error
-		if kernelTypes, err = btf.LoadKernelSpec(); err != nil {
+// attachCalls attaches the programs that see system calls.
+func (t *Tracer) attachCalls(options Options) (err error) {
+	if options.WholeMount || options.Operations != 0 {
+		// By default the library also reads every module's BTF, and fails if one is unreadable.
+		if t.kernelTypes, err = btf.LoadKernelSpec(); err != nil {
 			return fmt.Errorf("reading the kernel's BTF: %w", err)
 		}
-		enter = tracerProgEnterMount
 	}
-	return t.attach([]string{tracerProgExitCall, enter}, kernelTypes, func(name string, program *ebpf.Program) (io.Closer, error) {
+	switch {
+	case options.WholeMount:
+		err = t.attachRaw(tracerProgExitCall, tracerProgEnterMount)
+	case !options.onlyFiles():
+		err = t.attachRaw(tracerProgExitCall, tracerProgEnterWorker)
+	}
+	if err != nil || options.Operations == 0 {
+		return err
+	}
+	if err := t.attachRaw(tracerProgExitFile, tracerProgExitProcess, tracerProgFollowChild, tracerProgEnterFile); err != nil {
+		return err
+	}
+	return t.watchOperations(options.Operations)
+}
+
+// AttachIOUring adds the writes and syncs that io_uring completes. It needs Options.Operations, and Linux 6.0.
+func (t *Tracer) AttachIOUring() error { return t.attachRaw(tracerProgCompleteIoUring) }
+
+func (t *Tracer) attachRaw(names ...string) error {
+	return t.attach(names, t.kernelTypes, func(name string, program *ebpf.Program) (io.Closer, error) {
 		return link.AttachRawTracepoint(link.RawTracepointOptions{Name: t.spec.Programs[name].AttachTo, Program: program})
 	})
 }

@@ -3,7 +3,7 @@ package bpf
 import (
 	"time"
 
-	"locktrial/internal/histogram"
+	"locktrial/internal/base/histogram"
 	"locktrial/results"
 )
 

@@ -25,7 +25,7 @@ func errorName(result int) string {
 	return cmp.Or(unix.ErrnoName(unix.Errno(-result)), kernelErrors[-result], "error "+strconv.Itoa(-result))
 }
 
-// kernelErrors has those of linux/errno.h and RFC 8881 that locks, opens and writes meet.
+// kernelErrors names the errors of linux/errno.h and RFC 8881 section 15.1 that locks and I/O can get.
 var kernelErrors = map[int]string{
 	512: "ERESTARTSYS", 513: "ERESTARTNOINTR", 514: "ERESTARTNOHAND", 521: "EBADHANDLE", 524: "ENOTSUPP", 528: "EJUKEBOX",
 

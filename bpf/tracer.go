@@ -1,10 +1,11 @@
-// Package bpf traces lock calls, sync calls and the requests that they send to a file server.
+// Package bpf traces lock calls, sync calls and the requests that they send to a file server, and what
+// processes do to the files under a directory.
 //
 // It needs neither kprobes nor module BTF. The compiled programs are committed, so only
 // go generate needs clang.
 package bpf
 
-//go:generate go tool bpf2go -cc clang-14 -strip llvm-strip-14 -target amd64,arm64 -type request -type lost_lock -type histogram -type kind -type syscall tracer c/tracer.c -- -Wall -Werror
+//go:generate go tool bpf2go -cc clang-14 -strip llvm-strip-14 -target amd64,arm64 -type request -type lost_lock -type histogram -type kind -type syscall -type source -type pseudo_call tracer c/tracer.c -- -Wall -Werror
 
 import (
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/btf"
 	"github.com/cilium/ebpf/ringbuf"
 	"golang.org/x/sys/unix"
 )
@@ -30,16 +32,24 @@ type Options struct {
 	NLM bool
 	// SlowerThan leaves quicker calls out of the events, but not out of the histograms.
 	SlowerThan time.Duration
+	// Operations are reported as FileCalls, for the files under the directory whose inode is Directory.
+	// Without WholeMount the Tracer then does nothing else, and OnlyFollowed includes later descendants.
+	Operations Operation
+	Directory  uint64
 }
+
+func (o Options) onlyFiles() bool { return o.Operations != 0 && !o.WholeMount }
 
 // Tracer is a set of attached programs. Its methods must not be called concurrently.
 type Tracer struct {
-	spec       *ebpf.CollectionSpec
-	wholeMount bool
-	maps       map[string]*ebpf.Map
-	programs   []*ebpf.Program
-	links      []io.Closer
-	ring       *ringbuf.Reader
+	spec     *ebpf.CollectionSpec
+	maps     map[string]*ebpf.Map
+	programs []*ebpf.Program
+	links    []io.Closer
+	ring     *ringbuf.Reader
+	// kernelTypes is vmlinux's BTF, if a program needs it.
+	kernelTypes *btf.Spec
+	inProgress  []tracerFileCall // a buffer for FileCallsInProgress
 }
 
 // DrainInterval is how often a Tracer must be drained, so that its buffer holds a busy host's events.
@@ -60,8 +70,8 @@ func Open(options Options) (*Tracer, error) {
 	}
 	// Before Linux 5.11 maps count against this limit. Whoever cannot raise it fails below.
 	_ = unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{Cur: unix.RLIM_INFINITY, Max: unix.RLIM_INFINITY})
-	t := &Tracer{spec: spec, wholeMount: options.WholeMount, maps: map[string]*ebpf.Map{}}
-	if err = t.attachSyscalls(); err == nil {
+	t := &Tracer{spec: spec, maps: map[string]*ebpf.Map{}}
+	if err = t.attachCalls(options); err == nil {
 		t.ring, err = ringbuf.NewReader(t.maps[tracerMapEvents])
 	}
 	if err != nil {
@@ -82,12 +92,13 @@ func configure(spec *ebpf.CollectionSpec, options Options) error {
 		return err
 	}
 	spec.Maps[tracerMapEvents].MaxEntries = 4 << 20
-	if options.WholeMount {
+	if options.WholeMount || options.Operations != 0 {
 		spec.Maps[tracerMapEvents].MaxEntries = 8 << 20
 	}
 	return errors.Join(
 		spec.Variables[tracerVarWholeMount].Set(options.WholeMount),
-		spec.Variables[tracerVarOnlyFollowed].Set(options.OnlyFollowed || !options.WholeMount),
+		spec.Variables[tracerVarOnlyFollowed].Set(options.OnlyFollowed || !options.WholeMount && !options.onlyFiles()),
+		spec.Variables[tracerVarDirectoryInode].Set(options.Directory),
 		spec.Variables[tracerVarUsesNlm].Set(options.NLM),
 		spec.Variables[tracerVarMountDevice].Set(kernelDevice(uint32(options.Major), uint32(options.Minor))),
 		spec.Variables[tracerVarSlowerThan].Set(uint64(max(options.SlowerThan, 0))),
@@ -97,7 +108,7 @@ func configure(spec *ebpf.CollectionSpec, options Options) error {
 	)
 }
 
-// kernelDevice packs a device number as the kernel does inside, which is not as stat(2) does.
+// kernelDevice is the kernel's MKDEV (linux/kdev_t.h), which differs from the encoding of stat(2).
 func kernelDevice(major, minor uint32) uint32 { return major<<20 | minor }
 
 // Follow watches a process of this pid namespace, with all its threads but not its children.
@@ -141,7 +152,7 @@ func (t *Tracer) Close() error {
 	return err
 }
 
-// closeAll works side by side, since detaching from a tracepoint waits for RCU grace periods.
+// closeAll closes the links in parallel, since each detach waits for an RCU grace period.
 func closeAll(links []io.Closer) error {
 	errs := make([]error, len(links))
 	var closing sync.WaitGroup

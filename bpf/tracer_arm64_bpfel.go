@@ -59,6 +59,39 @@ type tracerChannel struct {
 	Id      uint64
 }
 
+type tracerFileCall struct {
+	_           structs.HostLayout
+	Kind        tracerKind
+	Number      uint32
+	Pid         uint32
+	Inside      bool
+	_           [1]byte
+	Mode        uint16
+	Start       uint64
+	Duration    uint64
+	Result      int64
+	Process     [16]uint8
+	Arguments   [6]uint64
+	Description uint64
+	Inode       uint64
+	Position    int64
+	Size        int64
+	OpenFlags   uint32
+	NamesLength uint32
+	Lock        struct {
+		_      structs.HostLayout
+		Type   int16
+		Whence int16
+		_      [4]byte
+		Start  int64
+		Len    int64
+		Pid    int32
+		_      [4]byte
+	}
+	Path  [256]uint8
+	Names [768]uint8
+}
+
 type tracerHistogram uint32
 
 const (
@@ -73,7 +106,15 @@ const (
 	tracerKindKIND_RPC       tracerKind = 1
 	tracerKindKIND_SMB       tracerKind = 2
 	tracerKindKIND_LOST_LOCK tracerKind = 3
+	tracerKindKIND_FILE_CALL tracerKind = 4
 )
+
+type tracerLayout struct {
+	_          structs.HostLayout
+	Source     tracerSource
+	Descriptor int16
+	Path       int16
+}
 
 type tracerLostLock struct {
 	_     structs.HostLayout
@@ -82,6 +123,13 @@ type tracerLostLock struct {
 	At    uint64
 	Inode uint64
 }
+
+type tracerPseudoCall uint32
+
+const (
+	tracerPseudoCallPSEUDO_CALL_EXIT     tracerPseudoCall = 512
+	tracerPseudoCallPSEUDO_CALL_IO_URING tracerPseudoCall = 513
+)
 
 type tracerRequest struct {
 	_         structs.HostLayout
@@ -111,6 +159,18 @@ type tracerSender struct {
 	_         [7]byte
 }
 
+type tracerSource uint32
+
+const (
+	tracerSourceSOURCE_UNWATCHED  tracerSource = 0
+	tracerSourceSOURCE_DESCRIPTOR tracerSource = 1
+	tracerSourceSOURCE_FCNTL      tracerSource = 2
+	tracerSourceSOURCE_PATH       tracerSource = 3
+	tracerSourceSOURCE_RESULT     tracerSource = 4
+	tracerSourceSOURCE_IOCBS      tracerSource = 5
+	tracerSourceSOURCE_PROCESS    tracerSource = 6
+)
+
 type tracerSyscall uint32
 
 const (
@@ -134,19 +194,28 @@ type tracerTotals struct {
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
 	tracerMapCalls                         = "calls"
+	tracerMapDescendants                   = "descendants"
 	tracerMapEndedTasks                    = "ended_tasks"
 	tracerMapEvents                        = "events"
+	tracerMapFileCalls                     = "file_calls"
 	tracerMapFollowed                      = "followed"
 	tracerMapHistograms                    = "histograms"
+	tracerMapLayouts                       = "layouts"
 	tracerMapLockers                       = "lockers"
 	tracerMapLost                          = "lost"
 	tracerMapMountChannels                 = "mount_channels"
 	tracerMapPendingCommands               = "pending_commands"
 	tracerMapPendingTasks                  = "pending_tasks"
+	tracerMapScratches                     = "scratches"
 	tracerMapTotals                        = "totals"
+	tracerProgCompleteIoUring              = "complete_io_uring"
+	tracerProgEnterFile                    = "enter_file"
 	tracerProgEnterMount                   = "enter_mount"
 	tracerProgEnterWorker                  = "enter_worker"
 	tracerProgExitCall                     = "exit_call"
+	tracerProgExitFile                     = "exit_file"
+	tracerProgExitProcess                  = "exit_process"
+	tracerProgFollowChild                  = "follow_child"
 	tracerProgLockReclaim                  = "lock_reclaim"
 	tracerProgRpcBegin                     = "rpc_begin"
 	tracerProgRpcEnd                       = "rpc_end"
@@ -155,6 +224,7 @@ const (
 	tracerProgSmbEnter                     = "smb_enter"
 	tracerProgSmbError                     = "smb_error"
 	tracerVarClockOffset                   = "clock_offset"
+	tracerVarDirectoryInode                = "directory_inode"
 	tracerVarMountDevice                   = "mount_device"
 	tracerVarNfs4StateLockReclaimDev       = "nfs4_state_lock_reclaim__dev"
 	tracerVarNfs4StateLockReclaimFileid    = "nfs4_state_lock_reclaim__fileid"
@@ -188,7 +258,9 @@ const (
 	tracerVarSmb3CmdErrStatus              = "smb3_cmd_err__status"
 	tracerVarUnusedHistogram               = "unused_histogram"
 	tracerVarUnusedLostLock                = "unused_lost_lock"
+	tracerVarUnusedPseudoCall              = "unused_pseudo_call"
 	tracerVarUnusedRequest                 = "unused_request"
+	tracerVarUnusedSource                  = "unused_source"
 	tracerVarUsesNlm                       = "uses_nlm"
 	tracerVarWholeMount                    = "whole_mount"
 )
@@ -235,16 +307,21 @@ type tracerSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type tracerProgramSpecs struct {
-	EnterMount  *ebpf.ProgramSpec `ebpf:"enter_mount"`
-	EnterWorker *ebpf.ProgramSpec `ebpf:"enter_worker"`
-	ExitCall    *ebpf.ProgramSpec `ebpf:"exit_call"`
-	LockReclaim *ebpf.ProgramSpec `ebpf:"lock_reclaim"`
-	RpcBegin    *ebpf.ProgramSpec `ebpf:"rpc_begin"`
-	RpcEnd      *ebpf.ProgramSpec `ebpf:"rpc_end"`
-	RpcLatency  *ebpf.ProgramSpec `ebpf:"rpc_latency"`
-	SmbDone     *ebpf.ProgramSpec `ebpf:"smb_done"`
-	SmbEnter    *ebpf.ProgramSpec `ebpf:"smb_enter"`
-	SmbError    *ebpf.ProgramSpec `ebpf:"smb_error"`
+	CompleteIoUring *ebpf.ProgramSpec `ebpf:"complete_io_uring"`
+	EnterFile       *ebpf.ProgramSpec `ebpf:"enter_file"`
+	EnterMount      *ebpf.ProgramSpec `ebpf:"enter_mount"`
+	EnterWorker     *ebpf.ProgramSpec `ebpf:"enter_worker"`
+	ExitCall        *ebpf.ProgramSpec `ebpf:"exit_call"`
+	ExitFile        *ebpf.ProgramSpec `ebpf:"exit_file"`
+	ExitProcess     *ebpf.ProgramSpec `ebpf:"exit_process"`
+	FollowChild     *ebpf.ProgramSpec `ebpf:"follow_child"`
+	LockReclaim     *ebpf.ProgramSpec `ebpf:"lock_reclaim"`
+	RpcBegin        *ebpf.ProgramSpec `ebpf:"rpc_begin"`
+	RpcEnd          *ebpf.ProgramSpec `ebpf:"rpc_end"`
+	RpcLatency      *ebpf.ProgramSpec `ebpf:"rpc_latency"`
+	SmbDone         *ebpf.ProgramSpec `ebpf:"smb_done"`
+	SmbEnter        *ebpf.ProgramSpec `ebpf:"smb_enter"`
+	SmbError        *ebpf.ProgramSpec `ebpf:"smb_error"`
 }
 
 // tracerMapSpecs contains maps before they are loaded into the kernel.
@@ -252,15 +329,19 @@ type tracerProgramSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type tracerMapSpecs struct {
 	Calls           *ebpf.MapSpec `ebpf:"calls"`
+	Descendants     *ebpf.MapSpec `ebpf:"descendants"`
 	EndedTasks      *ebpf.MapSpec `ebpf:"ended_tasks"`
 	Events          *ebpf.MapSpec `ebpf:"events"`
+	FileCalls       *ebpf.MapSpec `ebpf:"file_calls"`
 	Followed        *ebpf.MapSpec `ebpf:"followed"`
 	Histograms      *ebpf.MapSpec `ebpf:"histograms"`
+	Layouts         *ebpf.MapSpec `ebpf:"layouts"`
 	Lockers         *ebpf.MapSpec `ebpf:"lockers"`
 	Lost            *ebpf.MapSpec `ebpf:"lost"`
 	MountChannels   *ebpf.MapSpec `ebpf:"mount_channels"`
 	PendingCommands *ebpf.MapSpec `ebpf:"pending_commands"`
 	PendingTasks    *ebpf.MapSpec `ebpf:"pending_tasks"`
+	Scratches       *ebpf.MapSpec `ebpf:"scratches"`
 	Totals          *ebpf.MapSpec `ebpf:"totals"`
 }
 
@@ -269,6 +350,7 @@ type tracerMapSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type tracerVariableSpecs struct {
 	ClockOffset                   *ebpf.VariableSpec `ebpf:"clock_offset"`
+	DirectoryInode                *ebpf.VariableSpec `ebpf:"directory_inode"`
 	MountDevice                   *ebpf.VariableSpec `ebpf:"mount_device"`
 	Nfs4StateLockReclaimDev       *ebpf.VariableSpec `ebpf:"nfs4_state_lock_reclaim__dev"`
 	Nfs4StateLockReclaimFileid    *ebpf.VariableSpec `ebpf:"nfs4_state_lock_reclaim__fileid"`
@@ -302,7 +384,9 @@ type tracerVariableSpecs struct {
 	Smb3CmdErrStatus              *ebpf.VariableSpec `ebpf:"smb3_cmd_err__status"`
 	UnusedHistogram               *ebpf.VariableSpec `ebpf:"unused_histogram"`
 	UnusedLostLock                *ebpf.VariableSpec `ebpf:"unused_lost_lock"`
+	UnusedPseudoCall              *ebpf.VariableSpec `ebpf:"unused_pseudo_call"`
 	UnusedRequest                 *ebpf.VariableSpec `ebpf:"unused_request"`
+	UnusedSource                  *ebpf.VariableSpec `ebpf:"unused_source"`
 	UsesNlm                       *ebpf.VariableSpec `ebpf:"uses_nlm"`
 	WholeMount                    *ebpf.VariableSpec `ebpf:"whole_mount"`
 }
@@ -328,30 +412,38 @@ func (o *tracerObjects) Close() error {
 // It can be passed to loadTracerObjects or ebpf.CollectionSpec.LoadAndAssign.
 type tracerMaps struct {
 	Calls           *ebpf.Map `ebpf:"calls"`
+	Descendants     *ebpf.Map `ebpf:"descendants"`
 	EndedTasks      *ebpf.Map `ebpf:"ended_tasks"`
 	Events          *ebpf.Map `ebpf:"events"`
+	FileCalls       *ebpf.Map `ebpf:"file_calls"`
 	Followed        *ebpf.Map `ebpf:"followed"`
 	Histograms      *ebpf.Map `ebpf:"histograms"`
+	Layouts         *ebpf.Map `ebpf:"layouts"`
 	Lockers         *ebpf.Map `ebpf:"lockers"`
 	Lost            *ebpf.Map `ebpf:"lost"`
 	MountChannels   *ebpf.Map `ebpf:"mount_channels"`
 	PendingCommands *ebpf.Map `ebpf:"pending_commands"`
 	PendingTasks    *ebpf.Map `ebpf:"pending_tasks"`
+	Scratches       *ebpf.Map `ebpf:"scratches"`
 	Totals          *ebpf.Map `ebpf:"totals"`
 }
 
 func (m *tracerMaps) Close() error {
 	return _TracerClose(
 		m.Calls,
+		m.Descendants,
 		m.EndedTasks,
 		m.Events,
+		m.FileCalls,
 		m.Followed,
 		m.Histograms,
+		m.Layouts,
 		m.Lockers,
 		m.Lost,
 		m.MountChannels,
 		m.PendingCommands,
 		m.PendingTasks,
+		m.Scratches,
 		m.Totals,
 	)
 }
@@ -361,6 +453,7 @@ func (m *tracerMaps) Close() error {
 // It can be passed to loadTracerObjects or ebpf.CollectionSpec.LoadAndAssign.
 type tracerVariables struct {
 	ClockOffset                   *ebpf.Variable `ebpf:"clock_offset"`
+	DirectoryInode                *ebpf.Variable `ebpf:"directory_inode"`
 	MountDevice                   *ebpf.Variable `ebpf:"mount_device"`
 	Nfs4StateLockReclaimDev       *ebpf.Variable `ebpf:"nfs4_state_lock_reclaim__dev"`
 	Nfs4StateLockReclaimFileid    *ebpf.Variable `ebpf:"nfs4_state_lock_reclaim__fileid"`
@@ -394,7 +487,9 @@ type tracerVariables struct {
 	Smb3CmdErrStatus              *ebpf.Variable `ebpf:"smb3_cmd_err__status"`
 	UnusedHistogram               *ebpf.Variable `ebpf:"unused_histogram"`
 	UnusedLostLock                *ebpf.Variable `ebpf:"unused_lost_lock"`
+	UnusedPseudoCall              *ebpf.Variable `ebpf:"unused_pseudo_call"`
 	UnusedRequest                 *ebpf.Variable `ebpf:"unused_request"`
+	UnusedSource                  *ebpf.Variable `ebpf:"unused_source"`
 	UsesNlm                       *ebpf.Variable `ebpf:"uses_nlm"`
 	WholeMount                    *ebpf.Variable `ebpf:"whole_mount"`
 }
@@ -403,23 +498,33 @@ type tracerVariables struct {
 //
 // It can be passed to loadTracerObjects or ebpf.CollectionSpec.LoadAndAssign.
 type tracerPrograms struct {
-	EnterMount  *ebpf.Program `ebpf:"enter_mount"`
-	EnterWorker *ebpf.Program `ebpf:"enter_worker"`
-	ExitCall    *ebpf.Program `ebpf:"exit_call"`
-	LockReclaim *ebpf.Program `ebpf:"lock_reclaim"`
-	RpcBegin    *ebpf.Program `ebpf:"rpc_begin"`
-	RpcEnd      *ebpf.Program `ebpf:"rpc_end"`
-	RpcLatency  *ebpf.Program `ebpf:"rpc_latency"`
-	SmbDone     *ebpf.Program `ebpf:"smb_done"`
-	SmbEnter    *ebpf.Program `ebpf:"smb_enter"`
-	SmbError    *ebpf.Program `ebpf:"smb_error"`
+	CompleteIoUring *ebpf.Program `ebpf:"complete_io_uring"`
+	EnterFile       *ebpf.Program `ebpf:"enter_file"`
+	EnterMount      *ebpf.Program `ebpf:"enter_mount"`
+	EnterWorker     *ebpf.Program `ebpf:"enter_worker"`
+	ExitCall        *ebpf.Program `ebpf:"exit_call"`
+	ExitFile        *ebpf.Program `ebpf:"exit_file"`
+	ExitProcess     *ebpf.Program `ebpf:"exit_process"`
+	FollowChild     *ebpf.Program `ebpf:"follow_child"`
+	LockReclaim     *ebpf.Program `ebpf:"lock_reclaim"`
+	RpcBegin        *ebpf.Program `ebpf:"rpc_begin"`
+	RpcEnd          *ebpf.Program `ebpf:"rpc_end"`
+	RpcLatency      *ebpf.Program `ebpf:"rpc_latency"`
+	SmbDone         *ebpf.Program `ebpf:"smb_done"`
+	SmbEnter        *ebpf.Program `ebpf:"smb_enter"`
+	SmbError        *ebpf.Program `ebpf:"smb_error"`
 }
 
 func (p *tracerPrograms) Close() error {
 	return _TracerClose(
+		p.CompleteIoUring,
+		p.EnterFile,
 		p.EnterMount,
 		p.EnterWorker,
 		p.ExitCall,
+		p.ExitFile,
+		p.ExitProcess,
+		p.FollowChild,
 		p.LockReclaim,
 		p.RpcBegin,
 		p.RpcEnd,

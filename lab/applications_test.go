@@ -10,8 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"locktrial/internal/plain"
-	"locktrial/internal/runfile"
+	"locktrial/internal/report"
+	"locktrial/internal/ui"
+	"locktrial/matrix"
 	"locktrial/results"
 )
 
@@ -36,14 +37,15 @@ func TestVerdictsPredictRealPrograms(t *testing.T) {
 		t.Run(want.mount, func(t *testing.T) {
 			useLab(t, oldKernel, want.mount)
 			if want.mount == "gfs2" || want.mount == "ocfs2-o2cb" {
-				// The clusters have no fencing, so a later crash of a guest would hang them.
+				// A later test's partition would get a node of the cluster fenced.
 				t.Cleanup(func() { on(t, "a", "umount /mnt/"+want.mount); on(t, "b", "umount /mnt/"+want.mount) })
 			}
 			grades := lockingGrades(t, want.mount, "activemq", "sqlite")
 			store := newStore(t, want.mount)
 
 			fate := raceSQLite(t, store)
-			if predicted := grades["sqlite"]; fate != want.sqlite || predicted != gradeFor(fate == keepsAll) {
+			// No writer dies here. TestSQLiteAndTheJournalOfAKilledWriter shows why these NFS mounts fail all the same.
+			if predicted := grades["sqlite"]; fate != want.sqlite || predicted != gradeFor(fate == keepsAll && !strings.HasPrefix(want.mount, "nfs")) {
 				t.Errorf("sqlite3 %s and the verdict is %s; want that it %s", fate, predicted, want.sqlite)
 			}
 			masters := raceBrokers(t, store)
@@ -67,13 +69,19 @@ func lockingGrades(t *testing.T, mount string, applications ...string) map[strin
 	args := []string{"--out", saved, "--trace", "off", "--for", strings.Join(applications, ":locking,") + ":locking"}
 	result := startLocktrial(t, "run", slices.Concat(args, bothHosts(mount))...).finish()
 	t.Log(result)
-	run, err := runfile.Load(saved)
+	run, err := report.Load(saved)
 	if err != nil {
 		t.Fatal(err)
 	}
 	grades := map[string]results.Grade{}
 	for _, verdict := range run.Verdicts {
 		grades[verdict.Application] = verdict.Locking
+		// The real programs run as root here too, so the condition on accounts is met.
+		if verdict.Locking == results.GradeConditional && !slices.ContainsFunc(verdict.Reasons, func(r results.Reason) bool {
+			return r.Aspect == results.AspectLocking && !matrix.AboutAccounts(r.Evidence)
+		}) {
+			grades[verdict.Application] = results.GradePass
+		}
 	}
 	return grades
 }
@@ -144,16 +152,17 @@ const (
 
 type broker struct{ guest, log, pid string }
 
-func startBroker(t *testing.T, guest, store string) broker {
+// startBroker starts ActiveMQ, as the arguments of the wrapper if there is one.
+func startBroker(t *testing.T, guest, store string, wrapper ...string) broker {
 	t.Helper()
 	log := scratchName()
 	home := log + "-activemq"
 	t.Cleanup(func() { on(t, guest, "rm -rf "+home) })
 	on(t, guest, fmt.Sprintf("mkdir %[1]s && cd %[1]s && echo %s >log4j.properties && echo %s >activemq.xml",
-		home, plain.Shell(brokerLogging), plain.Shell(fmt.Sprintf(brokerConfig, home, store))))
-	return broker{guest, log, inBackground(t, guest, log, "true", "java", "-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
+		home, ui.ShellQuote(brokerLogging), ui.ShellQuote(fmt.Sprintf(brokerConfig, home, store))))
+	return broker{guest, log, inBackground(t, guest, log, "true", append(wrapper, "java", "-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
 		"-Dactivemq.home=/usr/share/activemq", "-Dactivemq.base="+home, "-Dactivemq.conf="+home, "-Dactivemq.data="+home,
-		"-jar", "/usr/share/activemq/bin/activemq.jar", "start", "xbean:file:"+home+"/activemq.xml")}
+		"-jar", "/usr/share/activemq/bin/activemq.jar", "start", "xbean:file:"+home+"/activemq.xml")...)}
 }
 
 // active waits until the broker has either become master or been refused.

@@ -13,6 +13,7 @@ import (
 
 // Each pattern is matched against the calls on the benchmark's file, as strace saw them.
 func TestStraceConfirmsEachPattern(t *testing.T) {
+	onlyInFull(t)
 	patterns := map[string]struct {
 		flags, before, write string
 		size                 int
@@ -71,6 +72,7 @@ func TestStraceConfirmsEachPattern(t *testing.T) {
 }
 
 func TestLockBenchmarksReachTheServer(t *testing.T) {
+	onlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	got := run(t, append(bothHosts("nfs42"), "--only", "flock.lock-unlock,fcntl.lock-unlock,*k.handoff,fcntl.ping-pong", "--bench-time", "300ms")...)
 	got.expect(t, 0)

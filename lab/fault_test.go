@@ -60,6 +60,47 @@ func TestPartitionOnNFSv4(t *testing.T) {
 	expectNothingLeft(t, "nfs42")
 }
 
+// The old holder takes a lost lock again if it is free at the heal, and so overwrites the standby's data.
+func TestPartitionWithRecoverLostLocks(t *testing.T) {
+	onlyInFull(t)
+	useLab(t, oldKernel, "nfs41")
+	const parameter = "/sys/module/nfs/parameters/recover_lost_locks"
+	on(t, "a", "echo Y >"+parameter)
+	defer on(t, "a", "echo N >"+parameter)
+	got := rehearse(t, "nfs41", results.Partition, "--yes")
+	got.expect(t, 1, "left before the heal")
+	got.expectStatus(t, results.Fail, bothAPIs("fenced-after-partition")...)
+}
+
+func TestPartitionOfATrunkedMount(t *testing.T) {
+	onlyInFull(t)
+	spoilLab(t) // the first mount of a server decides max_connect
+	defer spoilLab(t)
+	useLab(t, oldKernel, "smb3")
+	on(t, "server", "ip address add 192.0.2.20/24 dev eth0")
+	for _, guest := range []string{"a", "b"} {
+		on(t, guest, "storage start nfs41 && mkdir -p /mnt/trunked /mnt/second && mount -t nfs -o vers=4.1,max_connect=2 192.0.2.10:/srv/nfs /mnt/trunked && "+
+			"mount -t nfs -o vers=4.1,max_connect=2 192.0.2.20:/srv/nfs /mnt/second && umount /mnt/second")
+	}
+	got := rehearse(t, "trunked", results.Partition, "--yes")
+	got.expect(t, 1, "192.0.2.10 and 192.0.2.20", "TWO WRITERS")
+	expectTakeoverInAboutALease(t, got, "takeover-after-partition")
+
+	got = rehearse(t, "trunked", results.Partition, "--fault-timeout", "25s",
+		"--hook", `cut=./lab.sh on -n a "`+hangTheServer+`"`, "--hook", "heal=./lab.sh on -n a "+mendTheServer)
+	got.expect(t, 3)
+	got.expectStatus(t, results.Inconclusive, bothAPIs("takeover-after-partition")...)
+}
+
+func TestAServerThatOnlyStallsHasNotCrashed(t *testing.T) {
+	onlyInFull(t)
+	useLab(t, oldKernel, "nfs42")
+	got := rehearse(t, "nfs42", results.ServerCrash, "--hook", "restore-server=./lab.sh on -n server "+mendTheServer, "--hook",
+		`crash-server=./lab.sh on -n server "nft 'add table ip hang; add chain ip hang in { type filter hook input priority 0; }; add rule ip hang in tcp dport 2049 drop'"`)
+	got.expect(t, 3, "stayed open")
+	got.expectStatus(t, results.Inconclusive, append(bothAPIs("kept-across-server-crash"), "fs.durable-across-server-crash")...)
+}
+
 func TestPartitionWithoutALease(t *testing.T) {
 	onlyInFull(t)
 	for _, mount := range []string{"nfs3", "smb3"} {
@@ -76,6 +117,7 @@ func TestPartitionWithoutALease(t *testing.T) {
 }
 
 func TestPartitionRefusals(t *testing.T) {
+	onlyInFull(t)
 	useLab(t, oldKernel, "nfs42", "nfs3")
 	partition := func(args ...string) outcome { return refused(t, append(args, "--fault", "partition")...) }
 	partition(bothHosts("nfs42")...).expect(t, 2, "/mnt/nfs42", "/mnt/nfs3", "--yes")
@@ -105,7 +147,7 @@ func TestAKilledPartitionHealsItself(t *testing.T) {
 	useLab(t, oldKernel, "nfs42")
 	running := startLocktrial(t, "run", faultArgs("nfs42", results.Partition, "--yes", "--out", "/dev/null")...)
 	// The second cut is the long one. Stopping the agent first keeps it from hearing of the coordinator's end.
-	eventually(t, "server", "ls /srv/nfs/.locktrial-*/partition*journal6")
+	eventually(t, "server", "ls /srv/nfs/.locktrial-*/partition*journal8")
 	on(t, "a", "until nft list tables | grep -q locktrial; do sleep 0.2; done; kill -STOP $(pgrep -f 'locktrial agent$')")
 	if err := syscall.Kill(running.Process.Pid, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
@@ -146,6 +188,16 @@ func TestHostCrash(t *testing.T) {
 			got.expectStatus(t, results.Pass, "fs.durable-across-host-crash")
 		})
 	}
+	// Samba frees a dead client's locks when TCP's keep-alive gives up, which by default takes over two hours.
+	t.Run("smb3 with a short keep-alive", func(t *testing.T) {
+		spoilLab(t)
+		useLab(t, oldKernel)
+		on(t, "server", "sysctl net.ipv4.tcp_keepalive_time=15 net.ipv4.tcp_keepalive_intvl=2 net.ipv4.tcp_keepalive_probes=3 net.ipv4.tcp_retries2=6")
+		useLab(t, oldKernel, "smb3")
+		got := rehearse(t, "smb3", results.HostCrash, append(crashHooks("host", "mount smb3"), "--fault-timeout", "90s")...)
+		got.expect(t, 0)
+		got.expectStatus(t, results.Pass, bothAPIs("takeover-after-host-crash")...)
+	})
 	t.Run("a clean shutdown", func(t *testing.T) {
 		useLab(t, oldKernel, "nfs3")
 		got := rehearse(t, "nfs3", results.HostCrash, "--hook", "restore-host=./lab.sh boot a",
@@ -156,13 +208,41 @@ func TestHostCrash(t *testing.T) {
 	spoilLab(t)
 }
 
+// The survivor may replay the dead host's journal only once that host is known to be off. With dlm_controld it
+// fences it, and with o2cb it waits for a minute without a heartbeat on the disk.
+func TestHostCrashInACluster(t *testing.T) {
+	onlyInFull(t)
+	for mount, takeovers := range map[string][]string{
+		"gfs2":       bothAPIs("takeover-after-host-crash"),
+		"ocfs2-pcmk": bothAPIs("takeover-after-host-crash"),
+		"ocfs2-o2cb": {"flock.takeover-after-host-crash"},
+	} {
+		t.Run(mount, func(t *testing.T) {
+			spoilLab(t)
+			useLab(t, oldKernel, mount)
+			got := rehearse(t, mount, results.HostCrash, crashHooks("host", "mount "+mount)...)
+			got.expectStatus(t, results.Pass, append(takeovers, "fs.durable-across-host-crash")...)
+		})
+	}
+	spoilLab(t)
+}
+
+func TestSMBServerCrash(t *testing.T) {
+	onlyInFull(t)
+	useLab(t, oldKernel, "smb3")
+	defer spoilLab(t)
+	on(t, "server", "sync") // or the crash could lose the share itself
+	got := rehearse(t, "smb3", results.ServerCrash, crashHooks("server", "on -n server storage serve")...)
+	got.expect(t, 1, "EBADF", "can never take over")
+	got.expectStatus(t, results.Fail, append(bothAPIs("kept-across-server-crash"), "fs.direct-durable-across-server-crash")...)
+	got.expectStatus(t, results.Pass, "fs.durable-across-server-crash")
+}
+
 func TestServerCrash(t *testing.T) {
+	onlyInFull(t)
 	hooks := crashHooks("server", "on -n server storage serve")
 	for _, mount := range []string{"nfs42-async", "nfs42", "nfs3"} {
 		t.Run(mount, func(t *testing.T) {
-			if mount != "nfs42-async" {
-				onlyInFull(t)
-			}
 			useLab(t, oldKernel, mount)
 			on(t, "server", "sync") // or the crash could lose the export itself
 			got := rehearse(t, mount, results.ServerCrash, hooks...)
@@ -174,7 +254,7 @@ func TestServerCrash(t *testing.T) {
 				return
 			}
 			got.expect(t, 0, "cannot tell a power cut")
-			got.expectStatus(t, results.Pass, append(bothAPIs("kept-across-server-crash"), durable.ID, "fs.stable-across-server-crash")...)
+			got.expectStatus(t, results.Pass, append(bothAPIs("kept-across-server-crash"), durable.ID, "fs.stable-across-server-crash", "fs.direct-durable-across-server-crash")...)
 			expectNothingLeft(t, mount)
 		})
 	}

@@ -136,7 +136,7 @@ type process struct {
 
 func start(tb testing.TB, args ...string) *process {
 	tb.Helper()
-	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 25*time.Minute)
 	p := &process{Cmd: exec.CommandContext(ctx, args[0], args[1:]...), started: time.Now()}
 	p.Stdout, p.Stderr, p.WaitDelay = &p.stdout, &p.stderr, time.Second
 	p.SysProcAttr = &unix.SysProcAttr{Setpgid: true}

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"locktrial/internal/plain"
+	"locktrial/internal/ui"
 )
 
 // lockerScript waits for a lock, says so in a file, and keeps it.
@@ -27,7 +27,7 @@ func inBackground(t *testing.T, guest, log, until string, words ...string) strin
 	t.Helper()
 	started := start(t, "./lab.sh", "on", "-n", guest, fmt.Sprintf(
 		"%s >%s 2>&1 </dev/null & echo $!; for i in $(seq 600); do { %s; } >/dev/null 2>&1 && exit; sleep 0.2; done; cat %[2]s >&2; exit 1",
-		plain.Shell(words...), log, until)).finish()
+		ui.ShellQuote(words...), log, until)).finish()
 	pid := strings.TrimSpace(started.stdout)
 	t.Cleanup(func() {
 		// The guest may have been crashed, and its pids used again.
@@ -79,6 +79,7 @@ func TestInspectFindsHolderAndWaiter(t *testing.T) {
 }
 
 func TestInspectFindsTwoHoldersWithoutLocking(t *testing.T) {
+	onlyInFull(t)
 	useLab(t, oldKernel, "nfs3-nolock")
 	lock := newStore(t, "nfs3-nolock") + "/lock"
 	holdLock(t, "a", "fcntl", lock)
@@ -91,11 +92,9 @@ func TestInspectFindsTwoHoldersWithoutLocking(t *testing.T) {
 // A file that another host deletes keeps its name in the holder's /proc. One that the holder's own
 // host deletes is renamed to .nfsXXXX. On NFSv3 the new file may get the old one's inode number.
 func TestInspectFindsTwoHoldersOfAReplacedFile(t *testing.T) {
-	for i, test := range []struct{ mount, remover string }{{"nfs42", "b"}, {"nfs42", "a"}, {"nfs3", "b"}, {"nfs3-nolock", "b"}} {
+	onlyInFull(t)
+	for _, test := range []struct{ mount, remover string }{{"nfs42", "b"}, {"nfs42", "a"}, {"nfs3", "b"}, {"nfs3-nolock", "b"}} {
 		t.Run(test.mount+" deleted on "+test.remover, func(t *testing.T) {
-			if i > 0 {
-				onlyInFull(t)
-			}
 			useLab(t, oldKernel, test.mount)
 			store := newStore(t, test.mount)
 			lock := store + "/lock"
@@ -112,6 +111,7 @@ func TestInspectFindsTwoHoldersOfAReplacedFile(t *testing.T) {
 }
 
 func TestInspectSurvivesAHungMount(t *testing.T) {
+	onlyInFull(t)
 	useLab(t, oldKernel, "nfs3")
 	lock := newStore(t, "nfs3") + "/lock"
 	holder := holdLock(t, "a", "flock", lock)
@@ -122,6 +122,7 @@ func TestInspectSurvivesAHungMount(t *testing.T) {
 
 // An operator's shell is often in the store when it hangs. Making a file there empties the cache of its attributes.
 func TestInspectAndTraceStartInADirectoryThatHangs(t *testing.T) {
+	onlyInFull(t)
 	useLab(t, oldKernel, "nfs3")
 	install(t, "a")
 	store := newStore(t, "nfs3")

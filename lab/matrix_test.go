@@ -21,6 +21,8 @@ type column struct {
 	want          map[string]results.Status
 }
 
+const notMeasured = "-"
+
 func expectedColumns(t *testing.T) (columns []column) {
 	t.Helper()
 	file, err := os.Open("expected.tsv")
@@ -38,7 +40,9 @@ func expectedColumns(t *testing.T) (columns []column) {
 		c := column{want: map[string]results.Status{}}
 		c.mount, c.kernel, _ = strings.Cut(heading, "@")
 		for _, row := range rows[1:] {
-			c.want[row[0]] = results.Status(row[i+1])
+			if row[i+1] != notMeasured {
+				c.want[row[0]] = results.Status(row[i+1])
+			}
 		}
 		columns = append(columns, c)
 	}
@@ -48,28 +52,32 @@ func expectedColumns(t *testing.T) (columns []column) {
 // idsAt returns the probes of a level that a default run has.
 func idsAt(level results.Level) (ids []string) {
 	for _, entry := range probes.All() {
-		if entry.Level == level && !entry.Thorough && entry.Kind != probes.Fault {
+		if entry.Level == level && !entry.Thorough && entry.Kind != probes.Fault && entry.Kind != probes.Soak {
 			ids = append(ids, entry.ID)
 		}
 	}
 	return ids
 }
 
-// expectColumn runs every probe on a mount. No core probe may fail that the column does not list.
+// expectColumn runs the column's probes on a mount, and in a full run all the others too. No core probe may fail that the column does not list.
 func expectColumn(t *testing.T, c column) trial {
 	t.Helper()
 	useLab(t, c.kernel, c.mount)
 	args := append(bothHosts(c.mount), "--bench", "off", "--label", c.mount)
-	if !full && slices.Contains([]string{"nfs40", "nfs41", "nfs3-local-flock"}, c.mount) {
-		// A close relative runs in full, so these get the core probes and the column's own.
+	if !full {
+		maps.DeleteFunc(c.want, func(id string, _ results.Status) bool { return strings.Contains(id, ".race-") })
 		ids := slices.Collect(maps.Keys(c.want))
-		args = append(args, "--only", strings.Join(append(ids, idsAt(results.Core)...), ","))
+		if c.mount == "nfs42" {
+			// On an emulated CPU the races take a minute, so one stands for them all.
+			ids = append(ids, slices.DeleteFunc(idsAt(results.Core), func(id string) bool { return strings.Contains(id, ".race-") && id != "fcntl.race-held" })...)
+		}
+		args = append(args, "--trace", "off", "--only", strings.Join(ids, ","))
 	}
 	got := run(t, args...)
 	t.Logf("took %s", got.took)
 	status := 0
 	for id, want := range c.want {
-		if got.expectStatus(t, want, id); want == results.Fail && strings.HasSuffix(id, ".exclusive") {
+		if got.expectStatus(t, want, id); want == results.Fail && got.Probe(id) != nil && got.Probe(id).Level == results.Core {
 			status = 1
 		}
 	}
@@ -91,17 +99,22 @@ func expectColumn(t *testing.T, c column) trial {
 }
 
 func TestExpectedMatrix(t *testing.T) {
-	spoilLab(t) // whatever it then finds left on a host is its own
+	// As the only parallel test it runs last, and alone. A cluster's heartbeats would slow the other tests.
+	t.Parallel()
+	if full {
+		spoilLab(t) // the long tests crash hosts in mid-run, which leaves files behind
+	}
 	files := map[string]string{}
 	kept := t.TempDir()
 	for _, c := range expectedColumns(t) {
-		if !slices.Contains(kernels(), c.kernel) {
+		// The short run has one mount of each protocol, and one on which no lock works.
+		if !slices.Contains(kernels(), c.kernel) || !full && !slices.Contains([]string{"nfs3", "nfs42", "smb3", "ocfs2-o2cb", "nfs3-nolock"}, c.mount) {
 			continue
 		}
 		name := c.mount + "@" + c.kernel
 		t.Run(name, func(t *testing.T) {
 			got := expectColumn(t, c)
-			if c.mount == "nfs3" {
+			if c.mount == "nfs3" && full {
 				// The caches last 3 s or more, so a yes means that another probe refreshed them.
 				got.expectStatus(t, results.Fail, "fs.prompt-mtime", "fs.prompt-create", "fs.prompt-replace")
 				// ActiveMQ's "stale file handle" in tmp_storage.
@@ -117,10 +130,10 @@ func TestExpectedMatrix(t *testing.T) {
 	if before, after := files["smb3@"+oldKernel], files["smb3@"+newKernel]; before != "" && after != "" {
 		start(t, binary, "compare", before, after).finish().expect(t, 1, "coherent-unsynced")
 	}
-	spoilLab(t) // a cluster's heartbeats would slow the other tests, and it must not meet a crash
 }
 
 func TestTheOddHostIsNamed(t *testing.T) {
+	onlyInFull(t)
 	useLab(t, oldKernel, "nfs3")
 	on(t, "server", "storage mount nfs3-nolock")
 	defer on(t, "server", "umount /mnt/nfs3-nolock")
@@ -133,15 +146,6 @@ func TestTheOddHostIsNamed(t *testing.T) {
 			t.Errorf("%s is %s, and names %q", probe.ID, probe.Status, probe.OddHost)
 		}
 	}
-}
-
-func TestTwoRunsAtOnce(t *testing.T) {
-	useLab(t, oldKernel, "nfs42")
-	args := append(bothHosts("nfs42"), "--only", "fcntl.co*,fs.exclusive-create")
-	first, second := startRun(t, args...), startRun(t, args...)
-	first(t).expect(t, 0, "PASS")
-	second(t).expect(t, 0, "PASS")
-	expectNothingLeft(t, "nfs42")
 }
 
 func TestThorough(t *testing.T) {

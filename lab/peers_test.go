@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"locktrial/internal/plain"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -81,63 +81,154 @@ func (v venue) measure(b *testing.B, hosts int, id string, length time.Duration)
 	return got.Benchmarks
 }
 
-// BenchmarkPeerFio compares the p50 of the sync call.
-func BenchmarkPeerFio(b *testing.B) {
+// plainLoops builds testdata/peer.c, and returns its path on the venue's hosts.
+func (v venue) plainLoops(b *testing.B) string {
+	b.Helper()
+	program := filepath.Join(b.TempDir(), "peer")
+	if must(b, "gcc", "-O2", "-static", "-Wall", "-Werror", "-o", program, "testdata/peer.c"); v.name == "local" {
+		return program
+	}
+	useLab(b, oldKernel, v.name)
+	for _, guest := range []string{"a", "b"} {
+		must(b, "./lab.sh", "put", guest, program, "/usr/local/bin/peer")
+	}
+	return "peer"
+}
+
+func (v venue) freshFile() string {
+	return ui.ShellQuote(fmt.Sprintf("%s/peer-%d", v.dir, time.Now().UnixNano()))
+}
+
+func printedFigure(b *testing.B, ended outcome) float64 {
+	b.Helper()
+	figure, err := strconv.ParseFloat(strings.TrimSpace(ended.stdout), 64)
+	if err != nil {
+		b.Fatal(ended)
+	}
+	return figure
+}
+
+// fio returns fio's p50 of the sync call.
+func (v venue) fio(b *testing.B, options string, length time.Duration) float64 {
+	b.Helper()
+	ended := v.shell(b, 0, fmt.Sprintf("fio --name=peer --directory=%s --rw=write --ioengine=psync %s --size=1g --fallocate=none "+
+		"--create_on_open=1 --refill_buffers --runtime=%s --unlink=1 --output-format=json", ui.ShellQuote(v.dir), options, length)).finish()
+	var report struct {
+		Jobs []struct {
+			Sync struct {
+				Latency struct{ Percentile map[string]float64 } `json:"lat_ns"`
+			}
+		}
+	}
+	if err := json.Unmarshal([]byte(ended.stdout), &report); err != nil || len(report.Jobs) != 1 {
+		b.Fatalf("fio: %v: %s", err, ended)
+	}
+	return report.Jobs[0].Sync.Latency.Percentile["50.000000"]
+}
+
+// BenchmarkPeerSync compares the p50 of the sync call with fio's. A plain C loop stands beside both, to show which is off.
+func BenchmarkPeerSync(b *testing.B) {
 	const length = 2 * time.Second
 	for _, v := range venues(b) {
-		for _, pattern := range []struct{ id, options string }{{"sync.fsync", "--bs=4k --fsync=1"}, {"sync.etcd", "--bs=2300 --fdatasync=1"}} {
-			b.Run(v.name+"/"+pattern.id, func(b *testing.B) {
-				if v.name != "local" {
-					useLab(b, oldKernel, v.name)
-				}
-				inTurns(b, func() float64 { return float64(v.measure(b, 1, pattern.id, length)[0].SyncLatency.P50) }, func() float64 {
-					ended := v.shell(b, 0, fmt.Sprintf("fio --name=peer --directory=%s --rw=write --ioengine=psync %s --size=1g --fallocate=none "+
-						"--create_on_open=1 --refill_buffers --runtime=%s --unlink=1 --output-format=json", plain.Shell(v.dir), pattern.options, length)).finish()
-					var report struct {
-						Jobs []struct {
-							Sync struct {
-								Latency struct{ Percentile map[string]float64 } `json:"lat_ns"`
-							}
-						}
-					}
-					if err := json.Unmarshal([]byte(ended.stdout), &report); err != nil || len(report.Jobs) != 1 {
-						b.Fatalf("fio: %v: %s", err, ended)
-					}
-					return report.Jobs[0].Sync.Latency.Percentile["50.000000"]
+		b.Run(v.name, func(b *testing.B) {
+			peer := v.plainLoops(b)
+			compare := func(name string, first, second func(*testing.B) float64) {
+				b.Run(name, func(b *testing.B) {
+					inTurns(b, func() float64 { return first(b) }, func() float64 { return second(b) })
 				})
-			})
-		}
+			}
+			ours := func(id string) func(*testing.B) float64 {
+				return func(b *testing.B) float64 { b.Helper(); return float64(v.measure(b, 1, id, length)[0].SyncLatency.P50) }
+			}
+			fio := func(options string) func(*testing.B) float64 {
+				return func(b *testing.B) float64 { b.Helper(); return v.fio(b, options, length) }
+			}
+			plain := func(b *testing.B) float64 {
+				b.Helper()
+				file := v.freshFile()
+				return printedFigure(b, v.shell(b, 0, fmt.Sprintf("%s fsync %s %g; rm %[2]s", peer, file, length.Seconds())).finish())
+			}
+			compare("fsync/ours-to-fio", ours("sync.fsync"), fio("--bs=4k --fsync=1"))
+			compare("fsync/ours-to-C", ours("sync.fsync"), plain)
+			compare("fsync/fio-to-C", fio("--bs=4k --fsync=1"), plain)
+			compare("etcd/ours-to-fio", ours("sync.etcd"), fio("--bs=2300 --fdatasync=1"))
+		})
 	}
 }
 
-// BenchmarkPeerPingPong compares lock calls a second, between two processes.
+// raceRate returns a race's trials a second, on both hosts together.
+func (v venue) raceRate(b *testing.B, id string) float64 {
+	b.Helper()
+	const length = 4 * time.Second
+	got := v.ours(b, 2, "--only", id, "--race-time", length.String(), "--trace", "off", "--allow-same-kernel")
+	got.expect(b, 0)
+	return float64(got.Probe(id).Measures[results.Trials]) / length.Seconds()
+}
+
+// BenchmarkPeerTries compares contended tries a second with a plain C loop's. As in the race, each host holds a lock and tries the other's.
+func BenchmarkPeerTries(b *testing.B) {
+	for _, v := range venues(b) {
+		b.Run(v.name, func(b *testing.B) {
+			peer := v.plainLoops(b)
+			inTurns(b, func() float64 { return v.raceRate(b, "fcntl.race-held") }, func() (sum float64) {
+				var holders, contenders []*process
+				for host := range 2 {
+					file := v.freshFile()
+					holders = append(holders, v.shell(b, host, peer+" hold "+file+" 6; rm "+file))
+					contenders = append(contenders, v.shell(b, 1-host, peer+" try "+file+" 4"))
+				}
+				for host := range 2 {
+					sum += printedFigure(b, contenders[host].finish())
+					holders[host].finish()
+				}
+				return sum
+			})
+		})
+	}
+}
+
+// pingPong returns the locks a second of one of two processes of CTDB's ping_pong. It counts an unlock as a lock.
+func (v venue) pingPong(b *testing.B, options string) float64 {
+	b.Helper()
+	// The guests have the package, and installing it here would bring a cluster daemon.
+	program := filepath.Join(labDir, "rootfs/usr/bin/ping_pong")
+	if v.name != "local" {
+		program = "ping_pong"
+	}
+	file := v.freshFile()
+	program += " " + options + " " + file + " 3"
+	// It prints a rate each second. The first process outlasts the second, which so never runs alone.
+	first := v.shell(b, 0, "timeout 6 "+program+"; rm "+file)
+	second := v.shell(b, 1, "until [ -e "+file+" ]; do ls "+ui.ShellQuote(v.dir)+" >/dev/null; sleep 0.1; done; timeout 4.5 "+program).finish()
+	first.finish()
+	var sum float64
+	rates := regexp.MustCompile(`(\d+) locks/sec`).FindAllStringSubmatch(strings.ReplaceAll(second.stdout, "\r", "\n"), 3)
+	for _, rate := range rates {
+		value, _ := strconv.ParseFloat(rate[1], 64)
+		sum += value
+	}
+	if len(rates) == 0 {
+		b.Fatalf("ping_pong: %s", second)
+	}
+	return sum / float64(len(rates))
+}
+
+// BenchmarkPeerPingPong compares lock calls a second between two processes, and hand-overs with data.
 func BenchmarkPeerPingPong(b *testing.B) {
 	for _, v := range venues(b) {
 		b.Run(v.name, func(b *testing.B) {
-			// The guests have the package, and installing it here would bring a cluster daemon.
-			program := filepath.Join(labDir, "rootfs/usr/bin/ping_pong")
 			if v.name != "local" {
-				program = "ping_pong"
 				useLab(b, oldKernel, v.name)
 			}
-			ours := func() float64 { return 2 * v.measure(b, 2, "fcntl.ping-pong", 3*time.Second)[0].OpsPerSec }
-			inTurns(b, ours, func() float64 {
-				file := plain.Shell(fmt.Sprintf("%s/ping-pong-%d", v.dir, time.Now().UnixNano()))
-				// It prints a rate each second. The first process outlasts the second, which so never runs alone.
-				first := v.shell(b, 0, "timeout 6 "+program+" "+file+" 3; rm "+file)
-				second := v.shell(b, 1, "until [ -e "+file+" ]; do ls "+plain.Shell(v.dir)+" >/dev/null; sleep 0.1; done; timeout 4.5 "+program+" "+file+" 3").finish()
-				first.finish()
-				var sum float64
-				rates := regexp.MustCompile(`(\d+) locks/sec`).FindAllStringSubmatch(strings.ReplaceAll(second.stdout, "\r", "\n"), 3)
-				for _, rate := range rates {
-					value, _ := strconv.ParseFloat(rate[1], 64)
-					sum += value
-				}
-				if len(rates) == 0 {
-					b.Fatalf("ping_pong: %s", second)
-				}
-				return sum / float64(len(rates))
+			b.Run("locks", func(b *testing.B) {
+				inTurns(b, func() float64 { return 2 * v.measure(b, 2, "fcntl.ping-pong", 3*time.Second)[0].OpsPerSec }, func() float64 { return v.pingPong(b, "") })
 			})
+			// ping_pong never syncs, so the two compare only where an unlock writes the data out anyway.
+			if v.name != "local" {
+				b.Run("hand-overs", func(b *testing.B) {
+					inTurns(b, func() float64 { return v.raceRate(b, "fcntl.race-hand-over") }, func() float64 { return v.pingPong(b, "-rw") })
+				})
+			}
 		})
 	}
 }

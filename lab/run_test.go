@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"locktrial/internal/runfile"
+	"locktrial/internal/report"
 	"locktrial/results"
 )
 
@@ -37,7 +37,7 @@ func startRun(tb testing.TB, args ...string) func(testing.TB) trial {
 
 func load(tb testing.TB, ended outcome, file string) trial {
 	tb.Helper()
-	saved, err := runfile.Load(file)
+	saved, err := report.Load(file)
 	if err != nil {
 		tb.Fatalf("%v, after %s", err, ended)
 	}

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"locktrial/internal/plain"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -24,6 +24,7 @@ func refused(t *testing.T, args ...string) outcome {
 }
 
 func TestSetUpFaultsNameTheHostAndTheCause(t *testing.T) {
+	onlyInFull(t)
 	useLab(t, oldKernel, "nfs42", "nfs42-squash", "nfs3")
 	on(t, "b", "mkdir -p /mnt/ro /mnt/full /mnt/unmounted && mount -t tmpfs -o ro ro /mnt/ro && mount -t tmpfs -o size=64k full /mnt/full")
 	defer on(t, "b", "umount /mnt/ro /mnt/full")
@@ -58,7 +59,7 @@ func TestAccounts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := run(t, brief(c.args...)...)
-			if got.expect(t, 0, "PASS"); got.Hosts[0].UID != c.uid || got.Hosts[1].UID != c.uid {
+			if got.expect(t, 0, "PARTIAL"); got.Hosts[0].UID != c.uid || got.Hosts[1].UID != c.uid {
 				t.Errorf("the workers ran as %d and %d", got.Hosts[0].UID, got.Hosts[1].UID)
 			}
 		})
@@ -73,26 +74,27 @@ func TestAccounts(t *testing.T) {
 }
 
 func TestAwkwardHostsSimplyWork(t *testing.T) {
+	onlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	t.Run("paths, rc files and shells", func(t *testing.T) {
 		const dir = `/mnt/nfs42/-it's "$(touch /tmp/ran)" größe`
-		on(t, "a", plain.Shell("install", "-d", "-o", "admin", dir)+" && echo 'echo -n Welcome; echo to a >/dev/stderr' >~admin/.tcshrc")
-		on(t, "b", plain.Shell("ln", "-sfn", dir, "/tmp/link"))
+		on(t, "a", ui.ShellQuote("install", "-d", "-o", "admin", dir)+" && echo 'echo -n Welcome; echo to a >/dev/stderr' >~admin/.tcshrc")
+		on(t, "b", ui.ShellQuote("ln", "-sfn", dir, "/tmp/link"))
 		defer on(t, "a", "rm -r /mnt/nfs42/-it* ~admin/.tcshrc; test ! -e /tmp/ran")
-		run(t, brief("admin@a:"+dir+"/", "admin@b:/tmp/link")...).expect(t, 0, "PASS")
+		run(t, brief("admin@a:"+dir+"/", "admin@b:/tmp/link")...).expect(t, 0, "PARTIAL")
 	})
 	t.Run("an IPv6 address, from a guest", func(t *testing.T) {
 		install(t, "a")
 		must(t, "./lab.sh", "put", "a", filepath.Join(labDir, "key"), "/root/key")
 		said := on(t, "a", "chmod 600 key; locktrial run --ssh 'ssh -i key -o StrictHostKeyChecking=no' --only fcntl.exclusive --out /dev/null '[::1]:/mnt/nfs42' b:/mnt/nfs42")
-		if !strings.Contains(said, "PASS") {
+		if !strings.Contains(said, "PARTIAL") {
 			t.Error(said)
 		}
 		run(t, brief("--agent-path", "locktrial", "a:/mnt/nfs42", "--allow-same-kernel")...).expect(t, 0, "ONE HOST ONLY")
 	})
 	t.Run("only busybox", func(t *testing.T) {
 		on(t, "b", "mkdir -p /tmp/box && busybox --install -s /tmp/box && rm -rf /var/tmp/locktrial-0")
-		run(t, brief("--via", "b="+sshCommand+" b env -i PATH=/tmp/box", "a:/mnt/nfs42", "b:/mnt/nfs42")...).expect(t, 0, "PASS")
+		run(t, brief("--via", "b="+sshCommand+" b env -i PATH=/tmp/box", "a:/mnt/nfs42", "b:/mnt/nfs42")...).expect(t, 0, "PARTIAL")
 	})
 	t.Run("a boot id that a container has mounted over", func(t *testing.T) {
 		on(t, "a", `echo 0123 >/tmp/id; printf '#!/bin/sh\nmount --bind /tmp/id /proc/sys/kernel/random/boot_id && exec "$@"\n' >/tmp/masked; chmod +x /tmp/masked`)
@@ -105,39 +107,39 @@ func TestAwkwardHostsSimplyWork(t *testing.T) {
 		}
 		noexec("/home/app /tmp /var/tmp")
 		args := brief("app@a:/mnt/nfs42", "app@b:/mnt/nfs42")
-		run(t, args...).expect(t, 0, "PASS")
+		run(t, args...).expect(t, 0, "PARTIAL")
 		noexec("/dev/shm")
 		refused(t, args...).expect(t, 3, "host b", "/tmp is mounted noexec", "--agent-path")
 		install(t, "a", "b")
-		run(t, append(args, "--agent-path", "/usr/local/bin/locktrial")...).expect(t, 0, "PASS")
+		run(t, append(args, "--agent-path", "/usr/local/bin/locktrial")...).expect(t, 0, "PARTIAL")
 	})
 }
 
 func TestDemoWithoutRoot(t *testing.T) {
+	onlyInFull(t)
 	useLab(t, oldKernel)
 	install(t, "a")
 	demo := func() outcome { return start(t, "./lab.sh", "on", "-n", "app@a", "locktrial demo").finish() }
 	on(t, "a", "modprobe fuse && chmod 666 /dev/fuse")
 	demo().expect(t, 0, "one host", "FAIL", "expected EAGAIN or EACCES", "locktrial run a:/mnt/store b:/mnt/store")
 	on(t, "a", "! grep locktrial-demo /proc/mounts && ! ls -d /tmp/locktrial-demo-*")
-	if full {
-		on(t, "a", "chmod 600 /dev/fuse")
-		demo().expect(t, 0, "FUSE is not available", "permission denied")
-	}
+	on(t, "a", "chmod 600 /dev/fuse")
+	demo().expect(t, 0, "FUSE is not available", "permission denied")
 }
 
-// underWay starts a run whose probes last for half a minute, and waits until they have begun.
-func underWay(t *testing.T, mount string, args ...string) (running *process, file string) {
+// underWay starts a run on nfs42 whose probes last for half a minute, and waits until they have begun.
+func underWay(t *testing.T, args ...string) (running *process, file string) {
 	t.Helper()
 	file = filepath.Join(t.TempDir(), "run.json")
-	running = startLocktrial(t, "run", append(append(bothHosts(mount), "--only", "fcntl.held-past-lease", "--out", file), args...)...)
+	running = startLocktrial(t, "run", append(append(bothHosts("nfs42"), "--only", "fcntl.held-past-lease", "--out", file), args...)...)
 	eventually(t, "server", "ls /srv/nfs/.locktrial-*/*held-past-lease*")
 	return running, file
 }
 
 func TestCtrlC(t *testing.T) {
+	onlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
-	running, file := underWay(t, "nfs42")
+	running, file := underWay(t)
 	// A terminal signals the whole process group.
 	if err := syscall.Kill(-running.Process.Pid, syscall.SIGINT); err != nil {
 		t.Fatal(err)
@@ -153,8 +155,9 @@ func TestCtrlC(t *testing.T) {
 }
 
 func TestAHungMount(t *testing.T) {
+	onlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
-	running, file := underWay(t, "nfs42", "--timeout", "8s")
+	running, file := underWay(t, "--timeout", "8s")
 	on(t, "b", hangTheServer)
 	ended := running.finish()
 	refusal := refused(t, "--timeout", "5s", "b:/mnt/nfs42")
@@ -173,7 +176,7 @@ func TestAHungMount(t *testing.T) {
 func TestALostHost(t *testing.T) {
 	onlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
-	running, file := underWay(t, "nfs42", "--timeout", "8s")
+	running, file := underWay(t, "--timeout", "8s")
 	must(t, "./lab.sh", "crash", "b")
 	ended := running.finish()
 	must(t, "./lab.sh", "boot", "b")

@@ -9,12 +9,12 @@ import (
 	"testing"
 )
 
-// installTracingTests puts internal/tracing's tests and benchmarks on a, where TMPDIR picks their mount.
+// installTracingTests puts internal/host/tracing's tests and benchmarks on a, where TMPDIR picks their mount.
 func installTracingTests(tb testing.TB) string {
 	tb.Helper()
 	const installed = "/tmp/tracing.test"
 	built := filepath.Join(tb.TempDir(), "tracing.test")
-	must(tb, "env", "CGO_ENABLED=0", "go", "test", "-c", "-tags", "lab", "-ldflags=-s -w", "-o", built, "../internal/tracing")
+	must(tb, "env", "CGO_ENABLED=0", "go", "test", "-c", "-tags", "lab", "-ldflags=-s -w", "-o", built, "../internal/host/tracing")
 	must(tb, "./lab.sh", "put", "a", built, installed)
 	return installed
 }

@@ -136,14 +136,16 @@ func TestTraceCommand(t *testing.T) {
 			useLab(t, kernel, "nfs42", "nfs41", "nfs3", "nfs3-local-posix", "smb3")
 			install(t, "a")
 			t.Run("flock", traceShowsFlock)
-			t.Run("sqlite3", traceShowsSQLite)
 			t.Run("blocked", traceShowsBlockedCalls)
-			t.Run("netem", traceShowsTheNetworksDelay)
-			t.Run("expired", traceShowsAnExpiredLock)
-			t.Run("recovered", traceIgnoresARecoveredLock)
-			t.Run("partition", traceWorksThroughAPartition)
-			t.Run("text", tracePrintsText)
-			t.Run("unprivileged", traceNeedsRoot)
+			if full {
+				t.Run("sqlite3", traceShowsSQLite)
+				t.Run("text", tracePrintsText)
+				t.Run("unprivileged", traceNeedsRoot)
+				t.Run("netem", traceShowsTheNetworksDelay)
+				t.Run("expired", traceShowsAnExpiredLock)
+				t.Run("recovered", traceIgnoresARecoveredLock)
+				t.Run("partition", traceWorksThroughAPartition)
+			}
 		})
 	}
 }

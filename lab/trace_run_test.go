@@ -19,9 +19,11 @@ func TestTraceInARun(t *testing.T) {
 			useLab(t, kernel, "nfs42", "nfs3", "nfs3-nolock", "nfs3-local-posix", "smb3")
 			install(t, "a")
 			t.Run("steps", stepsShowTheirLockRPCs)
-			t.Run("counts", tracedCountsAreTrue)
-			t.Run("smb", smbShowsLockAndFlush)
-			t.Run("privilege", tracingNeedsPrivilege)
+			if full {
+				t.Run("smb", smbShowsLockAndFlush)
+				t.Run("counts", tracedCountsAreTrue)
+				t.Run("privilege", tracingNeedsPrivilege)
+			}
 		})
 	}
 }
@@ -91,6 +93,8 @@ func tracedCountsAreTrue(t *testing.T) {
 
 	_, afterAttaching, _ := strings.Cut(on(t, "a", "cat "+log), "BPF_RAW_TRACEPOINT_OPEN")
 	onTheMount := regexp.MustCompile(`.*</mnt/nfs42.*`).FindAllString(afterAttaching, -1)
+	// The canary belongs to a worker that is not traced.
+	onTheMount = slices.DeleteFunc(onTheMount, func(line string) bool { return strings.Contains(line, ".canary>") })
 	want := stracedCounts(strings.Join(onTheMount, "\n"))
 	if diff := cmp.Diff(want, syscallCounts(trace)); diff != "" || len(want) != 4 || trace.LostEvents != 0 {
 		t.Errorf("strace counted %v, and %d events were lost\n%s", want, trace.LostEvents, diff)

@@ -5,21 +5,22 @@ import (
 	"strconv"
 	"strings"
 
-	"locktrial/internal/distinct"
-	"locktrial/internal/fskind"
-	"locktrial/internal/plain"
-	"locktrial/internal/target"
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/fault"
+	"locktrial/internal/remote/target"
+	"locktrial/internal/ui"
 	"locktrial/probes"
 	"locktrial/results"
 )
 
 // command returns the shell command that runs on the same storage again, with further flags.
 func command(run *results.Run, flags ...string) string {
-	words := reach(run)
-	return plain.Shell(slices.Concat([]string{"locktrial", words[0]}, flags, words[1:])...)
+	words := commandWords(run)
+	return ui.ShellQuote(slices.Concat([]string{"locktrial", words[0]}, flags, words[1:])...)
 }
 
-func reach(run *results.Run) []string {
+func commandWords(run *results.Run) []string {
 	if len(run.Settings.Reach) > 0 {
 		return run.Settings.Reach
 	}
@@ -34,7 +35,7 @@ func reach(run *results.Run) []string {
 	return words
 }
 
-func inPods(run *results.Run) bool { return reach(run)[0] == "kube" }
+func inPods(run *results.Run) bool { return commandWords(run)[0] == "kube" }
 
 // again returns the command that repeats some probes or benchmarks as the run had them.
 func again(run *results.Run, ids ...string) string {
@@ -45,6 +46,14 @@ func again(run *results.Run, ids ...string) string {
 		entry, _ := probes.Find(id)
 		if entry.Fault != "" {
 			faults = distinct.Append(faults, entry.Fault)
+		}
+		if entry.Kind == probes.Soak && len(run.Soaks) > 0 {
+			soak := run.Soaks[0]
+			flags = []string{"locktrial", "soak", "--duration", soak.Planned.String(), "--interval", soak.Interval.String(), "--seed", strconv.FormatUint(soak.Seed, 10)}
+			for _, made := range soak.Faults {
+				faults = distinct.Append(faults, made.Kind)
+			}
+			return ui.ShellQuote(slices.Concat(flags, faultFlags(run, faults), commandWords(run)[1:])...)
 		}
 		seeded = seeded || behaviour(id) == "model"
 	}
@@ -63,21 +72,23 @@ func faultFlags(run *results.Run, kinds []results.FaultKind) []string {
 	for _, kind := range kinds {
 		flags = append(flags, "--fault", string(kind))
 	}
-	// The built-in partition needs root on the holder. With --user, the agent has it already.
+	// A built-in fault needs root on the holder. With --user, the agent has it already.
 	privileged := len(run.Hosts) == 0 || run.Hosts[0].UID == 0 ||
-		slices.ContainsFunc(reach(run), func(word string) bool { return word == "--sudo" || strings.HasPrefix(word, "--user") })
-	if slices.Contains(kinds, results.Partition) && !privileged {
+		slices.ContainsFunc(commandWords(run), func(word string) bool { return word == "--sudo" || strings.HasPrefix(word, "--user") })
+	if slices.ContainsFunc(kinds, builtin) && !privileged {
 		flags = append(flags, "--sudo")
 	}
 	return flags
 }
 
-// suitable picks the fault to suggest among those of which one is enough. A partition needs no
-// hook, but locktrial can cut off only an NFS or SMB server, and a cluster would reboot the node.
+func builtin(kind results.FaultKind) bool { return fault.Find(kind).Builtin != nil }
+
+// suitable picks the fault to suggest among those of which one is enough. A built-in one needs no
+// hook, but works only where the hosts are clients of an NFS or SMB server.
 func suitable(run *results.Run, kinds []results.FaultKind) results.FaultKind {
-	canCut := slices.ContainsFunc(run.Hosts, fskind.Served)
+	canCut := slices.ContainsFunc(run.Hosts, hostinfo.Served)
 	for _, kind := range kinds {
-		if kind != results.Partition || canCut {
+		if !builtin(kind) || canCut {
 			return kind
 		}
 	}

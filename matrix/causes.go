@@ -1,32 +1,44 @@
 package matrix
 
 import (
+	"cmp"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
-	"locktrial/internal/fskind"
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/race"
+	"locktrial/probes"
 	"locktrial/results"
 )
 
 // cause is a known reason for some failures on some mounts.
 type cause struct {
 	ids   []string // patterns of the ids that it makes fail
-	hosts hostTest // some host must pass it; {hosts} in the text names those that do
+	hosts hostTest // a host that took part must pass it; {hosts} in the texts names those that do
 	// shows, if set, must hold of the failure, so that an option is not blamed for another fault.
-	shows     func(failure) bool
+	shows     symptom
 	text, fix string
+}
+
+func causes() []cause {
+	return slices.Concat(exclusionCauses(), setUpCauses(), raceCauses(), semanticCauses(), cacheCauses(), accountCauses(), faultCauses())
 }
 
 // explain returns the first known cause that fits a failure.
 func explain(failed failure) (text, fix string, known bool) {
-	for _, c := range slices.Concat(exclusionCauses(), semanticCauses(), faultCauses()) {
+	for _, c := range causes() {
 		named := slices.ContainsFunc(c.ids, func(pattern string) bool {
 			matched, _ := path.Match(pattern, failed.ID)
 			return matched
 		})
-		if hosts := hostsWhere(failed.run, c.hosts); named && len(hosts) > 0 && (c.shows == nil || c.shows(failed)) {
-			return strings.ReplaceAll(c.text, "{hosts}", shortList(hosts)), c.fix, true
+		if !named || c.shows != nil && !c.shows(failed) {
+			continue
+		}
+		if hosts := hostsWhere(failed.run, func(host results.Host) bool { return c.hosts(host) && failed.involves(host) }); len(hosts) > 0 {
+			return strings.ReplaceAll(c.text, "{hosts}", shortList(hosts)), strings.ReplaceAll(c.fix, "{hosts}", shortList(hosts)), true
 		}
 	}
 	return "", "", false
@@ -34,163 +46,267 @@ func explain(failed failure) (text, fix string, known bool) {
 
 func anyHost(results.Host) bool { return true }
 
-func returned(errnos ...string) func(failure) bool {
-	return func(f failure) bool {
-		return slices.ContainsFunc(errnos, func(errno string) bool {
-			return f.wrong.Result == errno || f.wrong.Result == "" && strings.Contains(f.Summary, errno)
-		})
-	}
-}
-
-// silent holds unless a call failed with an error that no host-local lock gives.
-func silent(f failure) bool {
-	return !returned("ENOLCK", "EOPNOTSUPP", "ENOTSUP", "ENOSYS", "EIO", "EBADF", "ESTALE", "EINVAL")(f)
-}
-
-// openedUnasked holds if the trace shows that the open before the wrong step sent no RPC.
-func openedUnasked(f failure) bool {
-	i := slices.IndexFunc(f.Steps, func(step results.Step) bool { return step.Expected != "" })
-	return i > 0 && silent(f) && f.Steps[i-1].Call == "open" && f.Steps[i-1].Traced && len(f.Steps[i-1].RPCs) == 0
-}
-
-// lockGaveENOENT holds if a call that names no path said that there is no such file.
-func lockGaveENOENT(f failure) bool {
-	return f.wrong.Result == "ENOENT" && (f.wrong.Call == "fcntl" || f.wrong.Call == "lockf")
+// without narrows the test to mounts that have none of the options, so that no fix asks for what is there already.
+func (test hostTest) without(options ...string) hostTest {
+	return func(host results.Host) bool { return test(host) && !test.with(options...)(host) }
 }
 
 func exclusionCauses() []cause {
 	all, posix := []string{"*.exclusive"}, []string{"fcntl.exclusive", "lockf.exclusive", "ofd.exclusive"}
 	return []cause{
-		{all, hostTest(fskind.NFSv3).with("nolock"), silent,
+		{all, hostTest(hostinfo.NFSv3).with("nolock"), keptLocal,
 			"the nolock mount option on {hosts} keeps every lock from the server",
 			"unmount, mount again without nolock on every host, and run rpc.statd; or use NFSv4"},
-		{all, hostTest(fskind.NFSv3).with("local_lock=all"), silent,
+		{all, hostTest(hostinfo.NFSv3).with("local_lock=all"), keptLocal,
 			"the local_lock=all mount option on {hosts} keeps every lock from the server",
 			"unmount, and mount again with local_lock=none on every host"},
-		{[]string{"flock.exclusive"}, hostTest(fskind.NFSv3).with("local_lock=flock"), silent,
+		{[]string{"flock.exclusive"}, hostTest(hostinfo.NFSv3).with("local_lock=flock"), keptLocal,
 			"the local_lock=flock mount option on {hosts} keeps flock locks from the server",
 			"unmount, and mount again with local_lock=none on every host"},
-		{posix, hostTest(fskind.NFSv3).with("local_lock=posix"), silent,
+		{posix, hostTest(hostinfo.NFSv3).with("local_lock=posix"), keptLocal,
 			"the local_lock=posix mount option on {hosts} keeps fcntl locks, which Java uses, from the server",
 			"unmount, and mount again with local_lock=none on every host"},
-		{all, hostTest(fskind.SMB).with("nobrl"), silent,
+		{all, hostTest(hostinfo.SMB).with("nobrl"), keptLocal,
 			"the nobrl mount option on {hosts} keeps every lock from the server",
 			"mount without nobrl on every host; in Kubernetes, take it out of the mountOptions of the storage class and of the volume"},
-		{[]string{"flock.exclusive"}, func(host results.Host) bool { return fskind.SMB(host) && olderThan(host.Kernel, 5, 5) }, silent,
+		{[]string{"flock.exclusive"}, func(host results.Host) bool { return hostinfo.SMB(host) && olderThan(host.Kernel, 5, 5) }, keptLocal,
 			"before Linux 5.5, as on {hosts}, the SMB client keeps flock locks from the server",
 			"upgrade the kernel, or have the application use fcntl locks"},
-		{all, hostTest(fskind.Cluster).with("localflocks", "lockproto=lock_nolock"), silent,
-			"localflocks or lock_nolock on {hosts} keeps every lock from the cluster",
-			"mount without localflocks on every node, and GFS2 with lock_dlm"},
-		{posix, fskind.O2CB, silent,
+		{all, hostTest(hostinfo.Cluster).with("localflocks"), keptLocal,
+			"the localflocks mount option on {hosts} keeps every lock from the cluster",
+			"mount without localflocks on every node"},
+		{all, hostTest(hostinfo.Cluster).with("lockproto=lock_nolock"), keptLocal,
+			"lock_nolock on {hosts} keeps every lock from the cluster",
+			"unmount on every node at once, since this corrupts a shared disk, and mount with lock_dlm"},
+		{posix, hostinfo.O2CB, keptLocal,
 			"OCFS2's o2cb stack shares flock locks but not fcntl locks, which Java uses",
 			"use the pcmk cluster stack, or a locker that is not an fcntl lock"},
-		{[]string{"*.*"}, fskind.Cluster, lockGaveENOENT,
+		{[]string{"*.*"}, hostinfo.Cluster, returned("ENOENT").and(calls("fcntl", "lockf")),
 			"dlm_controld answered out of turn, as it does when a program unlocks a file that its host has never locked, and the kernel gave that answer to this call",
-			"look for warnings from fs/dlm/plock.c in dmesg, stop the program that makes such unlocks, and send the warnings to the vendor"},
-		{all, fskind.FUSE, silent,
+			"look for warnings from fs/dlm/plock.c in dmesg, and stop the program that makes such unlocks"},
+		{all, hostinfo.FUSE, keptLocal,
 			"a FUSE daemon that does not take over a kind of lock leaves it to each mount's own kernel, and no mount option shows that",
 			"turn on locking in the daemon, if it has it; most object-store gateways do not"},
-		{[]string{"*.*"}, fskind.NFSv3, returned("ENOLCK"),
+		{[]string{"*.*"}, hostTest(hostinfo.NFSv3).without("nolock"), returned("ENOLCK"),
 			"NFSv3 locks need rpc.statd on each client, and lockd and rpc.statd on the server; one is not running or not reachable",
 			"start rpc-statd on every host and open the lockd and statd ports both ways (rpcinfo -p lists them); or use NFSv4"},
-		{[]string{"*.exclusive", "*.exclusive-same-host"}, fskind.NFSv4, returned("ENOLCK", "EOPNOTSUPP", "ENOTSUP"),
+		{[]string{"*.exclusive", "*.exclusive-same-host"}, hostinfo.NFSv4, returned("ENOLCK", "EOPNOTSUPP", "ENOTSUP"),
 			"the server does not offer locks on this export, as when it re-exports another NFS mount",
 			"mount the original export, or turn on locking on the server"},
-		{[]string{"*.exclusive", "*.exclusive-same-host"}, fskind.OneOf("lustre"), returned("ENOSYS"),
+		{[]string{"*.exclusive", "*.exclusive-same-host"}, hostinfo.OneOf("lustre"), returned("ENOSYS"),
 			"Lustre on {hosts} is mounted without lock support",
 			"mount with the flock option on every client"},
 	}
 }
 
-func semanticCauses() []cause {
-	stale := []string{"*.coherent", "*.coherent-unsynced", "*.coherent-append", "*.contention", "fs.close-to-open"}
+// raceCauses come before those of caches and options, which would fail every time.
+func raceCauses() []cause {
+	atRandom := symptom(func(f failure) bool { return race.AtRandom(f.Probe) })
+	granted := symptom(func(f failure) bool { return f.wrong.Result == "ok" })
+	const report = "do not rely on it until it is mended; keep the run file, and measure the rate with a longer --race-time"
 	return []cause{
-		{[]string{"*.split", "*.merge", "*.relock", "*.upgrade", "*.downgrade", "*.model", "*.sqlite-ladder", "*.any-close-releases", "*.query", "*.query-shared"}, fskind.SMB, silent,
+		{[]string{"*.race-many-*"}, anyHost, granted, "the storage keeps a limited number of locks, and past that it forgets them instead of refusing", report},
+		{[]string{"*.held-through-soak"}, anyHost, granted, "the storage frees a lock that has been held for a time, although its holder is alive", "do not rely on it for a lock that is held for long, such as a master's"},
+		{[]string{"*.race-free"}, anyHost, granted, "the lock manager has a gap between checking a lock and granting it, which two requests at one instant both pass", report},
+		{[]string{"fs.race-create", "fs.race-mkdir", "fs.race-link", "fs.race-rename-noreplace"}, anyHost, granted,
+			"the storage has a gap between looking a name up and creating it, which two requests at one instant both pass", report},
+		{[]string{"*.race-*"}, anyHost, atRandom.and(says(race.Stuck)), "a fault that comes at random: the storage now and then loses an unlock", report},
+		{[]string{"*.race-*"}, anyHost, atRandom.and(says(race.NotWoken)), "a fault that comes at random: the storage now and then forgets to wake a waiter", report},
+		{[]string{"*.race-*"}, anyHost, atRandom.and(says(race.StaleRead)), "a fault that comes at random: a synced write is now and then hidden from the next holder", report},
+		{[]string{"*.race-*"}, anyHost, atRandom.and(granted), "a fault that comes at random: the lock manager now and then grants a lock that is held", report},
+		{[]string{"*.race-*"}, anyHost, atRandom, "a fault that comes at random, in the lock manager or in a cache", report},
+	}
+}
+
+// setUpCauses can break any probe.
+func setUpCauses() []cause {
+	every := []string{"*.*"}
+	// A client whose state was wiped loses its locks and its open files, and spends its time on recovery.
+	lostState := func(f failure) bool {
+		entry, _ := probes.Find(f.ID)
+		aboutHeldLocks := entry.Kind == probes.Lock || strings.HasPrefix(behaviour(f.ID), "kept-across")
+		return len(duplicateClients(f.run)) > 0 && (aboutHeldLocks || f.ID == probes.Responsive || hung.or(returned("EIO", "EBADF", "ENOLCK", "EREMOTEIO"))(f))
+	}
+	stalled := symptom(func(f failure) bool { return f.ID == probes.Responsive && f.Measures[results.Stall] > 0 })
+	return []cause{
+		{every, hostinfo.NFSv4, lostState,
+			"{hosts} give the server the same NFSv4 client name, so it takes each for a restart of the other, and drops the other's locks and open files",
+			"give each host its own hostname or nfs.nfs4_unique_id, then unmount every NFSv4 mount of this server and mount again"},
+		{every, hostTest(hostinfo.NFSv3).without("nolock"), lockCall.and(hung),
+			"the lock service does not answer, while writes and fsync on the same mount work. NFSv3 sends locks to lockd, which has a port of its own, and a firewall often drops it",
+			"check that lockd and rpc.statd run on the server and on {hosts}, and open their ports both ways (rpcinfo -p lists them as nlockmgr and status); or use NFSv4, which needs only port 2049"},
+		{every, hostinfo.Cluster, lockCall.and(hung),
+			"the cluster's lock manager does not answer, while writes and fsync on the same mount work",
+			"check that the cluster stack runs on every node, and that it is not waiting to fence one"},
+		{every, hostinfo.FUSE, lockCall.and(hung),
+			"the FUSE daemon does not answer lock calls, while writes and fsync on the same mount work",
+			"look in the daemon's log, and check that it can reach its lock service"},
+		{every, hostTest(hostinfo.NFS).with("soft", "softerr"), returned("EIO", "ETIMEDOUT").and(func(f failure) bool {
+			// A soft mount gives up only after a timeout. A quick EIO comes from something else.
+			return strings.HasPrefix(behaviour(f.ID), "kept-across") || f.wrong.Duration >= time.Second
+		}),
+			"the soft mount on {hosts} fails I/O that a hard one would wait for",
+			"mount with hard, or raise timeo and retrans above the longest outage"},
+		{[]string{probes.Responsive}, anyHost, stalled,
+			"the storage or the path to it stopped answering for a while, and then went on. A client cannot see why",
+			"look in the logs of the hosts and the storage, at the time of the run, for a failover, a snapshot, an overload or lost packets; then repeat the run"},
+	}
+}
+
+func semanticCauses() []cause {
+	return []cause{
+		{[]string{"*.split", "*.merge", "*.relock", "*.upgrade", "*.downgrade", "*.model", "*.sqlite-ladder", "*.any-close-releases", "*.query", "*.query-shared"}, hostinfo.SMB, silent,
 			"SMB has Windows' range locks: each belongs to one handle, cannot be split, merged or converted, and cannot be queried",
 			"no mount option mends this, and nobrl hides it by giving up exclusion; keep SQLite and other users of ranges on NFSv4 or a local disk"},
-		{[]string{"*.only-owner-releases", "*.follows-open-file", "*.last-reader"}, fskind.SMB, silent,
+		{[]string{"*.only-owner-releases", "*.follows-open-file", "*.last-reader"}, hostinfo.SMB, noError.and(func(f failure) bool { return subject(f.ID) == "flock" || subject(f.ID) == "ofd" }),
 			"the SMB client shares one handle among a host's opens of a file, and drops its flock or OFD lock when any of them closes: another host can then take a lock that is still held",
 			"use fcntl locks, or make sure that nothing else on the holder's host opens the lock file"},
-		{[]string{"*.abandoned-wait"}, fskind.SMB, silent,
+		{[]string{"*.abandoned-wait"}, hostinfo.SMB, silent,
 			"the SMB client does not cancel a killed waiter's request, so the server grants it to a handle that other processes keep open",
 			"have the application poll instead of block"},
-		{[]string{"*.survives-rename"}, fskind.SMB, returned("EACCES"),
+		{[]string{"*.survives-rename", "fs.rename-while-open"}, hostinfo.SMB, returned("EACCES"),
 			"SMB does not rename a directory that has an open file in it",
-			"keep etcd and programs like it on NFSv4 or a local disk"},
-		{stale, hostTest(fskind.SMB).with("cache=loose"), silent,
+			"keep programs that do this on NFSv4 or a local disk"},
+		{[]string{"fs.atomic-rename"}, hostinfo.SMB, returned("EACCES", "EBUSY", "EEXIST", "ENOENT"),
+			"SMB cannot replace a file that is open, so the client gives up, or first moves the old file out of the way",
+			"have readers and the writer take a lock, or keep such programs on NFSv4 or a local disk"},
+		{[]string{"fs.stable-times"}, hostinfo.SMB, noError.and(says("mtime")),
+			"an SMB server may set a file's mtime some time after the write; Samba does it 2 s later",
+			"use a locker that needs no file times, such as ActiveMQ's lease database locker; with the keep-alive off, a master that has lost its lock never stops"},
+		{[]string{"*.query-shared"}, hostinfo.NFSv3, noError.and(says("did not report")),
+			"Linux's lockd tests every F_GETLK as if it asked for a read lock, so it misses readers. QEMU finds other users of an image in this way, so two hosts can write one image",
+			"use NFSv4 for QEMU and for other programs that rely on F_GETLK"},
+		{[]string{"*.blocks", "*.contention", "*.downgrade"}, hostinfo.NFS, notWoken,
+			"the waiter was not told of the release, and its own polling did not get the lock",
+			"check that the server can call the clients back through any firewall or NAT, or have the application poll instead of block"},
+		{[]string{"fs.direct-aio", "sync.direct-aio"}, anyHost, returned("EINVAL", "EOPNOTSUPP", "ENOTSUP"),
+			"this filesystem does not offer O_DIRECT writes through io_submit",
+			"give Artemis journal-type NIO; Qpid has no such fallback"},
+		{[]string{"fs.directory-sync"}, anyHost, returned("EINVAL", "EOPNOTSUPP", "ENOTSUP", "ENOSYS"),
+			"this filesystem's client cannot sync a directory",
+			"use a newer kernel or client, or other storage for programs that stop on this error"},
+		{[]string{"fs.hard-link"}, anyHost, calls("link").and(returned("EPERM", "EOPNOTSUPP", "ENOTSUP", "ENOSYS", "EMLINK")),
+			"this filesystem does not offer hard links",
+			"keep programs that lock or publish with link on other storage"},
+	}
+}
+
+func cacheCauses() []cause {
+	underLock := []string{"*.coherent", "*.coherent-unsynced", "*.coherent-append", "*.contention"}
+	reopened, rapid := []string{"fs.close-to-open", "fs.close-to-open-rapid"}, []string{"fs.close-to-open-rapid"}
+	smb, nfs := hostTest(hostinfo.SMB), hostTest(hostinfo.NFS)
+	outdated := staleRead.or(returned("ESTALE"))
+	return []cause{
+		{slices.Concat(underLock, reopened), smb.with("cache=loose"), staleRead,
 			"cache=loose on {hosts} lets a host read its own stale cache, even under a lock",
 			"mount with cache=strict"},
-		{[]string{"*.coherent-unsynced"}, fskind.SMB, silent,
+		{[]string{"*.coherent-unsynced"}, smb.without("cache=none"), staleRead,
 			"the SMB client does not write its cache back when a lock is released",
 			"have the application call fsync before it unlocks, or mount with cache=none"},
-		{[]string{"*.coherent-append"}, fskind.SMB, silent,
+		{[]string{"*.coherent-append"}, smb, staleRead,
 			"the SMB client appends at the file size that it has cached, and taking a lock does not refresh it",
 			"have the application open the file after it has the lock, or give each host a file of its own"},
-		{[]string{"*.coherent-append"}, fskind.OneOf("ocfs2"), silent,
+		{[]string{"*.coherent-append"}, hostinfo.OneOf("ocfs2"), staleRead,
 			"OCFS2 appends at the file size that the node last saw, and taking a lock does not refresh it",
 			"have the application open or stat the file after it has the lock, or give each host a file of its own"},
-		{[]string{"fs.close-to-open"}, hostTest(fskind.NFS).with("nocto"), silent,
+		{reopened, nfs.with("nocto"), staleRead,
 			"the nocto mount option on {hosts} lets open trust cached attributes",
 			"mount without nocto"},
-		{[]string{"fs.close-to-open"}, fskind.NFSv3, openedUnasked,
+		{reopened, hostinfo.NFSv3, openSentNoRPC,
 			"open did not ask the server. Linux's NFS client can mistake a new name for a delegated one, by a field that it leaves unset. It hits few files, and most often on a host that has also used NFSv4, so check again with --thorough",
 			"boot the clients with init_on_alloc=1, which zeroes the field"},
-		{[]string{"fs.close-to-open", "fs.atomic-rename"}, fskind.Served, func(f failure) bool { return silent(f) || returned("ESTALE")(f) },
+		{rapid, hostinfo.NFSv3, staleRead,
+			"NFSv3 tells a file's versions apart by their times, and two writes within one tick of the server's clock get the same time",
+			"read the file under a lock, or use NFSv4, whose change attribute does not depend on the clock"},
+		{rapid, smb.without("cache=none"), staleRead,
+			"an SMB server lets a write go ahead before a reader has dropped its cache",
+			"read the file under a lock, or mount with cache=none"},
+		{[]string{"fs.close-to-open", "fs.atomic-rename"}, nfs.without("noac", "acregmax=0"), outdated.or(says("did not show")),
 			"probably attribute caching: a host goes on using the name or the attributes that it last saw",
-			"mount with actimeo=0 (on NFS also lookupcache=none), which costs a round trip for each stat"},
-		{[]string{"*.query-shared"}, fskind.NFSv3, silent,
-			"Linux's lockd tests every F_GETLK as if it asked for a read lock, so it misses readers",
-			"use NFSv4 if the application relies on F_GETLK; exclusion is not affected"},
-		{[]string{"fs.shared-ownership"}, anyHost, func(f failure) bool { return len(uids(f.run)) > 1 },
+			"mount with actimeo=0 and lookupcache=none, which costs a round trip for each stat"},
+		{[]string{"fs.close-to-open", "fs.atomic-rename"}, smb.without("actimeo=0"), outdated.or(says("did not show")),
+			"probably attribute caching: a host goes on using the name or the attributes that it last saw",
+			"mount with actimeo=0, which costs a round trip for each stat"},
+		{slices.Concat(underLock, reopened), hostinfo.FUSE, staleRead,
+			"the kernel or the FUSE daemon on {hosts} keeps a file's data after another host has changed it",
+			"turn off the daemon's caches of data and attributes; many have an option named direct_io"},
+	}
+}
+
+func accountCauses() []cause {
+	owned := []string{"fs.shared-ownership", "fs.chmod", "fs.private-directory"}
+	notOwner := denied.or(says("belongs to uid"))
+	// Without unix extensions, the client shows every file as owned by the mount's uid: see mount.cifs(8).
+	otherOwner := func(host results.Host) bool {
+		uid, _ := host.Option("uid")
+		return hostinfo.SMB(host) && cmp.Or(uid, "0") != strconv.Itoa(host.UID)
+	}
+	asRoot := func(host results.Host) bool { return hostinfo.NFS(host) && host.UID == 0 }
+	return []cause{
+		{owned, otherOwner, notOwner,
+			"the SMB mount on {hosts} shows every file as owned by the account of its uid= option, or by root if it has none, so no other account owns the files that it makes",
+			"mount with the uid= and gid= of the application's account"},
+		{[]string{"fs.private-directory"}, hostTest(hostinfo.SMB).without("dir_mode=0700"), says("has mode"),
+			"the SMB mount on {hosts} shows every directory with the mode of its dir_mode= option",
+			"mount with dir_mode=0700 and the uid= of the application's account"},
+		{[]string{"fs.shared-ownership"}, anyHost, func(f failure) bool { return len(uids(f.run)) > 1 && denied(f) },
 			"the account has different uids on the hosts, so a file that one made is not the other's",
 			"give the application's account the same uid and gid on every host"},
-		{[]string{"fs.shared-ownership"}, fskind.NFS, returned("EPERM", "EACCES"),
-			"the server maps the account to another owner: root squashing, or an NFSv4 id domain that differs",
-			"run with --user as the application's account, and check the export's squash options and idmapd.conf"},
+		{owned, asRoot, notOwner,
+			"the server maps root to another owner, as a root_squash export does",
+			"run with --user as the application's account"},
+		{owned, hostinfo.NFSv4, notOwner,
+			"the server maps the account to another owner: an all_squash export, or an NFSv4 id domain that differs",
+			"export without all_squash, or set anonuid and anongid to the account; and give idmapd.conf the same Domain everywhere"},
+		{owned, hostinfo.NFSv3, notOwner,
+			"the server maps the account to another owner, as an all_squash export does",
+			"export without all_squash, or set anonuid and anongid to the account"},
 	}
 }
 
 func faultCauses() []cause {
 	return []cause{
-		{[]string{"*.takeover-after-*"}, fskind.NFSv3, silent,
+		{[]string{"*.takeover-after-*"}, hostinfo.NFSv3, silent,
 			"NFSv3 has no lease: the server keeps a silent host's locks until that host reboots and says so",
 			"use NFSv4, or a cluster manager that fences the host and then has the server free its locks"},
-		{[]string{"*.takeover-after-*"}, fskind.SMB, silent,
+		{[]string{"*.takeover-after-*"}, hostinfo.SMB, silent,
 			"an SMB server keeps a silent host's locks until it gives up on the connection, which can take hours",
 			"shorten the server's TCP keep-alive and its timeout for durable handles, or use NFSv4"},
-		{[]string{"*.takeover-after-*"}, fskind.Cluster, silent,
+		{[]string{"*.takeover-after-*"}, hostinfo.Cluster, silent,
 			"a cluster frees a node's locks only after it has fenced the node",
 			"check that fencing is set up and that it succeeded"},
-		{[]string{"flock.fenced-after-partition", "fcntl.fenced-after-partition"}, recoversLostLocks, nil,
+		{[]string{"flock.fenced-after-*", "fcntl.fenced-after-*"}, recoversLostLocks, nil,
 			"nfs.recover_lost_locks on {hosts} takes a lost lock back silently, though another host has held it since",
 			"set the nfs module's recover_lost_locks parameter to N"},
-		{[]string{"flock.fenced-after-partition", "fcntl.fenced-after-partition"}, fskind.SMB, nil,
+		{[]string{"flock.fenced-after-*", "fcntl.fenced-after-*"}, hostinfo.SMB, nil,
 			"the SMB client reopens its files after a reconnect, and does not tell the application if it could not lock them again",
 			"fence the old holder (power it off, or revoke its access) before another host takes over"},
-		{[]string{"fs.fenced-after-partition"}, fskind.Served, nil,
+		{[]string{"fs.fenced-after-*"}, hostinfo.Served, nil,
 			"a lost lock stops I/O on the locked file at most; the old holder is not told, and its other files still work",
 			"no mount option closes this: fence the old holder before another host takes over. The application's own lock check only shortens it"},
-		{[]string{"fs.durable-across-*"}, hostTest(fskind.SMB).with("nostrictsync"), nil,
+		{[]string{"fs.durable-across-*"}, hostTest(hostinfo.SMB).with("nostrictsync"), nil,
 			"the nostrictsync mount option on {hosts} keeps fsync from the server",
 			"mount without nostrictsync"},
-		{[]string{"fs.durable-across-server-crash"}, fskind.NFS, nil,
+		{[]string{"fs.durable-across-server-crash", "fs.durable-across-rolling-restart"}, hostinfo.NFS, nil,
 			"the server acknowledged data that was not on stable storage: an async export, or a write cache with no battery",
 			"export with sync, and check the server's write cache"},
-		{[]string{"fs.durable-across-server-crash"}, fskind.SMB, nil,
+		{[]string{"fs.durable-across-server-crash", "fs.durable-across-rolling-restart"}, hostinfo.SMB, nil,
 			"the server acknowledged data that was not on stable storage: Samba's strict sync = no, or a write cache with no battery",
 			"set strict sync = yes, and check the server's write cache"},
-		{[]string{"*.kept-across-*"}, hostTest(fskind.NFS).with("soft", "softerr"), returned("EIO", "ETIMEDOUT"),
-			"the soft mount on {hosts} fails I/O that a hard one would wait for",
-			"mount with hard, or raise timeo and retrans above the longest outage"},
-		{[]string{"*.kept-across-server-crash"}, fskind.NFS, nil,
+		{[]string{"*.kept-across-server-crash", "*.kept-across-rolling-restart"}, hostinfo.NFSv4, nil,
 			"the holder did not reclaim its lock in the server's grace period",
-			"keep the server's record of its clients (/var/lib/nfs) across restarts, give it a grace period of at least a lease, and for NFSv3 let sm-notify reach the clients"},
-		{[]string{"*.kept-across-server-crash"}, fskind.SMB, nil,
+			"keep the server's record of its clients (/var/lib/nfs) across restarts, and give it a grace period of at least a lease"},
+		{[]string{"*.kept-across-server-crash", "*.kept-across-rolling-restart"}, hostinfo.NFSv3, nil,
+			"the holder did not reclaim its lock in the server's grace period",
+			"keep the server's record of its clients (/var/lib/nfs) across restarts, and let its sm-notify reach the clients"},
+		{[]string{"fs.direct-durable-across-server-crash"}, hostinfo.SMB, nil,
+			"O_DIRECT passes by the client's cache only, and an SMB server may keep a write in memory until the next fsync",
+			"have the application sync its direct writes, or keep it on NFSv4"},
+		{[]string{"*.kept-across-server-crash", "*.kept-across-rolling-restart"}, hostTest(hostinfo.SMB).without("persistenthandles"), lockCall.and(returned("EBADF")),
+			"the server's restart closed every handle, and the SMB client does not open a file again for a lock call: a standby that keeps its lock file open can never take over",
+			"use a continuously available share, mounted with persistenthandles; or restart master and standby after each restart of the server"},
+		{[]string{"*.kept-across-server-crash", "*.kept-across-rolling-restart"}, hostTest(hostinfo.SMB).without("persistenthandles"), nil,
 			"an SMB server forgets its locks when it restarts, unless the handles are persistent",
 			"use a continuously available share, mounted with persistenthandles"},
-		{[]string{"*.held-past-lease", "*.kept-across-brief-partition"}, fskind.NFSv4, func(f failure) bool { return len(namesakes(f.run)) > 0 },
-			"two hosts give the server the same NFSv4 client name, so each wipes out the other's locks",
-			"give each host its own hostname or nfs.nfs4_unique_id, then mount again"},
 	}
 }

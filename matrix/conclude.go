@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"locktrial/internal/distinct"
-	"locktrial/internal/prose"
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/ui"
+	"locktrial/probes"
 	"locktrial/results"
 )
 
@@ -15,6 +16,9 @@ type Policy struct {
 	Strict bool
 	// AllowSameKernel lets the probes of one host pass. It lets no application pass.
 	AllowSameKernel bool
+	// ExternalFencing declares that something outside the storage stops the old master before the standby starts.
+	// Without it, two writers fail a run whatever else the policy says.
+	ExternalFencing bool
 	// Demands, if there are any, decide instead of the probes' levels.
 	Demands []Demand
 }
@@ -23,9 +27,16 @@ type Policy struct {
 type Outcome struct {
 	// Status is Pass, Fail or Inconclusive, which exit 0, 1 and 3.
 	Status results.Status
-	// Headline is PASS, CONDITIONAL, FAIL, INCONCLUSIVE, TWO WRITERS, ONE HOST ONLY or "FAIL, ONE HOST ONLY".
+	// Headline is PASS, CONDITIONAL, PARTIAL, NO LOCK TESTED, FAIL, INCONCLUSIVE, TWO WRITERS, ONE HOST ONLY
+	// or "FAIL, ONE HOST ONLY".
 	Headline string
+	// Scope says what the headline covers, and what it does not.
+	Scope []string
+	// Strength is set for a pass. It says how rare a fault the races would have found.
+	Strength []string
 	Why      []string
+	// Unrehearsed is set for a pass in which no holder was lost. It says what such storage is known to do then.
+	Unrehearsed []string
 	// Next holds the steps that would settle what is open. Each ends in its command, if it has one.
 	Next []string
 }
@@ -37,24 +48,22 @@ func (o *Outcome) note(status results.Status, why string) {
 	o.Why = distinct.Append(o.Why, why)
 }
 
-// Conclude returns the outcome of a run. One that is incomplete, or in which nothing ran, never passes.
+// Conclude returns the outcome of a run. One that is incomplete, or lacks what the answer needs, never passes.
 func (p *Profiles) Conclude(run *results.Run, policy Policy) Outcome {
+	run = Derive(run)
 	outcome := Outcome{Status: results.Pass}
-	if run.TwoWriters() {
-		status := results.Fail
-		if len(policy.Demands) > 0 {
-			status = results.Pass // the application's rules weigh it
-		}
-		outcome.note(status, "after the takeover the old holder went on writing to the store")
-	}
+	outcome.byFaults(run, policy)
 	conditional := false
 	if len(policy.Demands) == 0 {
 		outcome.byLevels(run, policy.Strict)
 	} else {
 		conditional = p.byDemands(&outcome, run, policy)
 	}
+	stalled := outcome.byStall(run, policy)
 	outcome.bySetUp(run, policy)
 
+	partial := len(policy.Demands) == 0 && len(leftOut(run, nil, policy.Strict)) > 0
+	lockTested := len(answeredIDs(run, probes.Lock)) > 0
 	oneHost := !run.CrossHost && anythingRan(run)
 	switch {
 	case run.TwoWriters():
@@ -67,12 +76,70 @@ func (p *Profiles) Conclude(run *results.Run, policy Policy) Outcome {
 		outcome.Headline = "FAIL"
 	case outcome.Status == results.Inconclusive:
 		outcome.Headline = "INCONCLUSIVE"
-	case conditional:
+	case partial && !lockTested:
+		outcome.Headline = "NO LOCK TESTED"
+	case partial:
+		outcome.Headline = "PARTIAL"
+	case conditional || stalled:
 		outcome.Headline = "CONDITIONAL"
 	default:
 		outcome.Headline = "PASS"
 	}
+	outcome.describeScope(run, policy, partial)
+	if outcome.Status == results.Pass && lockTested {
+		outcome.Strength = strength(run)
+	}
+	if outcome.Status == results.Pass && run.CrossHost && lockTested {
+		outcome.warnOfFailover(run)
+	}
 	return outcome
+}
+
+func (o *Outcome) describeScope(run *results.Run, policy Policy, partial bool) {
+	var demands []string
+	for _, demand := range policy.Demands {
+		demands = append(demands, demand.String())
+	}
+	if len(demands) > 0 {
+		o.Scope = append(o.Scope, "for "+shortList(demands))
+	} else if partial && o.Status == results.Pass {
+		o.Scope = append(o.Scope, "only "+shortList(answeredIDs(run, probes.Lock, probes.Filesystem, probes.Fault, probes.Benchmark)))
+	}
+	if !slices.ContainsFunc(run.Probes, func(p results.Probe) bool { return faultOf(p.ID) != "" && p.Status != results.Skipped }) && !run.TwoWriters() {
+		o.Scope = append(o.Scope, FailoverNotTested)
+	}
+	if policy.ExternalFencing {
+		o.Scope = append(o.Scope, "external fencing declared")
+	}
+}
+
+// byStall reports whether the mount stalled, which is a condition under every policy.
+func (o *Outcome) byStall(run *results.Run, policy Policy) bool {
+	probe := run.Probe(probes.Responsive)
+	if probe == nil || probe.Status != results.Fail {
+		return false
+	}
+	status := results.Pass
+	if policy.Strict {
+		status = results.Fail
+	}
+	o.note(status, probe.Summary+"; an application must be able to wait that long")
+	return true
+}
+
+// byFaults weighs what a rehearsal decides under every policy.
+func (o *Outcome) byFaults(run *results.Run, policy Policy) {
+	const twoWriters = "after the takeover the old holder went on writing to the store"
+	switch {
+	case run.TwoWriters() && policy.ExternalFencing:
+		o.note(results.Pass, twoWriters+"; --external-fencing declares that something else stops it, which this run did not test")
+	case run.TwoWriters():
+		o.note(results.Fail, twoWriters)
+		o.Next = append(o.Next, "if something outside the storage stops the old master before the standby starts, declare that with --external-fencing")
+	}
+	if ids := Unjudged(run); len(ids) > 0 {
+		o.note(results.Inconclusive, "the rehearsal gave no answer for "+shortList(ids))
+	}
 }
 
 func anythingRan(run *results.Run) bool {
@@ -93,30 +160,36 @@ func (t *tally) add(id string, status results.Status) {
 	}
 }
 
-func tallies(run *results.Run) (core, standard, benchmarks tally) {
+// tallies sorts the results by what they decide. A standard probe that tests exclusion is set apart unless it
+// failed, since without its answer two holders are not ruled out.
+func tallies(run *results.Run) (core, exclusion, standard, benchmarks tally) {
+	unjudged := Unjudged(run) // byFaults names these
 	for _, probe := range run.Probes {
-		switch probe.Level {
-		case results.Trait:
-		case results.Standard:
-			standard.add(probe.ID, probe.Status)
-		default:
+		entry, _ := probes.Find(probe.ID)
+		switch {
+		case probe.Level == results.Trait, slices.Contains(unjudged, probe.ID):
+		case probe.Level != results.Standard:
 			core.add(probe.ID, probe.Status)
+		case testsExclusion(entry) && probe.Status != results.Fail:
+			exclusion.add(probe.ID, probe.Status)
+		default:
+			standard.add(probe.ID, probe.Status)
 		}
 	}
 	for _, benchmark := range run.Benchmarks {
 		benchmarks.add(benchmark.ID, benchmark.Status)
 	}
-	return core, standard, benchmarks
+	return core, exclusion, standard, benchmarks
 }
 
 func (o *Outcome) byLevels(run *results.Run, strict bool) {
-	core, standard, benchmarks := tallies(run)
+	core, exclusion, standard, benchmarks := tallies(run)
 	var open []string
 	for _, kind := range []struct {
 		tally
 		noun    string
 		decides bool
-	}{{core, "core probe", true}, {benchmarks, "benchmark", true}, {standard, "standard probe", strict}} {
+	}{{core, "core probe", true}, {exclusion, "lock probe", true}, {benchmarks, "benchmark", true}, {standard, "standard probe", strict}} {
 		failed, unknown, aside := results.Fail, results.Inconclusive, ""
 		if kind.decides {
 			open = append(open, kind.open...)
@@ -124,14 +197,21 @@ func (o *Outcome) byLevels(run *results.Run, strict bool) {
 			failed, unknown, aside = results.Pass, results.Pass, ", which counts only with --strict"
 		}
 		if len(kind.failed) > 0 {
-			o.note(failed, fmt.Sprintf("%s failed%s: %s", prose.Count(len(kind.failed), kind.noun), aside, shortList(kind.failed)))
+			o.note(failed, fmt.Sprintf("%s failed%s: %s", ui.Count(len(kind.failed), kind.noun), aside, shortList(kind.failed)))
 		}
 		if len(kind.open) > 0 {
-			o.note(unknown, fmt.Sprintf("%s gave no answer%s: %s", prose.Count(len(kind.open), kind.noun), aside, shortList(kind.open)))
+			o.note(unknown, fmt.Sprintf("%s gave no answer%s: %s", ui.Count(len(kind.open), kind.noun), aside, shortList(kind.open)))
 		}
 	}
-	if len(open) > 0 && run.Complete && o.Status != results.Fail {
+	if o.Status == results.Fail || !run.Complete {
+		return
+	}
+	if len(open) > 0 {
 		o.Next = append(o.Next, "repeat what gave no answer: "+again(run, open[:min(len(open), 4)]...))
+	}
+	if ids := leftOut(run, run.Settings.Only, strict); len(ids) > 0 && anythingRan(run) {
+		o.note(results.Inconclusive, "the answer needs what the run left out: "+shortList(ids))
+		o.Next = append(o.Next, "run them too, or ask a narrower question with --only or --for")
 	}
 }
 
@@ -161,7 +241,7 @@ func (p *Profiles) byDemands(o *Outcome, run *results.Run, policy Policy) (condi
 			o.Next = distinct.Append(o.Next, profile.next(run, demand, judged)...)
 		}
 	}
-	if core, _, _ := tallies(run); len(core.failed) > 0 && o.Status == results.Pass {
+	if core, _, _, _ := tallies(run); len(core.failed) > 0 && o.Status == results.Pass {
 		o.note(results.Pass, "other applications may be unsafe here, as core probes failed: "+shortList(core.failed))
 	}
 	return conditional
@@ -169,12 +249,12 @@ func (p *Profiles) byDemands(o *Outcome, run *results.Run, policy Policy) (condi
 
 func (j judgement) status(strict bool) results.Status {
 	switch {
+	case j.grade == results.GradeFail, strict && j.conditionNeeded:
+		return results.Fail
 	case j.grade == results.GradePass, j.grade == results.GradeConditional && !strict:
 		return results.Pass
-	case j.grade == results.GradeUntested, j.grade == results.GradeConditional && j.onlyAssumed:
-		return results.Inconclusive // what was not tried is no failure of the storage
 	}
-	return results.Fail
+	return results.Inconclusive // what was not tried is no failure of the storage
 }
 
 // next returns the commands that would test what a demand left untested.
@@ -199,6 +279,8 @@ func (p *Profile) next(run *results.Run, demand Demand, judged []judgement) []st
 			return nil
 		case j.aspect == results.AspectFailover && len(j.unrehearsed) > 0:
 			failover = &j
+		case j.asRoot && j.grade == results.GradeUntested:
+			steps = append(steps, "repeat the run as the application's account, with --user")
 		case len(j.missing) > 0:
 			steps = append(steps, fmt.Sprintf("test %s: %s", j.aspect, command(run, forFlags(aspect)...)))
 		case j.grade != results.GradeUntested:
@@ -213,7 +295,7 @@ func (p *Profile) next(run *results.Run, demand Demand, judged []judgement) []st
 		faults = []results.FaultKind{suitable(run, p.RehearseOneOf)}
 	}
 	if inPods(run) {
-		steps = append(steps, "kube makes no faults: rehearse the failover with locktrial run, from two machines that mount this storage")
+		steps = append(steps, rehearseOutsidePods)
 	} else {
 		steps = append(steps, "rehearse the failover: "+command(run, append(forFlags(demand), faultFlags(run, faults)...)...))
 	}

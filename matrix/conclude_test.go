@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"locktrial/internal/advice"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -17,6 +17,8 @@ func policyOf(t *testing.T, profiles *Profiles, flags string) Policy {
 		switch flag {
 		case "strict":
 			policy.Strict = true
+		case "fencing":
+			policy.ExternalFencing = true
 		case "same-kernel":
 			policy.AllowSameKernel = true
 		default:
@@ -50,7 +52,24 @@ func TestOutcomes(t *testing.T) {
 		{"standard, strict", flawless(failing("ofd.split")), "strict", fail, "FAIL"},
 		{"trait", flawless(failing("fs.symlink"), ending(open, "fs.fallocate")), "strict", pass, "PASS"},
 		{"open core", flawless(ending(open, "ofd.blocks")), "", open, "INCONCLUSIVE"},
-		{"open standard", flawless(ending(open, "ofd.split")), "", pass, "PASS"},
+		{"open standard", flawless(ending(open, "ofd.query")), "", pass, "PASS"},
+		{"an open test of exclusion", flawless(ending(open, "flock.only-owner-releases")), "", open, "INCONCLUSIVE"},
+		{"two holders in a standard probe", flawless(secondHolder("flock.last-reader")), "", fail, "FAIL"},
+		{"two holders in a trait", flawless(secondHolder("flock.read-only-fd")), "", fail, "FAIL"},
+		{"locks that need not conflict", flawless(secondHolder("flock.directory", "flock.excludes-fcntl")), "strict", pass, "PASS"},
+		{"two holders of another API", flawless(secondHolder("flock.last-reader")), "activemq:locking", pass, "PASS"},
+		{"no lock", flawless(narrowed("sync.fsync")), "", pass, "NO LOCK TESTED"},
+		{"only one probe", flawless(narrowed("fcntl.exclusive")), "", pass, "PARTIAL"},
+		{"only, less a skip", flawless(narrowed("fcntl.exclusive", "fcntl.ranges"), without("fcntl.ranges")), "", open, "INCONCLUSIVE"},
+		{"a core probe left out", flawless(without("fs.close-to-open")), "", open, "INCONCLUSIVE"},
+		{"a test of exclusion left out", flawless(without("flock.last-reader")), "", open, "INCONCLUSIVE"},
+		{"a standard probe left out", flawless(without("fs.direct-aio")), "", pass, "PASS"},
+		{"a standard probe left out, strict", flawless(without("fs.direct-aio")), "strict", open, "INCONCLUSIVE"},
+		{"a takeover left out", flawless(without("fcntl.takeover-after-partition")), "", open, "INCONCLUSIVE"},
+		{"a takeover left out, for", flawless(without("fcntl.takeover-after-partition")), "flock-cron:locking", open, "INCONCLUSIVE"},
+		{"two writers not ruled out", flawless(ending(open, "fs.fenced-after-partition")), "", open, "INCONCLUSIVE"},
+		{"as root", flawless(asRoot), "activemq:locking", pass, "CONDITIONAL"},
+		{"as root, strict", flawless(asRoot), "activemq:locking strict", open, "INCONCLUSIVE"},
 		{"open standard, strict", flawless(ending(open, "ofd.split")), "strict", open, "INCONCLUSIVE"},
 		{"failed benchmark", flawless(benchmark(fail)), "", fail, "FAIL"},
 		{"open benchmark", flawless(benchmark(open)), "", open, "INCONCLUSIVE"},
@@ -62,7 +81,11 @@ func TestOutcomes(t *testing.T) {
 		{"nothing ran", flawless(nothing), "", open, "INCONCLUSIVE"},
 		{"nothing ran on one host", flawless(nothing, oneHost), "same-kernel", open, "INCONCLUSIVE"},
 		{"two writers", flawless(twoWriters), "", fail, "TWO WRITERS"},
-		{"two writers, for", flawless(twoWriters), "activemq", pass, "TWO WRITERS"},
+		{"two writers, for", flawless(twoWriters), "activemq", fail, "TWO WRITERS"},
+		{"two writers, for locking", flawless(twoWriters), "activemq:locking", fail, "TWO WRITERS"},
+		{"two writers, fenced", flawless(twoWriters), "fencing", pass, "TWO WRITERS"},
+		{"two writers, for, fenced", flawless(twoWriters), "activemq fencing", pass, "TWO WRITERS"},
+		{"fencing excuses nothing else", flawless(twoWriters, failing("fcntl.fenced-after-partition")), "fencing", fail, "TWO WRITERS"},
 		{"two writers, for, strict", flawless(twoWriters), "activemq strict", fail, "TWO WRITERS"},
 		{"one host", flawless(oneHost), "", open, "ONE HOST ONLY"},
 		{"one host, allowed", flawless(oneHost), "same-kernel", pass, "ONE HOST ONLY"},
@@ -133,6 +156,40 @@ func TestBadDemands(t *testing.T) {
 		if err == nil {
 			t.Fatalf("%q was accepted", spec)
 		}
-		mustContain(t, err.Error()+advice.Hint(err), want)
+		mustContain(t, err.Error()+ui.Hint(err), want)
+	}
+}
+
+func TestAHeadlineNamesWhatItCovers(t *testing.T) {
+	profiles := load(t)
+	for want, outcome := range map[string]Outcome{
+		"":                                     profiles.Conclude(flawless(), Policy{}),
+		"only sync.fsync; failover not tested": profiles.Conclude(flawless(narrowed("sync.fsync")), Policy{}),
+		"for activemq:locking; failover not tested": profiles.Conclude(flawless(rehearsing()), policyOf(t, profiles, "activemq:locking")),
+		"external fencing declared":                 profiles.Conclude(flawless(twoWriters), Policy{ExternalFencing: true}),
+	} {
+		if got := strings.Join(outcome.Scope, "; "); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAPassWithoutARehearsalSaysWhatHappensWhenAHostDies(t *testing.T) {
+	profiles := load(t)
+	for _, test := range []struct{ fstype, known, command string }{
+		{"nfs", "NFSv3 keeps a dead host's lock", "locktrial run --fault partition --sudo a:/mnt/x b:/mnt/x"},
+		{"nfs4", "can still write to other files", "--fault partition"},
+		{"cifs", "SMB keeps a dead host's lock", "--fault partition"},
+		{"gfs2", "only after it has been fenced", "locktrial run --fault host-crash a:/mnt/x b:/mnt/x"},
+		{"ceph", "nothing is known", "--fault host-crash"},
+	} {
+		for _, flags := range []string{"", "activemq:locking"} {
+			outcome := profiles.Conclude(flawless(rehearsing(results.ServerCrash), mounted(test.fstype)), policyOf(t, profiles, flags))
+			mustContain(t, strings.Join(outcome.Unrehearsed, "\n"), test.known)
+			mustContain(t, strings.Join(outcome.Next, "\n"), test.command)
+		}
+	}
+	if outcome := profiles.Conclude(flawless(rehearsing(results.HostCrash)), Policy{}); len(outcome.Unrehearsed)+len(outcome.Next) > 0 {
+		t.Errorf("after a rehearsal: %v", outcome)
 	}
 }

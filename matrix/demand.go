@@ -6,10 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"locktrial/internal/advice"
-	"locktrial/internal/distinct"
-	"locktrial/internal/prose"
-	"locktrial/internal/suggest"
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/ui"
 	"locktrial/probes"
 	"locktrial/results"
 )
@@ -42,13 +40,13 @@ func (p *Profiles) Demands(specs []string) ([]Demand, error) {
 			for _, profile := range p.all {
 				names = append(names, profile.Name)
 			}
-			return nil, advice.With(fmt.Errorf("unknown application %q", name),
-				fmt.Sprintf("did you mean %s? locktrial list profiles shows them all", suggest.Nearest(name, names)))
+			return nil, ui.WithHint(fmt.Errorf("unknown application %q", name),
+				fmt.Sprintf("did you mean %s? locktrial list profiles shows them all", ui.Nearest(name, names)))
 		case narrowed && !slices.Contains(results.Aspects(), demand.Aspect):
-			return nil, advice.With(fmt.Errorf("unknown aspect %q in %q", aspect, spec), "the aspects are "+prose.List(results.Aspects()))
+			return nil, ui.WithHint(fmt.Errorf("unknown aspect %q in %q", aspect, spec), "the aspects are "+ui.List(results.Aspects()))
 		case len(profile.demanded(demand)) == 0:
-			return nil, advice.With(fmt.Errorf("%s has no %s rules, so there is nothing to judge", name, aspect),
-				fmt.Sprintf("it has %s", prose.List(profile.demanded(Demand{Application: name}))))
+			return nil, ui.WithHint(fmt.Errorf("%s has no %s rules, so there is nothing to judge", name, aspect),
+				fmt.Sprintf("it has %s", ui.List(profile.demanded(Demand{Application: name}))))
 		}
 		demands = distinct.Append(demands, demand)
 	}
@@ -85,6 +83,9 @@ func (p *Profiles) Needs(demands []Demand) Needs {
 				for _, id := range rule.Needs {
 					needs.add(rule, id)
 				}
+				for _, api := range profile.reliedOn(rule) {
+					needs.IDs = distinct.Append(needs.IDs, exclusionProbes()[api]...)
+				}
 			}
 		}
 	}
@@ -94,7 +95,7 @@ func (p *Profiles) Needs(demands []Demand) Needs {
 func (n *Needs) add(rule Rule, id string) {
 	entry, _ := probes.Find(id)
 	switch {
-	case entry.Kind == probes.Fault:
+	case entry.Kind == probes.Fault, entry.Kind == probes.Soak:
 		return
 	case rule.Optional:
 		n.OptionalIDs = distinct.Append(n.OptionalIDs, id)

@@ -1,13 +1,13 @@
 package matrix
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"locktrial/internal/distinct"
-	"locktrial/internal/prose"
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/ui"
 	"locktrial/probes"
 	"locktrial/results"
 )
@@ -35,7 +35,7 @@ func Diagnose(run *results.Run) []Finding {
 	var keys []string
 	groups := map[string][]failure{}
 	for _, failed := range failures(run) {
-		// With no cause to join them, the same wrong answer to the same question is one defect.
+		// Without a known cause, group the failures of one behaviour that had the same result.
 		key := behaviour(failed.ID) + " " + failed.wrong.Result
 		if cause, _, known := explain(failed); known {
 			key = cause
@@ -90,22 +90,23 @@ func finding(group []failure) Finding {
 		}
 	}
 	found.Summary = detailed(shortList(found.Probes)+" failed", first.Summary)
-	if first.grantedTwice() && first.run.CrossHost {
-		found.Summary = prose.List(apis) + " locks stay on the host that took them: both hosts held the same lock"
+	// With a duplicate client name, or a LOCK in the trace, the lock did reach the server.
+	if first.grantedTwice() && first.run.CrossHost && keptLocal(first) && len(duplicateClients(first.run)) == 0 {
+		found.Summary = ui.List(apis) + " locks stay on the host that took them: both hosts held the same lock"
 	}
 	var known bool
 	if found.Cause, found.Fix, known = explain(first); !known {
-		entry, _ := probes.Find(first.ID)
-		found.Cause = "no known cause fits this mount's type and options"
-		if entry.Causes != "" {
-			found.Cause += ". Elsewhere: " + entry.Causes
-		}
-		found.Fix = cmp.Or(entry.Advice, "send the transcript to the storage's vendor")
+		found.Cause, found.Fix = "no known cause fits this evidence", whatToCollect(first)
 	}
-	if first.OddHost != "" {
-		found.Cause = strings.TrimSuffix(found.Cause, ".") + ". " + oddHost(first.run, first.OddHost)
+	switch differ := differences(first.run.Hosts); {
+	case first.OddHost != "":
+		found.Cause += ". " + oddHost(first.run, first.OddHost)
+	case !known && len(differ) > 0:
+		found.Cause += ". The hosts differ, which may matter: " + strings.Join(differ, "; ")
 	}
-	found.Again = again(first.run, first.ID)
+	if found.Again = again(first.run, first.ID); first.ID == probes.Responsive {
+		found.Again = command(first.run) // alone, it makes too few calls to meet a stall
+	}
 	return found
 }
 
@@ -114,21 +115,62 @@ func (f failure) grantedTwice() bool {
 	return behaviour(f.ID) == "exclusive" && f.wrong.Result == "ok" && strings.Contains(f.wrong.Expected, "EAGAIN")
 }
 
+// whatToCollect is the advice when no cause is known.
+func whatToCollect(f failure) string {
+	advice := "collect the run file, the output of dmesg on each host, and the storage's own log from the time of the run"
+	if len(hostsWhere(f.run, hostinfo.Served)) > 0 && len(f.Steps) > 0 && !slices.ContainsFunc(f.Steps, func(step results.Step) bool { return step.Traced }) {
+		advice += "; as root, --trace on also records what each call sent"
+	}
+	return advice
+}
+
+// facts lists what may set a host apart.
+func facts(host results.Host) []string {
+	facts := []string{"Linux " + host.Kernel, host.FSType, fmt.Sprintf("uid %d", host.UID)}
+	if hostinfo.Served(host) {
+		facts = append(facts, "the source "+host.Source)
+	}
+	if host.RecoverLostLocks {
+		facts = append(facts, "nfs.recover_lost_locks")
+	}
+	return append(facts, hostinfo.StableOptions(host)...)
+}
+
+// differences says which hosts have each fact that not all have.
+func differences(hosts []results.Host) (lines []string) {
+	var all, groups []string
+	having, factsOf := map[string][]string{}, map[string][]string{}
+	for _, host := range hosts {
+		for _, fact := range facts(host) {
+			if having[fact] = append(having[fact], host.Name); len(having[fact]) == 1 {
+				all = append(all, fact)
+			}
+		}
+	}
+	for _, fact := range all {
+		if group := shortList(having[fact]); len(having[fact]) < len(hosts) {
+			groups, factsOf[group] = distinct.Append(groups, group), append(factsOf[group], fact)
+		}
+	}
+	for _, group := range groups {
+		lines = append(lines, ui.List(factsOf[group])+" on "+group)
+	}
+	return lines
+}
+
 // oddHost names the host that took part in every failure, and what it alone has.
 func oddHost(run *results.Run, name string) string {
 	var own, others []string
 	for _, host := range run.Hosts {
-		facts := slices.DeleteFunc(append([]string{"Linux " + host.Kernel, host.FSType, fmt.Sprintf("uid %d", host.UID)}, host.Options...),
-			func(fact string) bool { return strings.HasPrefix(fact, "clientaddr=") })
 		if host.Name == name {
-			own = facts
+			own = facts(host)
 		} else {
-			others = append(others, facts...)
+			others = append(others, facts(host)...)
 		}
 	}
 	own = slices.DeleteFunc(own, func(fact string) bool { return slices.Contains(others, fact) })
 	if len(own) == 0 {
 		return fmt.Sprintf("Every failure involved %s, so look at that host first", name)
 	}
-	return fmt.Sprintf("Every failure involved %s, which alone has %s", name, prose.List(own))
+	return fmt.Sprintf("Every failure involved %s, which alone has %s", name, ui.List(own))
 }

@@ -3,6 +3,7 @@ package matrix
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -44,6 +45,70 @@ func noSuchFileFrom(call string) change {
 	}
 }
 
+func goingWrong(id, call, result, summary string) change {
+	return func(run *results.Run) {
+		run.Probe(id).Status, run.Probe(id).Summary = results.Fail, summary
+		run.Probe(id).Steps = []results.Step{{Host: "b", Call: call, Result: result, Expected: "something else", Duration: time.Minute}}
+	}
+}
+
+func hanging(id, call string) change {
+	return goingWrong(id, call, "waiting", call+" on b did not return within 90s")
+}
+
+func sameClientName(run *results.Run) { run.Hosts[1].NFSClientName = run.Hosts[0].NFSClientName }
+
+func asApp(run *results.Run) { run.Hosts[0].UID, run.Hosts[1].UID = 1500, 1500 }
+
+func TestNoCauseOrFixIsForAnotherMount(t *testing.T) {
+	const nfs3, nfs4 = `statd|lockd|sm-notify|NFSv3`, `idmapd|id domain|client name`
+	const nfs, smb, cluster = nfs3 + "|" + nfs4 + `|lookupcache|squash|/var/lib/nfs`, `SMB|Samba|nobrl|\bcache=|uid=`, `GFS2|OCFS2|o2cb|dlm`
+	// No mount below has any of these.
+	const absent = `nolock|local_lock|localflocks|nocto|cache=loose|without nobrl|soft|nostrictsync|recover_lost_locks|client name|vendor`
+	steps := [][2]string{{"fcntl", "ok"}, {"fcntl", "EAGAIN"}, {"flock", "ENOLCK"}, {"flock", "waiting"}, {"pread", `"v000"`}, {"pwrite", "EIO"}, {"utimensat", "EPERM"}, {"open", "ESTALE"}}
+	for foreign, mount := range map[string]change{
+		nfs4 + "|" + smb + "|FUSE|" + cluster:                 mounted("nfs", "vers=3"),
+		nfs3 + "|" + smb + "|FUSE|" + cluster + "|actimeo=0":  mounted("nfs4", "noac"),
+		nfs + "|FUSE|" + cluster + "|actimeo=0|cache=none":    mounted("cifs", "cache=none", "actimeo=0"),
+		nfs + "|" + smb + "|FUSE|OCFS2":                       mounted("gfs2"),
+		nfs + "|" + smb + "|" + cluster:                       mounted("fuse.any"),
+		nfs + "|" + smb + "|" + cluster + "|FUSE|mount again": mounted("ceph"),
+	} {
+		wrong, run := regexp.MustCompile(foreign+"|"+absent), flawless(mount, asApp)
+		run.Benchmarks = nil
+		for _, entry := range probes.All() {
+			for _, step := range steps {
+				run.Probes = []results.Probe{{ID: entry.ID, Level: entry.Level}}
+				goingWrong(entry.ID, step[0], step[1], "did not return")(run)
+				for _, found := range Diagnose(run) {
+					if word := wrong.FindString(found.Cause + " " + found.Fix); word != "" {
+						t.Fatalf("%s on %s, after %s, speaks of %q: %+v", entry.ID, run.Hosts[0].FSType, step, word, found)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestAnOptionIsNotBlamedAgainstTheEvidence(t *testing.T) {
+	nolock := mounted("nfs", "vers=3", "nolock")
+	for name, changes := range map[string][]change{
+		"a call that hangs":      {nolock, hanging("flock.exclusive", "open")},
+		"a free lock is refused": {nolock, goingWrong("flock.exclusive", "flock", "EAGAIN", "")},
+		"the server granted it": {mounted("cifs", "nobrl"), answering("ok", "flock.exclusive"), func(run *results.Run) {
+			run.Probe("flock.exclusive").Steps[1].RPCs = []results.RPC{{Procedure: "LOCK"}}
+		}},
+		"its host took no part": {mounted("nfs", "vers=3"), answering("ok", "flock.exclusive"), func(run *results.Run) {
+			run.Hosts = append(run.Hosts, results.Host{Name: "c", FSType: "nfs", Options: []string{"nolock"}})
+			run.Probe("flock.exclusive").Pairs = []results.Pair{{Holder: "a", Contender: "b", Status: results.Fail}}
+		}},
+	} {
+		if found := Diagnose(flawless(changes...)); len(found) != 1 || !strings.HasPrefix(found[0].Cause, "no known cause") || !strings.HasPrefix(found[0].Fix, "collect") {
+			t.Errorf("%s: got %+v", name, found)
+		}
+	}
+}
+
 func TestCauses(t *testing.T) {
 	every := append([]string{"flock.exclusive"}, posixExclusive...)
 	const unknown = "no known cause"
@@ -53,7 +118,7 @@ func TestCauses(t *testing.T) {
 		"local_lock=flock":               {mounted("nfs", "local_lock=flock"), answering("ok", "flock.exclusive")},
 		"local_lock=posix":               {mounted("nfs", "local_lock=posix"), answering("ok", posixExclusive...)},
 		"nobrl mount option":             {mounted("cifs", "nobrl"), answering("ok", every...)},
-		"localflocks or":                 {mounted("ocfs2", "localflocks"), answering("ok", every...)},
+		"the localflocks mount":          {mounted("ocfs2", "localflocks"), answering("ok", every...)},
 		"before Linux 5.5":               {mounted("cifs"), func(run *results.Run) { run.Hosts[0].Kernel = "4.18.0-553.el8" }, failing("flock.exclusive")},
 		"answered out of turn":           {mounted("gfs2"), noSuchFileFrom("lockf")},
 		"need rpc.statd":                 {mounted("nfs"), answering("ENOLCK", append(every, "flock.exclusive-same-host")...)},
@@ -63,9 +128,11 @@ func TestCauses(t *testing.T) {
 		"nocto mount option":             {mounted("nfs", "vers=3", "nocto"), staleAfter(results.Step{Traced: true})},
 		"probably attribute":             {mounted("nfs", "vers=3"), staleAfter(results.Step{Traced: true, RPCs: []results.RPC{{Procedure: "GETATTR"}}})},
 		"probably attribute caching":     {mounted("nfs", "vers=3"), staleAfter(results.Step{})},
-		"different uids":                 {func(run *results.Run) { run.Hosts[1].UID = 5 }, failing("fs.shared-ownership")},
+		"different uids":                 {func(run *results.Run) { run.Hosts[1].UID = 5 }, goingWrong("fs.shared-ownership", "utimensat", "EPERM", "")},
 		"NFSv3 has no lease":             {mounted("nfs"), failing("flock.takeover-after-partition", "fcntl.takeover-after-host-crash")},
 		"an async export":                {failing("fs.durable-across-server-crash")},
+		"can never take over":            {mounted("cifs"), goingWrong("fcntl.kept-across-server-crash", "fcntl", "EBADF", "")},
+		"sync its direct writes":         {mounted("cifs"), failing("fs.direct-durable-across-server-crash")},
 		"no mount option closes this":    {twoWriters},
 		"--only fcntl.model --seed 7 a:": {failing("fcntl.model", "ofd.model")},
 		"--fault server-crash":           {failing("fs.stable-across-server-crash")},
@@ -74,12 +141,22 @@ func TestCauses(t *testing.T) {
 		"Every failure involved b, which alone has Linux 5.4": {failing("ofd.blocks"), func(run *results.Run) {
 			run.Probe("ofd.blocks").OddHost, run.Hosts[1].Kernel = "b", "5.4"
 		}},
+		"the lock service does not answer":     {mounted("nfs", "vers=3"), hanging("flock.exclusive", "flock"), hanging("fcntl.exclusive-same-host", "fcntl"), hanging("fs.stable-times", "fcntl")},
+		"same NFSv4 client name":               {sameClientName, answering("ok", every...), goingWrong("fs.close-to-open", "close", "EIO", "")},
+		"two hosts can write one image":        {mounted("nfs", "vers=3"), goingWrong("ofd.query-shared", "fcntl", "F_UNLCK", "a query did not report another host's read lock")},
+		"mount with the uid= and gid=":         {mounted("cifs", "uid=0"), asApp, goingWrong("fs.chmod", "fchmod", "EPERM", ""), goingWrong("fs.shared-ownership", "utimensat", "EPERM", "")},
+		"an all_squash export":                 {asApp, goingWrong("fs.private-directory", "statx", "inode 1", "a directory that uid 1500 made belongs to uid 65534")},
+		"within one tick":                      {mounted("nfs", "vers=3"), goingWrong("fs.close-to-open-rapid", "pread", `"v000"`, "")},
+		"then repeat the run locktrial run a:": {failing("fs.responsive")},
+		"The hosts differ, which may matter: Linux 6.1.0 on a; Linux 5.4 and noac on b": {failing("ofd.split"), func(run *results.Run) {
+			run.Hosts[1].Kernel, run.Hosts[1].Options = "5.4", []string{"noac", "clientaddr=192.0.2.12"}
+		}},
 		// An option or a name is blamed only for the failure that it causes.
 		unknown:                     {mounted("ocfs2", "cluster_stack=pcmk"), answering("ok", posixExclusive...)},
 		unknown + " fits":           {mounted("nfs", "local_lock=flock"), answering("ok", posixExclusive...)},
 		unknown + " fits this":      {mounted("cifs", "nobrl"), answering("EIO", every...)},
-		unknown + " fits this m":    {mounted("gfs2"), noSuchFileFrom("open")},
-		unknown + " fits this moun": {mounted("cifs"), answering("ok", "flock.exclusive")},
+		unknown + " fits this e":    {mounted("gfs2"), noSuchFileFrom("open")},
+		unknown + " fits this evid": {mounted("cifs"), answering("ok", "flock.exclusive")},
 	} {
 		findings := Diagnose(flawless(changes...))
 		if len(findings) != 1 || findings[0].Fix == "" {
@@ -97,7 +174,7 @@ func TestCoreFindingsComeFirst(t *testing.T) {
 }
 
 func TestCausesNameRealProbes(t *testing.T) {
-	for _, c := range slices.Concat(exclusionCauses(), semanticCauses(), faultCauses()) {
+	for _, c := range causes() {
 		for _, pattern := range c.ids {
 			if !slices.ContainsFunc(probes.All(), func(entry probes.Entry) bool { matched, _ := path.Match(pattern, entry.ID); return matched }) {
 				t.Errorf("%s matches no id", pattern)
@@ -117,7 +194,7 @@ func TestWarnings(t *testing.T) {
 		"local filesystem on b":              b(func(h *results.Host) { h.FSType = "xfs" }),
 		"recover_lost_locks is set on b":     b(func(h *results.Host) { h.RecoverLostLocks = true }),
 		"a and b give the server the same":   b(func(h *results.Host) { h.NFSClientName = "a" }),
-		"different uids (0 and 7)":           b(func(h *results.Host) { h.UID = 7 }),
+		"different uids (1000 and 7)":        b(func(h *results.Host) { h.UID = 7 }),
 		"clock of b is 30s behind that of a": b(func(h *results.Host) { h.ClockSkew = -30 * time.Second }),
 	} {
 		if got := Warnings(flawless(change)); len(got) != 1 || !strings.Contains(got[0], want) {
@@ -129,4 +206,27 @@ func TestWarnings(t *testing.T) {
 	}
 	mustContain(t, fmt.Sprint(Unseen(flawless())), "export is sync")
 	mustContain(t, fmt.Sprint(Unseen(flawless(mounted("gfs2")))), "fencing")
+}
+
+func TestAStallIsNeverAPlainPass(t *testing.T) {
+	profiles, run := load(t), flawless(asApp, goingWrong(probes.Responsive, "fsync", "ok", "the mount on b stalled"))
+	for _, demands := range [][]Demand{nil, {{"flock-cron", results.AspectLocking}}} {
+		if got := profiles.Conclude(run, Policy{Demands: demands}); got.Headline != "CONDITIONAL" || !strings.Contains(fmt.Sprint(got.Why), "the mount on b stalled") {
+			t.Errorf("for %v: got %+v", demands, got)
+		}
+		if got := profiles.Conclude(run, Policy{Demands: demands, Strict: true}); got.Status != results.Fail {
+			t.Errorf("for %v with --strict: got %+v", demands, got)
+		}
+	}
+}
+
+func TestARunFromBeforeAProbeCannotPassTheRuleThatNeedsIt(t *testing.T) {
+	for application, id := range map[string]string{"sqlite": "fcntl.coherent-create", "postgresql": "fs.private-directory", "qemu": "ofd.query-shared"} {
+		policy := Policy{Demands: []Demand{{application, results.AspectLocking}}}
+		for want, change := range map[results.Status]change{results.Pass: asApp, results.Inconclusive: without(id), results.Fail: failing(id)} {
+			if got := load(t).Conclude(flawless(asApp, change), policy); got.Status != want {
+				t.Errorf("%s: want %s, got %+v", application, want, got)
+			}
+		}
+	}
 }

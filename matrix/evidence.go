@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
-	"locktrial/internal/distinct"
-	"locktrial/internal/plain"
-	"locktrial/internal/prose"
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/ui"
 	"locktrial/probes"
 	"locktrial/results"
 )
@@ -42,6 +42,17 @@ func faultOf(id string) results.FaultKind {
 	return entry.Fault
 }
 
+// faultProbes has the ids of each fault's probes.
+var faultProbes = sync.OnceValue(func() map[results.FaultKind][]string {
+	ids := map[results.FaultKind][]string{}
+	for _, entry := range probes.All() {
+		if entry.Fault != "" {
+			ids[entry.Fault] = append(ids[entry.Fault], entry.ID)
+		}
+	}
+	return ids
+})
+
 // faults returns the rehearsals that the profile's rules need.
 func (p *Profile) faults() []results.FaultKind {
 	var kinds []results.FaultKind
@@ -58,7 +69,7 @@ func (p *Profile) faults() []results.FaultKind {
 // attempted reports whether the run tried a fault, whatever came of it.
 func attempted(run *results.Run, kind results.FaultKind) bool {
 	return slices.ContainsFunc(run.Faults, func(fault results.Fault) bool { return fault.Kind == kind }) ||
-		slices.ContainsFunc(run.Probes, func(probe results.Probe) bool { return faultOf(probe.ID) == kind })
+		slices.ContainsFunc(faultProbes()[kind], func(id string) bool { return run.Probe(id) != nil })
 }
 
 func (r Rule) observe(run *results.Run, id string) observation {
@@ -76,13 +87,13 @@ func (r Rule) observe(run *results.Run, id string) observation {
 			worst = seen
 		}
 	}
-	if worst.status == results.Pass && !run.Complete && len(measured) < len(run.Hosts) {
-		return observation{results.Inconclusive, fmt.Sprintf("%s ran only on %s before the run ended", id, prose.List(measured))}
+	if worst.status == results.Pass && len(measured) < len(run.Hosts) {
+		return observation{results.Inconclusive, fmt.Sprintf("%s ran only on %s", id, ui.List(measured))}
 	}
 	return worst
 }
 
-// shortfall ranks a benchmark's hosts. Unlike in Status.Worse, one that skipped it outranks one that passed.
+// shortfall ranks the results of hosts or pairs. Unlike in Status.Worse, one that skipped outranks one that passed.
 func shortfall(status results.Status) int {
 	return slices.Index([]results.Status{results.Pass, results.Skipped, results.Inconclusive, results.Fail}, status)
 }
@@ -117,19 +128,19 @@ func unpassed(what string, status results.Status, summary string) observation {
 
 // lateWrites gives the size of the window in which two hosts wrote, and whether a keep-alive could end it.
 func lateWrites(run *results.Run, probe *results.Probe) string {
-	text := fmt.Sprintf("the old holder had %s acknowledged after the takeover", prose.Count(int(probe.Measures[results.LateWrites]), "write"))
+	text := fmt.Sprintf("the old holder had %s accepted after the takeover", ui.Count(int(probe.Measures[results.LateWrites]), "write"))
 	for _, fault := range run.Faults {
-		if span := fault.Overlap.To - fault.Overlap.From; fault.Kind == results.Partition && span > 0 {
-			text += fmt.Sprintf(", over the %s that it was watched", plain.Duration(span))
+		if span := fault.Overlap.To - fault.Overlap.From; span > 0 && fault.Kind == faultOf(probe.ID) {
+			text += fmt.Sprintf(", over the %s that it was watched", ui.Duration(span))
 			break
 		}
 	}
 	noticed := run.Probe("fs.loss-noticed")
-	if noticed == nil {
+	if noticed == nil || faultOf(noticed.ID) != faultOf(probe.ID) {
 		return text
 	}
 	if delay, recorded := noticed.Measures[results.NoticeDelay]; recorded && noticed.Status == results.Pass {
-		return fmt.Sprintf("%s; a stat of the lock file showed it the takeover %s after the heal", text, plain.Duration(time.Duration(delay)))
+		return fmt.Sprintf("%s; a stat of the lock file showed it the takeover %s after the heal", text, ui.Duration(time.Duration(delay)))
 	}
 	if noticed.Status == results.Fail {
 		return text + "; a stat of the lock file did not show it the takeover, so no keep-alive would stop it"
@@ -161,7 +172,7 @@ func (r Rule) observeBenchmark(benchmark results.Benchmark) observation {
 		}
 		seen := r.against(what+": "+figure.name+of, figure.value, figure.limit)
 		if latency.Samples < figure.samples || figure.value <= 0 {
-			seen = observation{results.Inconclusive, fmt.Sprintf("%s has %s, and %s needs %d", what, prose.Count(int(latency.Samples), "sample"), figure.name, figure.samples)}
+			seen = observation{results.Inconclusive, fmt.Sprintf("%s has %s, and %s needs %d", what, ui.Count(int(latency.Samples), "sample"), figure.name, figure.samples)}
 		}
 		if seen.status.Worse(worst.status) {
 			worst = seen
@@ -169,7 +180,7 @@ func (r Rule) observeBenchmark(benchmark results.Benchmark) observation {
 	}
 	// A stall that was seen counts however short the run. That none was seen counts only in a long one.
 	if worst.status == results.Pass && r.Max != 0 && benchmark.Duration < timeForMax {
-		return observation{results.Inconclusive, fmt.Sprintf("%s ran for %s, and a limit on the longest stall needs %s", what, plain.Duration(benchmark.Duration), plain.Duration(timeForMax))}
+		return observation{results.Inconclusive, fmt.Sprintf("%s ran for %s, and a limit on the longest stall needs %s", what, ui.Duration(benchmark.Duration), ui.Duration(timeForMax))}
 	}
 	return worst
 }
@@ -182,5 +193,5 @@ func (r Rule) against(what string, value, limit time.Duration) observation {
 	if r.LimitBy == ByProfile {
 		whose = "this profile's own"
 	}
-	return observation{results.Fail, fmt.Sprintf("%s is %s, over %s limit of %s", what, plain.Duration(value), whose, plain.Duration(limit))}
+	return observation{results.Fail, fmt.Sprintf("%s is %s, over %s limit of %s", what, ui.Duration(value), whose, ui.Duration(limit))}
 }

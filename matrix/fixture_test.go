@@ -26,7 +26,7 @@ type change func(*results.Run)
 func flawless(changes ...change) *results.Run {
 	run := &results.Run{Complete: true, CrossHost: true, Settings: results.Settings{Seed: 7}}
 	for _, name := range []string{"a", "b"} {
-		run.Hosts = append(run.Hosts, results.Host{Name: name, Path: "/mnt/x", Kernel: "6.1.0", BootID: name, FSType: "nfs4", NFSClientName: name})
+		run.Hosts = append(run.Hosts, results.Host{Name: name, Path: "/mnt/x", Kernel: "6.1.0", BootID: name, UID: 1000, FSType: "nfs4", NFSClientName: name})
 	}
 	quick := results.Latency{Samples: 5000, P50: time.Millisecond, P99: 2 * time.Millisecond, Max: 9 * time.Millisecond}
 	for _, entry := range probes.All() {
@@ -121,3 +121,24 @@ func mustContain(t *testing.T, text string, phrases ...string) {
 		}
 	}
 }
+
+// secondHolder fails probes on a lock that was granted while another process held it.
+func secondHolder(ids ...string) change {
+	return func(run *results.Run) {
+		for _, id := range ids {
+			run.Probe(id).Status = results.Fail
+			run.Probe(id).Steps = []results.Step{{Host: "b", Call: "flock", Result: "ok", Expected: results.ExpectedRefusal}}
+		}
+	}
+}
+
+// narrowed keeps just the ids, as --only does.
+func narrowed(ids ...string) change {
+	return func(run *results.Run) {
+		run.Settings.Only = ids
+		run.Probes = slices.DeleteFunc(run.Probes, func(p results.Probe) bool { return !slices.Contains(ids, p.ID) })
+		run.Benchmarks = slices.DeleteFunc(run.Benchmarks, func(b results.Benchmark) bool { return !slices.Contains(ids, b.ID) })
+	}
+}
+
+func asRoot(run *results.Run) { run.Hosts[1].UID = 0 }

@@ -6,14 +6,15 @@ import (
 	"strings"
 	"time"
 
-	"locktrial/internal/distinct"
-	"locktrial/internal/plain"
-	"locktrial/internal/prose"
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/fault"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
 // Judge returns a verdict for each profile.
 func (p *Profiles) Judge(run *results.Run) []results.Verdict {
+	run = Derive(run)
 	verdicts := make([]results.Verdict, len(p.all))
 	for i := range p.all {
 		profile := &p.all[i]
@@ -26,6 +27,7 @@ func (p *Profiles) Judge(run *results.Run) []results.Verdict {
 			Failover:    failover.grade,
 			Latency:     latency.grade,
 			Reasons:     append([]results.Reason{}, slices.Concat(locking.reasons, failover.reasons, latency.reasons)...),
+			TakesNoLock: profile.TakesNoLock,
 			Notes:       append(profile.notes(run), profile.takeovers(run)...),
 		}
 	}
@@ -40,8 +42,10 @@ type judgement struct {
 	// missing lists the harmless ids that gave no answer, and unrehearsed the faults that were not tried.
 	missing     []string
 	unrehearsed []results.FaultKind
-	// onlyAssumed is true when the only conditions are faults that were not tried.
-	onlyAssumed bool
+	// conditionNeeded is true when a condition comes from a rule, and not only from something that was not tried.
+	conditionNeeded bool
+	// asRoot is true when a rule about accounts is open because the workers ran as root.
+	asRoot bool
 }
 
 func (j *judgement) add(grade results.Grade, evidence, text string) {
@@ -65,6 +69,15 @@ func (p *Profile) judge(run *results.Run, aspect results.Aspect) judgement {
 	for _, rule := range rules {
 		absent = distinct.Append(absent, j.apply(run, rule)...)
 	}
+	for _, rule := range rules {
+		for _, api := range p.reliedOn(rule) {
+			absent = distinct.Append(absent, j.applyExclusion(run, rule, api)...)
+		}
+	}
+	if aspect == results.AspectFailover && run.TwoWriters() && !j.conditionNeeded {
+		j.conditionNeeded = true
+		j.add(results.GradeConditional, twoWritersEvidence(run), "the old holder went on writing after the takeover. Fence the old master before the standby starts.")
+	}
 	if len(absent) > 0 {
 		j.add(results.GradeUntested, absent[0], "not run: "+shortList(absent))
 	}
@@ -86,30 +99,49 @@ func (p *Profile) judge(run *results.Run, aspect results.Aspect) judgement {
 func (j *judgement) apply(run *results.Run, rule Rule) (absent []string) {
 	if len(rule.Needs) == 0 {
 		j.add(results.GradeConditional, "", rule.Why+" "+rule.Condition)
+		j.conditionNeeded = true
 	}
 	var broken []string
-	for _, id := range rule.Needs {
+	for _, id := range rule.needsIn(run) {
 		seen, fault := rule.observe(run, id), faultOf(id)
 		switch {
+		case seen.status == results.Pass && AboutAccounts(id) && AsRoot(run):
+			j.addHiddenByRoot(rule, id)
 		case seen.status == results.Pass, seen.status == results.Skipped && rule.Optional:
 		case seen.status == results.Fail:
 			broken = append(broken, id)
 		case fault != "" && !attempted(run, fault):
 			j.unrehearsed = distinct.Append(j.unrehearsed, fault)
 		default:
-			if fault == "" {
-				j.missing = distinct.Append(j.missing, id)
-			}
-			if inRun(run, id) {
-				j.add(results.GradeUntested, id, seen.text)
-			} else {
-				absent = append(absent, id)
-			}
+			absent = append(absent, j.addOpen(run, id, seen.text)...)
 		}
 	}
-	if len(broken) == 0 {
-		return absent
+	if len(broken) > 0 {
+		j.addBroken(run, rule, broken)
 	}
+	return absent
+}
+
+// addOpen notes that an id gave no answer. It returns the id instead if the run lacks it, so that all those take one line.
+func (j *judgement) addOpen(run *results.Run, id, text string) (absent []string) {
+	if faultOf(id) == "" {
+		j.missing = distinct.Append(j.missing, id)
+	}
+	if !inRun(run, id) {
+		return []string{id}
+	}
+	j.add(results.GradeUntested, id, text)
+	return nil
+}
+
+func (r Rule) gradeIfBroken() results.Grade {
+	if r.Condition == "" {
+		return results.GradeFail
+	}
+	return results.GradeConditional
+}
+
+func (j *judgement) addBroken(run *results.Run, rule Rule, broken []string) {
 	text := rule.observe(run, broken[0]).text
 	if len(broken) > 1 {
 		text += " (also " + shortList(broken[1:]) + ")"
@@ -117,10 +149,32 @@ func (j *judgement) apply(run *results.Run, rule Rule) (absent []string) {
 	// No condition makes up for a benchmark that met an I/O error.
 	if rule.Condition == "" || slices.ContainsFunc(broken, func(id string) bool { return failedBenchmark(run, id) }) {
 		j.add(results.GradeFail, broken[0], text+". "+rule.Why)
-	} else {
-		j.add(results.GradeConditional, broken[0], text+". "+rule.Condition)
+		return
 	}
-	return absent
+	j.add(results.GradeConditional, broken[0], text+". "+rule.Condition)
+	j.conditionNeeded = true
+}
+
+// AboutAccounts reports whether a probe tests what an ordinary account may do. Root passes the permission checks
+// that such a probe is about (capabilities(7)), so a pass as root shows nothing.
+func AboutAccounts(id string) bool {
+	return slices.Contains([]string{"fs.shared-ownership", "fs.private-directory", "fs.chmod"}, id)
+}
+
+// AsRoot reports whether the workers of some host ran as root.
+func AsRoot(run *results.Run) bool {
+	return slices.ContainsFunc(run.Hosts, func(host results.Host) bool { return host.UID == 0 })
+}
+
+// addHiddenByRoot states the rule's condition, which is safe whatever the answer. A rule without one is untested.
+func (j *judgement) addHiddenByRoot(rule Rule, id string) {
+	text := id + " ran as root, which hides faults of accounts; --user tests it."
+	if rule.Condition != "" {
+		j.add(results.GradeConditional, id, text+" "+rule.Condition)
+		return
+	}
+	j.add(results.GradeUntested, id, text)
+	j.asRoot = true
 }
 
 func inRun(run *results.Run, id string) bool {
@@ -131,14 +185,14 @@ func failedBenchmark(run *results.Run, id string) bool {
 	return slices.ContainsFunc(run.Benchmarks, func(b results.Benchmark) bool { return b.ID == id && b.Status == results.Fail })
 }
 
-// weighUnrehearsed settles the faults that were not tried. Few can try all three: managed storage
+// weighUnrehearsed settles the faults that were not tried. Few can try them all: managed storage
 // has no server to crash, and a partition makes a cluster filesystem reboot a node. So once an
 // essential one has been tried, the rest are stated as conditions. They are never a pass.
 func (p *Profile) weighUnrehearsed(run *results.Run, j *judgement) {
-	if !slices.ContainsFunc(p.RehearseOneOf, func(kind results.FaultKind) bool { return attempted(run, kind) }) {
-		needed := "--fault " + prose.List(j.unrehearsed)
+	if !slices.ContainsFunc(p.RehearseOneOf, func(kind results.FaultKind) bool { return attempted(run, kind) || replaced(run, kind) }) {
+		needed := "--fault " + ui.List(j.unrehearsed)
 		if len(p.RehearseOneOf) > 0 {
-			needed = "--fault " + strings.Replace(prose.List(p.RehearseOneOf), " and ", " or ", 1)
+			needed = "--fault " + strings.Replace(ui.List(p.RehearseOneOf), " and ", " or ", 1)
 		}
 		if inPods(run) {
 			needed = "locktrial run " + needed + ", since kube makes no faults"
@@ -146,30 +200,19 @@ func (p *Profile) weighUnrehearsed(run *results.Run, j *judgement) {
 		j.add(results.GradeUntested, "", "not rehearsed: it needs "+needed)
 		return
 	}
-	j.onlyAssumed = j.grade == results.GradePass
 	for _, kind := range j.unrehearsed {
-		j.add(results.GradeConditional, "", fmt.Sprintf("--fault %s was not rehearsed, so this holds only if %s.", kind, assumption(kind)))
+		j.add(results.GradeConditional, "", fmt.Sprintf("--fault %s was not rehearsed, so this holds only if %s.", kind, fault.Find(kind).Assumption))
 	}
-}
-
-func assumption(kind results.FaultKind) string {
-	switch kind {
-	case results.Partition:
-		return "a host that is cut off from the storage is fenced before another takes over"
-	case results.HostCrash:
-		return "the storage recovers from a host that dies as it does from one that is cut off"
-	}
-	return "the storage keeps locks and synced data when its server restarts"
 }
 
 // takeovers says how long the standby waited, for the takeover probes that the profile needs.
 func (p *Profile) takeovers(run *results.Run) []string {
 	var notes []string
 	for _, rule := range p.rules(results.AspectFailover) {
-		for _, id := range rule.Needs {
+		for _, id := range rule.needsIn(run) {
 			if probe := run.Probe(id); probe != nil && probe.Status == results.Pass && probe.Measures[results.Takeover] > 0 {
 				notes = distinct.Append(notes, fmt.Sprintf("Another host got the %s lock %s after the %s.",
-					subject(id), plain.Duration(time.Duration(probe.Measures[results.Takeover])), strings.ReplaceAll(string(faultOf(id)), "-", " ")))
+					subject(id), ui.Duration(time.Duration(probe.Measures[results.Takeover])), strings.ReplaceAll(string(faultOf(id)), "-", " ")))
 			}
 		}
 	}

@@ -43,7 +43,7 @@ func TestVerdicts(t *testing.T) {
 		{"only a partition", "activemq", flawless(rehearsing(results.Partition)), "pass conditional pass", "--fault server-crash was not rehearsed"},
 		{"a fault with no answer", "activemq", flawless(ending(results.Inconclusive, "fcntl.takeover-after-host-crash")), "pass untested pass", "inconclusive"},
 		{"no takeover", "ibm-mq", flawless(rehearsing(results.Partition), failing("fcntl.takeover-after-partition")), "pass fail pass", "without the holder coming back"},
-		{"two writers", "activemq", flawless(twoWriters), "pass conditional pass", "31 writes acknowledged after the takeover, over the 4s that it was watched; a stat of the lock file showed it the takeover 3s after the heal. Fence"},
+		{"two writers", "activemq", flawless(twoWriters), "pass conditional pass", "31 writes accepted after the takeover, over the 4s that it was watched; a stat of the lock file showed it the takeover 3s after the heal. Fence"},
 		{"two writers, unnoticed", "artemis", flawless(twoWriters, failing("fs.loss-noticed")), "pass conditional pass", "no keep-alive would stop it"},
 		{"async export", "postgresql", flawless(failing("fs.durable-across-server-crash")), "conditional fail pass", ""},
 		{"a long grace period", "qpid", flawless(func(run *results.Run) {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"locktrial/internal/distinct"
-	"locktrial/internal/fskind"
-	"locktrial/internal/prose"
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -54,7 +54,7 @@ func (p *Profiles) Conflicts(applications []string) []string {
 		for _, b := range chosen[i+1:] {
 			if ofA := clashes(a.NFSOptions, b.NFSOptions); len(ofA) > 0 {
 				conflicts = append(conflicts, fmt.Sprintf("On NFS %s wants %s, but %s wants %s: give each a mount of its own.",
-					a.Name, prose.List(ofA), b.Name, prose.List(clashes(b.NFSOptions, a.NFSOptions))))
+					a.Name, ui.List(ofA), b.Name, ui.List(clashes(b.NFSOptions, a.NFSOptions))))
 			}
 		}
 	}
@@ -65,13 +65,13 @@ func (p *Profiles) Conflicts(applications []string) []string {
 func (p *Profile) notes(run *results.Run) []string {
 	var notes []string
 	for _, note := range p.Notes {
-		if len(note.On) == 0 || slices.ContainsFunc(run.Hosts, fskind.OneOf(note.On...)) {
+		if len(note.On) == 0 || slices.ContainsFunc(run.Hosts, hostinfo.OneOf(note.On...)) {
 			notes = append(notes, note.Text)
 		}
 	}
 	for _, host := range run.Hosts {
-		if wanted := clashes(p.NFSOptions, host.Options); fskind.NFS(host) && len(wanted) > 0 {
-			notes = distinct.Append(notes, fmt.Sprintf("The vendor asks for %s, but the mount has %s.", prose.List(wanted), prose.List(clashes(host.Options, wanted))))
+		if wanted := clashes(p.NFSOptions, host.Options); hostinfo.NFS(host) && len(wanted) > 0 {
+			notes = distinct.Append(notes, fmt.Sprintf("The vendor asks for %s, but the mount has %s.", ui.List(wanted), ui.List(clashes(host.Options, wanted))))
 		}
 	}
 	return notes

@@ -11,7 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"locktrial/internal/tomlfile"
+	"locktrial/internal/base/input"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -26,6 +27,8 @@ type Profile struct {
 	Name     string `toml:"name"`
 	Product  string `toml:"product"`
 	Versions string `toml:"versions"`
+	// TakesNoLock says that only fencing keeps the application to one host. Reports show that in place of "conditional".
+	TakesNoLock bool `toml:"takes_no_lock"`
 	// NFSOptions are the mount options that the vendor asks for.
 	NFSOptions []string `toml:"nfs_options"`
 	// RehearseOneOf lists the faults of which one is enough for a failover verdict. The other faults
@@ -116,9 +119,26 @@ func Load(files ...string) (*Profiles, error) {
 	return p, nil
 }
 
+// BuiltIn returns the TOML of a built-in profile.
+func BuiltIn(name string) (string, error) {
+	files, err := builtIn.ReadDir("profiles")
+	if err != nil {
+		return "", err
+	}
+	var names []string
+	for _, file := range files {
+		names = append(names, strings.TrimSuffix(file.Name(), ".toml"))
+	}
+	if !slices.Contains(names, name) {
+		return "", ui.WithHint(fmt.Errorf("no built-in profile is called %q", name), fmt.Sprintf("did you mean %s? locktrial list profiles shows them all", ui.Nearest(name, names)))
+	}
+	text, err := builtIn.ReadFile("profiles/" + name + ".toml")
+	return string(text), err
+}
+
 func (p *Profiles) add(path string) error {
 	var written document
-	file, err := tomlfile.Read(path, &written)
+	file, err := input.ReadTOML(path, &written)
 	if err != nil {
 		return err
 	}
@@ -134,7 +154,7 @@ func (p *Profiles) add(path string) error {
 		profile.Notes = append(profile.Notes, Note{Text: fmt.Sprintf("Judged by your own %s profile, not by the built-in one.", profile.Name)})
 		*earlier = profile
 	case earlier.File != path:
-		return file.Errorf(tomlfile.Key{"name"}, "%s already has a profile named %s", earlier.File, profile.Name)
+		return file.Errorf(input.TOMLKey{"name"}, "%s already has a profile named %s", earlier.File, profile.Name)
 	}
 	return nil
 }
@@ -154,3 +174,12 @@ func (p *Profile) rules(aspect results.Aspect) []Rule {
 }
 
 func (r Rule) limited() bool { return r.P50 != 0 || r.P99 != 0 || r.Max != 0 }
+
+// Redact replaces the paths of the users' profiles, which the commands in a report would show.
+func (p *Profiles) Redact() {
+	for i, profile := range p.all {
+		if profile.File != "" {
+			p.all[i].File = profile.Name + ".toml"
+		}
+	}
+}

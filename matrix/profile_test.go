@@ -26,7 +26,7 @@ func TestBuiltInProfilesAreComplete(t *testing.T) {
 			}
 		}
 	}
-	const want = "activemq activemq-native-locker artemis artemis-legacy etcd flock-cron ibm-mq kafka lucene postgresql prometheus qpid sqlite"
+	const want = "activemq activemq-native-locker artemis artemis-legacy etcd flock-cron ibm-mq kafka lucene postgresql prometheus qemu qpid sqlite tibco-ems weblogic websphere"
 	if got := strings.Join(names, " "); got != want {
 		t.Errorf("got %s", got)
 	}

@@ -7,13 +7,13 @@ import (
 	"strconv"
 	"time"
 
-	"locktrial/internal/distinct"
-	"locktrial/internal/fskind"
-	"locktrial/internal/plain"
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
-// tolerableSkew is the period of Artemis's lock monitor, which compares the times of two hosts.
+// tolerableSkew is the period of Artemis's lock monitor, which compares the lock file's time with its host's clock.
 const tolerableSkew = 2 * time.Second
 
 // Warnings returns the risks that the hosts' facts show but that a run cannot test.
@@ -23,29 +23,41 @@ func Warnings(run *results.Run) []string {
 		hosts hostTest
 		text  string
 	}{
-		{fskind.Local, "The directory is on a local filesystem on %s. If it should be a share, the mount is missing."},
-		{hostTest(fskind.NFS).with("soft", "softerr"), "The mount is soft on %s: in a long outage writes fail instead of waiting, and an application that ignores the error loses data."},
+		{hostinfo.Local, "The directory is on a local filesystem on %s. If it should be a share, the mount is missing."},
+		{hostTest(hostinfo.NFS).with("soft", "softerr"), "The mount is soft on %s: in a long outage writes fail instead of waiting, and an application that ignores the error loses data."},
 		{recoversLostLocks, "nfs.recover_lost_locks is set on %s: a lost lock is taken back silently, even after another host has written under it."},
-		{hostTest(fskind.SMB).with("nostrictsync"), "The mount has nostrictsync on %s: fsync does not reach the server, so it is fast and makes nothing durable."},
-		{hostTest(fskind.SMB).with("cache=loose"), "The mount has cache=loose on %s: a host may read stale data, even under a lock."},
-		{hostTest(fskind.NFS).with("nocto"), "The mount has nocto on %s: a file that is opened without a lock may show stale data."},
-		{hostTest(fskind.Cluster).with("nobarrier", "barrier=0"), "Write barriers are off on %s: synced data can be lost with the disk's cache."},
+		{hostTest(hostinfo.SMB).with("nostrictsync"), "The mount has nostrictsync on %s: fsync does not reach the server, so it is fast and makes nothing durable."},
+		{hostTest(hostinfo.SMB).with("cache=loose"), "The mount has cache=loose on %s: a host may read stale data, even under a lock."},
+		{hostTest(hostinfo.NFS).with("nocto"), "The mount has nocto on %s: a file that is opened without a lock may show stale data."},
+		{hostTest(hostinfo.Cluster).with("nobarrier", "barrier=0"), "Write barriers are off on %s: synced data can be lost with the disk's cache."},
 	} {
 		if hosts := hostsWhere(run, risk.hosts); len(hosts) > 0 {
 			warnings = append(warnings, fmt.Sprintf(risk.text, shortList(hosts)))
 		}
 	}
-	if hosts := namesakes(run); len(hosts) > 0 {
+	if hosts := duplicateClients(run); len(hosts) > 0 {
 		warnings = append(warnings, shortList(hosts)+" give the server the same NFSv4 client name, so one can wipe out another's locks. Give each its own hostname or nfs.nfs4_unique_id.")
 	}
 	if ids := uids(run); len(ids) > 1 {
 		warnings = append(warnings, fmt.Sprintf("The hosts ran as different uids (%s): a standby may be unable to open or touch the master's files.", shortList(ids)))
 	}
+	if len(run.Hosts) > 0 {
+		host := slices.MaxFunc(run.Hosts, func(a, b results.Host) int { return cmp.Compare(a.FileTimeSkew.Abs(), b.FileTimeSkew.Abs()) })
+		direction := "ahead of"
+		if host.FileTimeSkew < 0 {
+			direction = "behind"
+		}
+		if skew := host.FileTimeSkew.Abs(); skew > tolerableSkew {
+			warnings = append(warnings, fmt.Sprintf("The server's clock, which sets the times of files, is %s %s that of %s: "+
+				"a program that compares a lock file's time with its own clock can miss a takeover, or break a live lock.", ui.Duration(skew), direction, host.Name))
+		}
+	}
+	// On SMB and on a cluster filesystem, the clock of the host that writes can set a file's times.
 	if len(run.Hosts) > 1 {
 		bySkew := func(a, b results.Host) int { return cmp.Compare(a.ClockSkew, b.ClockSkew) }
 		behind, ahead := slices.MinFunc(run.Hosts, bySkew), slices.MaxFunc(run.Hosts, bySkew)
 		if skew := ahead.ClockSkew - behind.ClockSkew; skew > tolerableSkew {
-			warnings = append(warnings, fmt.Sprintf("The clock of %s is %s behind that of %s: a broker that compares the lock file's times can miss a takeover.", behind.Name, plain.Duration(skew), ahead.Name))
+			warnings = append(warnings, fmt.Sprintf("The clock of %s is %s behind that of %s: a broker that compares the lock file's times can miss a takeover.", behind.Name, ui.Duration(skew), ahead.Name))
 		}
 	}
 	return warnings
@@ -58,12 +70,12 @@ func Unseen(run *results.Run) []string {
 		hosts hostTest
 		text  string
 	}{
-		{fskind.NFS, "Whether the export is sync: an async one looks the same, only faster, until the server loses power."},
-		{fskind.NFSv3, "Whether the server's sm-notify reaches the clients after a restart: if not, they lose their locks and are not told."},
-		{fskind.SMB, "Whether the server honours a flush (Samba's strict sync), and how long it keeps a silent client's locks."},
-		{fskind.Served, "Whether programs on the server, or clients of another protocol, respect these locks."},
-		{fskind.Cluster, "Whether the cluster's fencing works: a dead node's locks are freed only after it."},
-		{fskind.FUSE, "What the FUSE daemon does with locks and fsync when it restarts or loses its back end."},
+		{hostinfo.NFS, "Whether the export is sync: an async one looks the same, only faster, until the server loses power."},
+		{hostinfo.NFSv3, "Whether the server's sm-notify reaches the clients after a restart: if not, they lose their locks and are not told."},
+		{hostinfo.SMB, "Whether the server honours a flush (Samba's strict sync), and how long it keeps a silent client's locks."},
+		{hostinfo.Served, "Whether programs on the server, or clients of another protocol, respect these locks."},
+		{hostinfo.Cluster, "Whether the cluster's fencing works: a dead node's locks are freed only after it."},
+		{hostinfo.FUSE, "What the FUSE daemon does with locks and fsync when it restarts or loses its back end."},
 		{anyHost, "Whether the write caches under the filesystem survive a power cut."},
 	} {
 		if slices.ContainsFunc(run.Hosts, blind.hosts) {
@@ -73,13 +85,14 @@ func Unseen(run *results.Run) []string {
 	return unseen
 }
 
-func recoversLostLocks(host results.Host) bool { return fskind.NFSv4(host) && host.RecoverLostLocks }
+func recoversLostLocks(host results.Host) bool { return hostinfo.NFSv4(host) && host.RecoverLostLocks }
 
-// namesakes returns the hosts that share an NFSv4 client name with another kernel.
-func namesakes(run *results.Run) []string {
+// duplicateClients returns the hosts that share an NFSv4 client name with another kernel. The server takes them
+// for one client that reboots (Linux's Documentation/filesystems/nfs/client-identifier.rst).
+func duplicateClients(run *results.Run) []string {
 	return hostsWhere(run, func(host results.Host) bool {
-		return fskind.NFSv4(host) && host.NFSClientName != "" && slices.ContainsFunc(run.Hosts, func(other results.Host) bool {
-			return fskind.NFSv4(other) && other.NFSClientName == host.NFSClientName && other.BootID != host.BootID
+		return hostinfo.NFSv4(host) && host.NFSClientName != "" && slices.ContainsFunc(run.Hosts, func(other results.Host) bool {
+			return other.NFSClientName == host.NFSClientName && other.BootID != host.BootID && hostinfo.NFSv4(other)
 		})
 	})
 }

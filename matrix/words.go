@@ -3,16 +3,16 @@ package matrix
 import (
 	"strings"
 
-	"locktrial/internal/prose"
+	"locktrial/internal/ui"
 )
 
-// shortList is prose.List for what may be dozens of ids.
+// shortList is ui.List for what may be dozens of ids.
 func shortList(items []string) string {
 	const shown = 4
 	if len(items) <= shown+1 {
-		return prose.List(items)
+		return ui.List(items)
 	}
-	return prose.Some(items, shown)
+	return ui.Some(items, shown)
 }
 
 func detailed(text, detail string) string {

@@ -1,7 +1,7 @@
 package probes
 
 import (
-	"locktrial/internal/call"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
 )
 
@@ -49,7 +49,7 @@ var syncBenchmarks = []probe{
 		Matters: "Artemis's AIO journal, and Qpid's, which leaves out the sync.",
 	}, journal{WritePattern: call.WritePattern{Size: 4096, Span: 10 << 20, AIO: true, Sync: call.Fdatasync}, flags: call.Direct, prepare: call.Fill}),
 	syncBenchmark(probe{
-		Name: "sync.concurrent", Cast: scene.AllHosts, Claim: "4 KiB append, then fdatasync, on all hosts at once",
+		Name: "sync.concurrent", Placement: scene.AllHosts, Claim: "4 KiB append, then fdatasync, on all hosts at once",
 		Matters: "Several stores on one share.",
 	}, appendAndSync),
 }
@@ -67,8 +67,8 @@ var appendAndSync = journal{WritePattern: call.WritePattern{Size: 4096, Grow: tr
 func syncBenchmark(p probe, j journal) probe {
 	p.Calls = "A worker times each operation on a file of its own, with new random data each time. At the file's size limit it starts again from the beginning."
 	p.Causes, p.Advice = slowSync, syncAdvice
-	if p.Cast != scene.AllHosts {
-		p.Cast = scene.OneHost
+	if p.Placement != scene.AllHosts {
+		p.Placement = scene.OneHost
 	}
 	p.Run = func(s *scene.Scene) {
 		writers := everyHost(s)
@@ -120,7 +120,7 @@ var lockBenchmarks = []probe{{
 	Causes:  slowLock, Advice: lockAdvice,
 	Run: func(s *scene.Scene) {
 		a, _ := s.OpenOnBoth()
-		s.Time(walk(s, s.A(), []call.Station{{File: a.Handle}}))
+		s.Time(lockLoop(s, s.A(), []call.LockTarget{{File: a.Handle}}))
 	},
 }, {
 	Name: "handoff", APIs: allAPIs,
@@ -129,20 +129,20 @@ var lockBenchmarks = []probe{{
 	Matters: "Programs on several hosts that take turns under one lock.",
 	Causes:  "NFSv4.0 waiters poll, so that a handoff takes up to a second.", Advice: lockAdvice,
 	Run: func(s *scene.Scene) {
-		var ours, theirs []call.Station
+		var ours, theirs []call.LockTarget
 		for n := range 3 {
 			a, b := s.OpenOnBoth()
-			ours, theirs = append(ours, call.Station{File: a.Handle}), append(theirs, call.Station{File: b.Handle})
+			ours, theirs = append(ours, call.LockTarget{File: a.Handle}), append(theirs, call.LockTarget{File: b.Handle})
 			if n < 2 {
 				[]*scene.File{a, b}[n].Hold(write, whole)
 			}
 		}
-		timed, partner := walk(s, s.A(), ours), walk(s, s.B(), startingAt(1, theirs))
+		timed, partner := lockLoop(s, s.A(), ours), lockLoop(s, s.B(), startingAt(1, theirs))
 		timed.Loop.Locks.Handoffs, partner.Partner = 2, true
 		s.Time(timed, partner)
 	},
 }, {
-	Name: "ping-pong", APIs: onlyFcntl, Cast: scene.AllHosts,
+	Name: "ping-pong", APIs: onlyFcntl, Placement: scene.AllHosts,
 	Claim:   "all hosts walk one-byte locks hand over hand",
 	Calls:   "Each host blocks on the next byte and releases the last, round one more byte than there are hosts. An operation is one lock and one unlock, which CTDB's ping_pong counts as two.",
 	Matters: "Clustered Samba, and other programs whose hosts contend for ranges of one file.",
@@ -152,12 +152,12 @@ var lockBenchmarks = []probe{{
 		var timings []scene.Timing
 		for n := range s.Hosts {
 			file := s.NewProcess(n).Open(name, 0)
-			var stations []call.Station
+			var targets []call.LockTarget
 			for at := range int64(len(s.Hosts) + 1) {
-				stations = append(stations, call.Station{File: file.Handle, Range: span(at, 1)})
+				targets = append(targets, call.LockTarget{File: file.Handle, Range: span(at, 1)})
 			}
-			file.Hold(write, stations[n].Range)
-			timing := walk(s, file.Process, startingAt(n, stations))
+			file.Hold(write, targets[n].Range)
+			timing := lockLoop(s, file.Process, startingAt(n, targets))
 			timing.Partner = n > 0 && s.Hosts[n] == s.Hosts[0]
 			timings = append(timings, timing)
 		}
@@ -165,10 +165,10 @@ var lockBenchmarks = []probe{{
 	},
 }}
 
-func walk(s *scene.Scene, process *scene.Process, stations []call.Station) scene.Timing {
-	return scene.Timing{Process: process, Loop: call.Loop{Locks: &call.LockPattern{API: s.API, Stations: stations}}}
+func lockLoop(s *scene.Scene, process *scene.Process, targets []call.LockTarget) scene.Timing {
+	return scene.Timing{Process: process, Loop: call.Loop{Locks: &call.LockPattern{API: s.API, Targets: targets}}}
 }
 
-func startingAt(first int, ring []call.Station) []call.Station {
+func startingAt(first int, ring []call.LockTarget) []call.LockTarget {
 	return append(ring[first:len(ring):len(ring)], ring[:first]...)
 }

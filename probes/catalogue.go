@@ -6,7 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"locktrial/internal/call"
+	"locktrial/internal/fault"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
 	"locktrial/results"
 )
@@ -19,6 +20,7 @@ const (
 	Lock       Kind = "lock"
 	Filesystem Kind = "filesystem"
 	Fault      Kind = "fault"
+	Soak       Kind = "soak"
 	Benchmark  Kind = "benchmark"
 )
 
@@ -39,27 +41,35 @@ type Entry struct {
 	Thorough bool
 	// Quick benchmarks are the ones that run by default.
 	Quick bool
+	// Race probes repeat their calls at full speed, to find a fault that comes at random.
+	Race bool
+	// Since is the edition of the catalogue that added the entry. A run of an earlier edition could not include it.
+	Since int
 	// Fault is the rehearsal that a fault probe is part of.
 	Fault results.FaultKind
 
 	script scene.Script
 }
 
-// Script is for locktrial's own runner. A fault probe has none, since its rehearsal decides it.
+// Script is for locktrial's own runner. A fault probe has none, since it is judged from its rehearsal's history.
 func (e Entry) Script() scene.Script { return e.script }
 
 // probe is one declaration. With APIs it stands for an entry for each, whose subject is the API.
 type probe struct {
-	Name  string
-	APIs  []call.API
-	Level results.Level
-	Cast  scene.Cast
+	Name      string
+	APIs      []call.API
+	Level     results.Level
+	Placement scene.Placement
 	// Idle, Thorough, Quick and Fault are as in Entry and scene.Script.
 	Idle, Thorough, Quick bool
 	Fault                 results.FaultKind
 	// Ungated probes run even if their API fails to exclude. Also is a second API that must exclude.
 	Ungated bool
 	Also    call.API
+	// Needs is as in Entry, for a probe without APIs.
+	Needs []string
+	// Stage is set for a race.
+	Stage scene.Stage
 
 	Claim, Calls, Matters, Causes, Advice string
 
@@ -78,20 +88,36 @@ var (
 
 var catalogue = sync.OnceValue(func() []Entry {
 	return slices.Concat(
-		expand(Lock, exclusionProbes, releaseProbes, coherenceProbes, rangeProbes, conversionProbes, modelProbes, ownershipProbes, lockTraits),
-		expand(Filesystem, namespaceProbes, storageProbes, filesystemTraits),
-		expand(Fault, faultProbes),
+		expand(Lock, exclusionProbes, releaseProbes, coherenceProbes, rangeProbes, conversionProbes, modelProbes, ownershipProbes, lockTraits, lockRaces),
+		expand(Filesystem, namespaceProbes, accountProbes, storageProbes, filesystemTraits, filesystemRaces),
+		expand(Fault, faultProbes()),
+		expand(Soak, soakProbes),
 		expand(Benchmark, syncBenchmarks, lockBenchmarks),
 	)
 })
+
+// faultProbes lists the probes that the faults declare.
+func faultProbes() (all []probe) {
+	for _, f := range fault.All() {
+		for _, p := range f.Probes {
+			declared := probe{Name: p.Name, Level: p.Level, Fault: f.Kind, Claim: p.Claim, Calls: p.Calls, Matters: p.Matters, Causes: p.Causes, Advice: p.Advice}
+			if p.PerAPI {
+				declared.APIs = fault.APIs()
+			}
+			all = append(all, declared)
+		}
+	}
+	return all
+}
 
 func expand(kind Kind, groups ...[]probe) []Entry {
 	var entries []Entry
 	for _, p := range slices.Concat(groups...) {
 		entry := Entry{
-			ID: p.Name, Kind: kind, Level: p.Level, Thorough: p.Thorough, Quick: p.Quick, Fault: p.Fault,
+			ID: p.Name, Kind: kind, Level: p.Level, Thorough: p.Thorough, Quick: p.Quick, Fault: p.Fault, Needs: p.Needs,
+			Race: p.Stage.Order > 0, Since: since(p.Name),
 			Claim: p.Claim, Calls: p.Calls, Matters: p.Matters, Causes: p.Causes, Advice: p.Advice,
-			script: scene.Script{Cast: p.Cast, Idle: p.Idle, Patient: p.Level == core, API: call.Fcntl, Run: p.Run},
+			script: scene.Script{Placement: p.Placement, Idle: p.Idle, FullWait: p.Level == core && p.Stage.Order == 0, Stage: p.Stage, API: call.Fcntl, Run: p.Run},
 		}
 		if p.APIs == nil {
 			entries = append(entries, entry)
@@ -114,10 +140,14 @@ func All() []Entry { return slices.Clone(catalogue()) }
 
 // Find returns the entry with the given id.
 func Find(id string) (Entry, bool) {
-	for _, entry := range catalogue() {
-		if entry.ID == id {
-			return entry, true
-		}
-	}
-	return Entry{}, false
+	entry, found := byID()[id]
+	return entry, found
 }
+
+var byID = sync.OnceValue(func() map[string]Entry {
+	entries := map[string]Entry{}
+	for _, entry := range catalogue() {
+		entries[entry.ID] = entry
+	}
+	return entries
+})

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"locktrial/internal/call"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
 )
 
@@ -46,6 +46,16 @@ func onB(also condition) condition {
 	return func(p *process, r call.Request) bool { return p.host == 1 && also(p, r) }
 }
 
+// through narrows a condition to descriptors that were opened in one mode.
+func through(mode call.OpenFlags, also condition) condition {
+	return func(p *process, r call.Request) bool {
+		p.mu.Lock()
+		flags := p.opens[r.File].Flags
+		p.mu.Unlock()
+		return flags&mode != 0 && also(p, r)
+	}
+}
+
 func relocking(p *process, r call.Request) bool { return takes(r) && p.holds(r) }
 
 func pretend(*process, call.Request) call.Reply { return call.Reply{} }
@@ -76,6 +86,19 @@ func misread(change func(*call.Lock)) defect {
 	})
 }
 
+// misreports changes what every stat returns.
+func misreports(change func(*call.Attributes)) defect {
+	return when(op(call.Stat), func(p *process, r call.Request) call.Reply {
+		reply := p.real(r)
+		change(&reply.Stat)
+		return reply
+	})
+}
+
+func queryingOwnLock(p *process, r call.Request) bool {
+	return r.Lock.Action == call.Query && p.holds(r)
+}
+
 var (
 	locksStayLocal   = when(onB(locking), pretend)
 	grantsEverything = when(locking, pretend)
@@ -96,6 +119,7 @@ var (
 	anyCloseFreesAll     = when(op(call.Close), thenDropLocks(everybody))
 	closeFreesHost       = when(op(call.Close), thenDropLocks(func(caller, other *process) bool { return caller.host == other.host }))
 	strangersUnlockFrees = when(func(p *process, r call.Request) bool { return r.Lock.Action == call.Unlock && !p.holds(r) }, thenDropLocks(everybody))
+	readersCloseFreesAll = when(through(call.ReadOnly, op(call.Close)), thenDropLocks(everybody))
 	renameDropsLocks     = when(op(call.Rename), thenDropLocks(everybody))
 
 	allLocksExclusive = misread(func(l *call.Lock) { l.Type = call.Exclusive })
@@ -111,6 +135,10 @@ var (
 	queryAsksToRead   = when(action(call.Query), func(p *process, r call.Request) call.Reply {
 		r.Lock.Type = call.Shared
 		return p.real(r)
+	})
+	queryStopsAtOwnLock = when(queryingOwnLock, pretend)
+	queryReportsOwnLock = when(queryingOwnLock, func(_ *process, r call.Request) call.Reply {
+		return call.Reply{Conflict: call.Lock{Type: call.Shared, Range: r.Lock.Range}}
 	})
 	unlockFreesAll = when(action(call.Unlock), func(p *process, r call.Request) call.Reply {
 		r.Lock.Range = scene.Whole
@@ -163,6 +191,32 @@ func outlivesItsProcess() layer {
 			return p.real(r)
 		},
 	}
+}
+
+func readLocksOutliveTheirProcess() layer {
+	var kept sync.Map
+	return layer{call: func(p *process, r call.Request) call.Reply {
+		if takes(r) && r.Lock.Type == call.Shared {
+			kept.Store(p.path(r), true)
+		} else if _, held := kept.Load(p.path(r)); held && takes(r) {
+			return call.Reply{Errno: syscall.EAGAIN}
+		}
+		return p.real(r)
+	}}
+}
+
+// keepsCachedSize finds nothing beyond the offset of its first read.
+func keepsCachedSize() layer {
+	first := int64(-1)
+	return when(op(call.Read), func(p *process, r call.Request) call.Reply {
+		if first < 0 {
+			first = r.Offset
+		}
+		if r.Offset > first {
+			return call.Reply{}
+		}
+		return p.real(r)
+	})()
 }
 
 func mustBeRenewed() layer {

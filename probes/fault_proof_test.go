@@ -2,7 +2,11 @@ package probes_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"flag"
+	"maps"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -10,8 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"locktrial/internal/call"
-	"locktrial/internal/rehearsal"
+	"locktrial/internal/fault"
+	"locktrial/internal/protocol"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
 	"locktrial/probes"
 	"locktrial/results"
@@ -29,6 +34,13 @@ const (
 	errorHidesWrite    flaw = "a write that failed has landed"
 	journalUnfenced    flaw = "the old holder may write its journal"
 	freshOpenUnfenced  flaw = "the old holder may write through a new descriptor"
+	takesLockAgain     flaw = "the old holder silently takes a lock again that is free at the heal"
+	heldUpWriteLands   flaw = "the write that the cut held up lands after the heal"
+	journalErrorLies   flaw = "a journal write that failed has landed"
+	losesDirectWrites  flaw = "a direct write is not on disk until a sync"
+	writesGiveUp       flaw = "writes fail while the server is away"
+	onlyPauses         flaw = "the server only pauses"
+	hidesConnections   flaw = "no connection to the server is visible"
 	staleAttributes    flaw = "the old holder's stat is cached"
 	losesRecords       flaw = "an acknowledged record is not on disk"
 	changesTimes       flaw = "times change at a restart"
@@ -40,6 +52,10 @@ const (
 	shutsDownCleanly   flaw = "the host shuts down cleanly"
 	keepsItsKernel     flaw = "the host only fell silent"
 	comesBackAtOnce    flaw = "the host reboots by itself"
+	softMount          flaw = "writes fail after the mount's timeout"
+	ownFirewall        flaw = "no flaw, and the fault is the built-in one"
+	pausedKeepsLocks   flaw = "it never frees the lock of a holder whose clock has stopped"
+	lastCutDropsLocks  flaw = "it frees locks at the fourth hiccup"
 	locksGoWithSilence flaw = "the locks are free as soon as the host is silent"
 )
 
@@ -53,11 +69,34 @@ type faultProof struct {
 
 var (
 	fencing      = []string{"fenced-after-partition", "fs.fenced-after-partition", "fs.loss-noticed"}
+	afterFreeze  = []string{"fenced-after-freeze", "fs.fenced-after-freeze"}
+	afterLongCut = []string{"fenced-after-long-partition", "fs.fenced-after-long-partition"}
 	everyProbe   = []string{"*"}
 	hostTakeover = []string{"takeover-after-host-crash"}
 )
 
 var faultProofs = []faultProof{
+	// Each row starts a dozen workers. Flaws that only a checker has to tell apart are examples in package fault.
+	{kind: results.Loss, flaw: nothingHappens, unproven: everyProbe},
+	{kind: results.Loss, flaw: flawless},
+	{kind: results.Loss, flaw: ownFirewall},
+
+	{kind: results.Freeze, flaw: flawless},
+	{kind: results.Freeze, flaw: ownFirewall},
+	{kind: results.Freeze, flaw: pausedKeepsLocks, fails: []string{"takeover-after-freeze"}, skips: afterFreeze},
+	{kind: results.Freeze, flaw: onlyChannelStalls, unproven: []string{"takeover-after-freeze"}, skips: afterFreeze},
+	{kind: results.Freeze, flaw: journalUnfenced, fails: []string{"fs.fenced-after-freeze"}},
+
+	{kind: results.LongPartition, flaw: flawless},
+	{kind: results.LongPartition, flaw: softMount, fails: []string{"fs.writes-wait-in-long-partition"}},
+	{kind: results.LongPartition, flaw: keepsLocks, fails: []string{"takeover-after-long-partition"}, skips: afterLongCut},
+
+	{kind: results.Flap, flaw: flawless},
+	{kind: results.Flap, flaw: lastCutDropsLocks, fails: []string{"kept-across-flap"}},
+
+	{kind: results.RollingRestart, flaw: flawless},
+	{kind: results.RollingRestart, flaw: onlyPauses, unproven: everyProbe},
+
 	{kind: results.Partition, flaw: flawless},
 	{kind: results.Partition, flaw: keepsLocks, fails: []string{"takeover-after-partition"}, skips: fencing},
 	{kind: results.Partition, flaw: dropsLocks, fails: []string{"kept-across-brief-partition"}},
@@ -66,6 +105,9 @@ var faultProofs = []faultProof{
 	{kind: results.Partition, flaw: errorHidesWrite, fails: fencing[:1]},
 	{kind: results.Partition, flaw: journalUnfenced, fails: fencing[1:2]},
 	{kind: results.Partition, flaw: freshOpenUnfenced, fails: fencing[1:2]},
+	{kind: results.Partition, flaw: takesLockAgain, fails: fencing[:1]},
+	{kind: results.Partition, flaw: heldUpWriteLands, fails: fencing[1:2]},
+	{kind: results.Partition, flaw: journalErrorLies, fails: fencing[1:2]},
 	{kind: results.Partition, flaw: staleAttributes, fails: fencing[2:]},
 	{kind: results.Partition, flaw: stillReconnecting, unproven: fencing[:2]},
 	{kind: results.Partition, flaw: onlyChannelStalls, unproven: []string{"kept-across-brief-partition", "takeover-after-partition"}, skips: fencing},
@@ -76,6 +118,7 @@ var faultProofs = []faultProof{
 	{kind: results.HostCrash, flaw: flawless},
 	{kind: results.HostCrash, flaw: keepsLocks, fails: hostTakeover},
 	{kind: results.HostCrash, flaw: losesRecords, fails: []string{"fs.durable-across-host-crash"}},
+	{kind: results.HostCrash, flaw: losesDirectWrites, fails: []string{"fs.direct-durable-across-host-crash"}},
 	{kind: results.HostCrash, flaw: comesBackAtOnce, unproven: hostTakeover},
 	{kind: results.HostCrash, flaw: locksGoWithSilence, unproven: hostTakeover},
 	{kind: results.HostCrash, flaw: shutsDownCleanly, unproven: everyProbe},
@@ -86,6 +129,10 @@ var faultProofs = []faultProof{
 	{kind: results.ServerCrash, flaw: dropsLocks, fails: []string{"kept-across-server-crash"}},
 	{kind: results.ServerCrash, flaw: changesTimes, fails: []string{"fs.stable-across-server-crash"}},
 	{kind: results.ServerCrash, flaw: losesRecords, fails: []string{"fs.durable-across-server-crash"}},
+	{kind: results.ServerCrash, flaw: losesDirectWrites, fails: []string{"fs.direct-durable-across-server-crash"}},
+	{kind: results.ServerCrash, flaw: writesGiveUp, fails: []string{"kept-across-server-crash"}},
+	{kind: results.ServerCrash, flaw: onlyPauses, unproven: everyProbe},
+	{kind: results.ServerCrash, flaw: hidesConnections, unproven: everyProbe},
 	{kind: results.ServerCrash, flaw: onlyChannelStalls, unproven: everyProbe},
 	{kind: results.ServerCrash, flaw: nothingHappens, unproven: everyProbe},
 }
@@ -95,36 +142,67 @@ const beat = 400 * time.Millisecond
 
 // simulation is storage with leases and fencing, made of the local kernel's locks.
 type simulation struct {
+	fault.Host
 	faultProof
 	world *world
 
-	mu            sync.Mutex
-	down          chan struct{} // not nil while the fault is up
-	since         time.Time
-	breaks, mends int
-	expired       bool // the holder's lease has run out
-	unlocked      map[string]bool
-	reopened      map[call.Handle]bool
+	mu           sync.Mutex
+	down         chan struct{} // not nil while the fault is up
+	since        time.Time
+	made, undone int
+	expired      bool          // the holder's lease has run out
+	lossy        bool          // packets are being lost
+	paused       time.Duration // what the holder's clock has missed
+	signals      map[syscall.Signal]int
+	unlocked     map[string]bool
+	freeAtHeal   map[string]bool
+	reopened     map[call.Handle]bool
 }
 
 func (s *simulation) has(f flaw) bool { return s.flaw == f }
 
-func (s *simulation) breakIt(context.Context) error {
+// Facts gives the mount a timeout of five beats, which is longer than the lease.
+func (s *simulation) Facts() results.Host {
+	facts := s.Host.Facts()
+	facts.Options = []string{"timeo=25", "retrans=1"}
+	return facts
+}
+
+// restartNodes takes the server away twice, and returns when it is back.
+func (s *simulation) restartNodes(ctx context.Context) error {
+	err := s.makeFault(ctx)
+	for range 2 {
+		time.Sleep(3 * beat)
+		s.mu.Lock()
+		close(s.down)
+		s.down = nil
+		s.mu.Unlock()
+		time.Sleep(beat)
+		s.mu.Lock()
+		s.down = make(chan struct{})
+		s.mu.Unlock()
+	}
+	return err
+}
+
+func (s *simulation) makeFault(context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.breaks++
+	s.made++
 	switch {
 	case s.has(hookFails):
 		return errors.New("exit status 1")
 	case s.has(nothingHappens):
 		return nil
 	}
-	s.down, s.since = make(chan struct{}), time.Now()
+	if s.since, s.lossy = time.Now(), s.kind == results.Loss; !s.lossy {
+		s.down = make(chan struct{})
+	}
 	dropHolders := func() { s.world.dropLocks(func(p *process) bool { return p.host == 0 }) }
-	switch lasting := s.kind == results.HostCrash || s.kind == results.Partition && s.breaks == 2; {
-	case s.has(locksGoWithSilence), s.has(dropsLocks) && !lasting:
+	switch lasting := fault.Find(s.kind).LosesHolder && (s.kind != results.Partition || s.made == 2); {
+	case s.has(locksGoWithSilence), s.has(dropsLocks) && !lasting, s.has(lastCutDropsLocks) && s.made == 4:
 		go dropHolders()
-	case lasting && !s.has(keepsLocks) && !s.has(onlyChannelStalls):
+	case lasting && !s.has(keepsLocks) && !s.has(pausedKeepsLocks) && !s.has(onlyChannelStalls):
 		time.AfterFunc(4*beat, func() {
 			s.mu.Lock()
 			s.expired = true
@@ -135,10 +213,14 @@ func (s *simulation) breakIt(context.Context) error {
 	return nil
 }
 
-func (s *simulation) mend(context.Context) error {
+func (s *simulation) undoFault(context.Context) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.mends++; s.down != nil && s.kind != results.HostCrash && (!s.has(neverHeals) || s.mends == 1) {
+	s.freeAtHeal, s.lossy = maps.Clone(s.unlocked), false
+	if s.has(pausedKeepsLocks) {
+		s.paused = time.Since(s.since)
+	}
+	if s.undone++; s.down != nil && s.kind != results.HostCrash && (!s.has(neverHeals) || s.undone == 1) {
 		close(s.down)
 		s.down = nil
 	}
@@ -154,14 +236,39 @@ func (s *simulation) Silence() time.Duration {
 	return time.Since(s.since)
 }
 
-func (s *simulation) Farewell() (string, time.Duration) {
+var booted = time.Now().Add(-time.Hour)
+
+// Ask shows one connection to the server, which a crash replaces.
+func (s *simulation) Ask(context.Context, protocol.AgentRequest) (reply protocol.AgentReply, _ error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	reply.Connections.Listed, reply.Uptime = true, time.Since(booted)-s.paused
+	if s.has(onlyPauses) {
+		reply.Connections.Open = []protocol.Connection{{}}
+	} else if !s.has(hidesConnections) {
+		reply.Connections.Open = []protocol.Connection{{Socket: uint64(s.undone)}}
+	}
+	return reply, nil
+}
+
+// standby is the second host, with the same connections as the first.
+type standby struct {
+	*host
+	s *simulation
+}
+
+func (b standby) Ask(ctx context.Context, request protocol.AgentRequest) (protocol.AgentReply, error) {
+	return b.s.Ask(ctx, request)
+}
+
+func (s *simulation) ExitMessage() (string, time.Duration) {
 	if s.has(shutsDownCleanly) && s.Silence() > 0 {
 		return "its agent was terminated", 0
 	}
 	return "", 0
 }
 
-func (s *simulation) Revisit(context.Context) (string, time.Duration, error) {
+func (s *simulation) Reconnect(context.Context) (string, time.Duration, error) {
 	switch s.flaw {
 	case keepsItsKernel:
 		return "a", time.Hour, nil
@@ -173,36 +280,49 @@ func (s *simulation) Revisit(context.Context) (string, time.Duration, error) {
 
 func (s *simulation) call(p *process, r call.Request) (reply call.Reply) {
 	s.mu.Lock()
-	down := s.down
+	down, lossy, since := s.down, s.lossy, s.since
 	s.mu.Unlock()
-	if down != nil && (p.host == 0 || s.kind == results.ServerCrash) {
+	if lossy && p.host == 0 && r.Op == call.Write && !s.has(ownFirewall) {
+		defer func() { reply.Took += 5 * beat }()
+	}
+	heldUp := down != nil && (p.host == 0 || fault.Find(s.kind).OnServer)
+	if heldUp && s.has(softMount) {
+		select {
+		case <-down:
+		case <-time.After(max(time.Until(since.Add(4*beat)), beat)):
+			return call.Reply{Errno: syscall.EIO}
+		}
+	}
+	if heldUp {
 		began := time.Now()
-		if <-down; !s.has(onlyChannelStalls) {
+		if <-down; !s.has(onlyChannelStalls) && !s.has(pausedKeepsLocks) {
 			stalled := time.Since(began)
 			defer func() { reply.Took += stalled }()
 		}
 	}
 	path := p.path(r)
 	s.mu.Lock()
-	deposed, restarted := s.expired && p.host == 0, s.mends > 0
+	deposed, restarted := s.expired && p.host == 0, s.undone > 0
 	s.unlocked[path] = s.unlocked[path] || s.expired && r.Lock.Action == call.Unlock
 	s.reopened[r.File] = s.reopened[r.File] || deposed && r.Op == call.Open
-	unlocked, reopened := s.unlocked[path], s.reopened[r.File]
+	unlocked, freeAtHeal, reopened := s.unlocked[path], s.freeAtHeal[path], s.reopened[r.File]
 	s.mu.Unlock()
 
 	switch isJournal := strings.Contains(path, "journal"); {
+	case heldUp && s.has(writesGiveUp) && p.host == 0:
+		return call.Reply{Errno: syscall.EIO}
 	case r.Op == call.Fsync:
 		return call.Reply{} // a real disk's pauses would be taken for the fault
-	case r.Op == call.Write && s.has(losesRecords) && strings.HasPrefix(string(r.Data), "record 00000005"):
+	case (r.Op == call.Write && s.has(losesRecords) || r.Op == call.WriteAIO && s.has(losesDirectWrites)) && strings.HasPrefix(string(r.Data), "record 00000005"):
 		return call.Reply{}
 	case r.Op == call.Stat && restarted && s.has(changesTimes):
 		return timesDrift().call(p, r)
 	case r.Op != call.Write || !deposed:
 	case s.has(stillReconnecting):
 		return call.Reply{Errno: syscall.EHOSTDOWN}
-	case isJournal && (s.has(journalUnfenced) || s.has(freshOpenUnfenced) && reopened):
-	case !isJournal && (s.has(lockFileUnfenced) || s.has(fencedWhileHeld) && unlocked):
-	case !isJournal && s.has(errorHidesWrite):
+	case isJournal && (s.has(journalUnfenced) || s.has(freshOpenUnfenced) && reopened || s.has(heldUpWriteLands) && heldUp):
+	case !isJournal && (s.has(lockFileUnfenced) || s.has(fencedWhileHeld) && unlocked || s.has(takesLockAgain) && freeAtHeal):
+	case !isJournal && s.has(errorHidesWrite), isJournal && s.has(journalErrorLies):
 		p.real(r)
 		fallthrough
 	default:
@@ -216,22 +336,54 @@ func (s *simulation) call(p *process, r call.Request) (reply call.Reply) {
 	return reply
 }
 
-func (s *simulation) play(ctx context.Context) rehearsal.Outcome {
-	s.unlocked, s.reopened = map[string]bool{}, map[call.Handle]bool{}
-	s.world = &world{layer: layer{call: s.call}}
-	plan := rehearsal.Plan{
-		Kind: s.kind, APIs: []call.API{call.Fcntl, call.Flock}, Holder: s, Timeout: time.Minute,
-		Injector: rehearsal.Injector{Method: "hook", Break: s.breakIt, Mend: s.mend},
+// rehearsed is a rehearsal's record, and what the checkers made of it.
+type rehearsed struct {
+	results.Fault
+	judged results.Run
+}
+
+func (r rehearsed) result(id string) scene.Result {
+	probe := r.judged.Probe(id)
+	result := scene.Result{Status: probe.Status, Summary: probe.Summary}
+	for _, step := range probe.Steps {
+		result.Steps = append(result.Steps, scene.Step{Step: step})
 	}
-	if s.has(keepsLocks) || s.has(neverHeals) || s.has(onlyChannelStalls) {
+	return result
+}
+
+func (s *simulation) play(ctx context.Context) rehearsed {
+	s.unlocked, s.reopened = map[string]bool{}, map[call.Handle]bool{}
+	s.world = &world{layer: layer{call: s.call, signal: func(_ *process, signal syscall.Signal) bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.signals[signal]++
+		return signal != syscall.SIGSTOP // the simulation frees a lock through the process that holds it
+	}}}
+	s.signals = map[syscall.Signal]int{}
+	setup := s.world.setUp(scene.Pairs, scene.Limits{Call: time.Minute, Release: time.Minute, Second: beat})
+	s.Host = setup.Hosts[0].(*host)
+	plan := fault.Plan{
+		Site: fault.Site{Holder: s, Standby: standby{setup.Hosts[1].(*host), s}, Timeout: time.Minute}, APIs: []call.API{call.Fcntl, call.Flock},
+		Injector: fault.Injector{Method: "hook", Make: s.makeFault, Undo: s.undoFault},
+	}
+	if s.kind == results.RollingRestart {
+		plan.Injector.Make = s.restartNodes
+	}
+	if s.has(ownFirewall) {
+		var dropped int64
+		plan.Injector.Method, plan.Injector.Dropped = "nftables", func() int64 { dropped++; return dropped }
+	}
+	if s.has(keepsLocks) || s.has(pausedKeepsLocks) || s.has(neverHeals) || s.has(onlyChannelStalls) {
 		plan.Timeout = 12 * beat
 	}
-	return rehearsal.Play(ctx, plan, s.world.setUp(scene.Pairs, scene.Limits{Call: time.Minute, Patience: time.Minute, Second: beat}))
+	got := rehearsed{Fault: fault.Find(s.kind).Rehearse(ctx, plan, setup).Fault}
+	got.judged.Probes, got.Overlap = fault.Judge(got.Fault)
+	return got
 }
 
 func TestEachFaultProbeFailsOnItsFlawAndOnlyThat(t *testing.T) {
 	// They mostly wait, so all play at once.
-	simulations, outcomes := make([]simulation, len(faultProofs)), make([]rehearsal.Outcome, len(faultProofs))
+	simulations, outcomes := make([]simulation, len(faultProofs)), make([]rehearsed, len(faultProofs))
 	var playing sync.WaitGroup
 	for i, proof := range faultProofs {
 		simulations[i].faultProof = proof
@@ -243,17 +395,37 @@ func TestEachFaultProbeFailsOnItsFlawAndOnlyThat(t *testing.T) {
 		t.Run(string(proof.kind)+": "+string(proof.flaw), func(t *testing.T) {
 			for _, entry := range probes.All() {
 				if entry.Fault == proof.kind {
-					t.Run(entry.ID, func(t *testing.T) { expect(t, outcomes[i].Result(entry.ID), proof.status(behaviourOf(entry)), "") })
+					t.Run(entry.ID, func(t *testing.T) { expect(t, outcomes[i].result(entry.ID), proof.status(behaviourOf(entry)), "") })
 				}
 			}
-			if s := &simulations[i]; s.breaks == 0 || s.mends != s.breaks {
-				t.Errorf("the fault was made %d times, and undone %d times", s.breaks, s.mends)
+			if s := &simulations[i]; s.made == 0 || s.undone != s.made {
+				t.Errorf("the fault was made %d times, and undone %d times", s.made, s.undone)
 			}
-			twoWriters := proof.flaw == journalUnfenced || proof.flaw == freshOpenUnfenced
-			if overlap := outcomes[i].Fault.Overlap; (overlap.Writes > 0) != twoWriters || overlap.To < overlap.From {
+			// The built-in freeze stops the journal's writer and the holders of four lock files.
+			if got := simulations[i].signals; proof.kind == results.Freeze && proof.flaw == ownFirewall && (got[syscall.SIGSTOP] != 5 || got[syscall.SIGCONT] != 5) {
+				t.Errorf("the signals were %v", got)
+			}
+			if *update && proof.flaw == flawless {
+				save(t, outcomes[i].Fault)
+			}
+			twoWriters := slices.Contains(proof.fails, "fs.fenced-after-"+string(proof.kind))
+			if overlap := outcomes[i].Overlap; (overlap.Writes > 0) != twoWriters || overlap.To < overlap.From {
 				t.Errorf("the overlap is %+v", overlap)
 			}
 		})
+	}
+}
+
+var update = flag.Bool("update", false, "record the histories on which package fault tests its checkers")
+
+func save(t *testing.T, rehearsal results.Fault) {
+	t.Helper()
+	data, err := json.Marshal(rehearsal)
+	if err == nil {
+		err = os.WriteFile("../internal/fault/testdata/"+string(rehearsal.Kind)+".json", data, 0o644)
+	}
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 
@@ -278,8 +450,8 @@ func TestAnInterruptedFaultIsUndone(t *testing.T) {
 		}
 		interrupt()
 	}()
-	expect(t, s.play(ctx).Result("fs.durable-across-server-crash"), results.Inconclusive, "interrupted")
-	if s.mends != 1 {
-		t.Errorf("it was undone %d times", s.mends)
+	expect(t, s.play(ctx).result("fs.durable-across-server-crash"), results.Inconclusive, "interrupted")
+	if s.undone != 1 {
+		t.Errorf("it was undone %d times", s.undone)
 	}
 }

@@ -8,16 +8,16 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"locktrial/internal/call"
-	"locktrial/internal/plain"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
+	"locktrial/internal/ui"
 )
 
 var namespaceProbes = []probe{{
-	Name: "fs.exclusive-create", Level: core, Cast: scene.AllHosts,
+	Name: "fs.exclusive-create", Level: core, Placement: scene.AllHosts,
 	Claim:   "in a race to create one name from all hosts, exactly one wins",
-	Calls:   "Every host sees that 20 names are free, then all race through them with O_EXCL. The same with mkdir.",
-	Matters: "PostgreSQL's postmaster.pid, Lucene's SimpleFSLockFactory, git, and scripts that lock with mkdir.",
+	Calls:   "Every host sees that 20 names are free, then all race through them with O_EXCL. The same with mkdir, and with link where that is offered.",
+	Matters: "PostgreSQL's postmaster.pid, Lucene's SimpleFSLockFactory, git, and scripts that lock with mkdir or ln.",
 	Causes:  "Gateways to object stores, and filesystems that decide from a cached listing.",
 	Advice:  "Do not rely on lock files or lock directories here.",
 	Run: func(s *scene.Scene) {
@@ -29,11 +29,15 @@ var namespaceProbes = []probe{{
 		for _, racer := range racers {
 			racer.Open("race", call.ReadOnly|call.Directory).Close()
 		}
-		handicaps := make([]time.Duration, len(racers))
-		for _, create := range []call.Request{{Op: call.Open, Flags: call.Create}, {Op: call.Mkdir}} {
-			// One that wins every name may have had no rival, so it runs again with a handicap.
-			if !race(s, racers, handicaps, create) {
-				race(s, racers, handicaps, create)
+		delays := make([]time.Duration, len(racers))
+		forms := []call.Request{{Op: call.Open, Flags: call.Create}, {Op: call.Mkdir}}
+		if offersLinks(s, racers) {
+			forms = append(forms, call.Request{Op: call.Link})
+		}
+		for _, create := range forms {
+			// If one host won every name, the calls may not have overlapped. Repeat with the early hosts delayed.
+			if !createAtOnce(s, racers, delays, create) {
+				createAtOnce(s, racers, delays, create)
 			}
 		}
 	},
@@ -41,21 +45,31 @@ var namespaceProbes = []probe{{
 	Name: "fs.close-to-open", Level: core,
 	Claim: "what one host wrote and closed, another reads after opening",
 	Calls: "Five rounds: B opens, reads and closes; 25 ms later A opens, overwrites at the same size and closes; B syncs another file, then opens and reads again. " +
-		"With --thorough, also one round on each of 500 new files.",
+		"With --thorough, also one round on each of 500 new files. fs.close-to-open-rapid leaves out the pauses.",
 	Matters: "Every standby, which opens the store that its master wrote.",
 	Causes: "nocto on NFS, cache=loose on SMB, a FUSE filesystem that keeps its page cache, or an NFSv3 server with coarse timestamps. " +
 		"Without init_on_alloc, the NFSv3 client of Linux 6.1 fails on a few files if the host has also held NFSv4 delegations; a run without --thorough seldom meets one.",
-	Advice: "Remove the option and mount again on every host, or boot them with init_on_alloc=1.",
+	Advice: "If the mount has nocto or cache=loose, mount again without it on every host. Boot NFSv3 clients with init_on_alloc=1.",
 	Run: func(s *scene.Scene) {
 		other := s.B().Create("other", 0)
 		reopen(s, "file", rounds, other)
 		if s.Thorough {
 			for n := range 500 {
-				s.Forget()
+				s.ClearTranscript()
 				reopen(s, fmt.Sprint("file", n), 1, other)
 			}
 		}
 	},
+}, {
+	Name: "fs.close-to-open-rapid", Level: standard, Needs: []string{"fs.close-to-open"},
+	Claim: "close-to-open holds also when two writes come within one tick of the server's clock",
+	Calls: "Twenty rounds with no pause: A opens, overwrites at the same size and closes, and B at once opens, reads and closes. " +
+		"A pass gives the time of the quickest round, and says nothing about writes that are closer together.",
+	Matters: "Hosts that pass a small file back and forth without a lock, such as a counter or a status file.",
+	Causes: "NFSv3 tells versions apart by their times, and a Linux server's clock can tick as seldom as every 10 ms. " +
+		"An SMB server does not wait until a reader has dropped its cache.",
+	Advice: "Read and write the file under a lock, or write a new file and rename it.",
+	Run:    reopenRapidly,
 }, {
 	Name: "fs.atomic-rename", Level: standard,
 	Claim: "while one host renames over a name, another always opens one whole version",
@@ -66,27 +80,16 @@ var namespaceProbes = []probe{{
 	Advice:  "Make readers take a lock, or keep such programs off this storage.",
 	Run:     atomicRename,
 }, {
-	Name: "fs.shared-ownership", Level: standard,
-	Claim:   "a host can open for writing, lock and set the times of a file that another made",
-	Calls:   "A creates a file under its umask. B opens it with O_RDWR, locks it and calls utimensat with explicit times.",
-	Matters: "Every standby. Artemis announces a takeover by setting times, which only the file's owner may do.",
-	Causes:  "The application's uid differs between the hosts, or NFSv4 maps its name to nobody. Running as root hides this: use --user.",
-	Advice:  "Give the account the same uid and gid on every host, and the same idmapd domain.",
+	Name: "fs.hard-link", Level: standard,
+	Claim:   "link gives a file a second name, by which another host reads it",
+	Calls:   "A writes a file, links it to a new name and unlinks the first. B opens the new name and reads. The race for a name is part of fs.exclusive-create.",
+	Matters: "Lock files that are taken with link, as by mail programs and liblockfile; Maildir, git and pg_upgrade --link.",
+	Causes:  "Gateways to object stores, and some SMB servers, have no hard links.",
+	Advice:  "Keep programs that lock or publish with link off this storage.",
 	Run: func(s *scene.Scene) {
-		_, create := s.A().NewFile("file", call.Create)
-		create.Mode = 0o666 &^ s.A().Umask()
-		s.A().Must(create)
-		var b *scene.File
-		var opened scene.Call
-		s.Poll(s.Limits.Patience, func() bool { b, opened = s.B().TryOpen("file", 0); return !opened.Is(unix.ENOENT) })
-		opened.Expect(!opened.Is(unix.EACCES, unix.EPERM), "ok", "a file that one host made could not be opened for writing on another")
-		opened.OK()
-		locked := b.TryLock(write, whole).Make()
-		locked.Expect(!locked.Refused() && !locked.Is(unix.EPERM), "ok", "a file that one host made could not be locked on another")
-		touched := s.B().OnPath(call.SetTimes, "file")
-		touched.Expect(!touched.Is(unix.EACCES, unix.EPERM), "ok", "a host could not set the times of a file that another made")
-		touched.OK()
-		skipUnlessLocked(s, locked)
+		a, create := s.A().NewFile("first", call.Create)
+		s.A().Must(create, a.Writing(version(1, 8), 0), a.Request(call.Close), call.Request{Op: call.Link, Path: "second", To: a.Name}, call.Request{Op: call.Unlink, Path: a.Name})
+		s.B().Open("second", call.ReadOnly).Read(0, 8).Holds(version(1, 8), "a file's second name did not lead to its data")
 	},
 }}
 
@@ -97,29 +100,70 @@ func reopen(s *scene.Scene, name string, overwrites int, other *scene.File) {
 	for round := range overwrites + 1 {
 		if round > 0 {
 			// NFSv3 tells versions apart by their times, and a Linux server's clock can tick as seldom as every 10 ms.
+			// What goes wrong without this pause and the next is a finding of fs.close-to-open-rapid.
 			s.Sleep(s.Seconds(0.025))
 		}
 		data := version(round, size)
-		a, open := s.A().NewFile(name, 0)
-		s.A().Must(open, a.Writing(data, 0), a.Request(call.Close))
-		// An SMB server does not wait for a reader's lease to break. Its notice must have had time to
-		// arrive, or the result would depend on whether our own message overtakes it.
+		overwrite(s.A(), name, data)
+		// An SMB server does not wait for a reader to acknowledge a lease break. These round trips give the break time to
+		// reach B before it opens the file.
 		s.B().Must(other.Writing(data, 0), other.Request(call.Fsync), other.Writing(data, 0), other.Request(call.Fsync))
-		b, open := s.B().NewFile(name, call.ReadOnly)
-		calls := s.B().OpenAnd(open, b.Reading(0, size), b.Request(call.Close))
-		calls[0].Holds(data, "a file that was opened after another host had closed it held stale data")
+		openAndRead(s.B(), name, size).Holds(data, "a file that was opened after another host had closed it held stale data")
 	}
+}
+
+func reopenRapidly(s *scene.Scene) {
+	const overwrites, size = 20, 64
+	s.A().Create("file", 0).Close()
+	var took []time.Duration
+	for round := range overwrites {
+		began, data := time.Now(), version(round, size)
+		overwrite(s.A(), "file", data)
+		openAndRead(s.B(), "file", size).Holds(data, "a file that was opened just after another host had closed it held stale data")
+		took = append(took, time.Since(began))
+	}
+	s.Summarise(fmt.Sprintf("no stale read in %d rounds, of which the quickest took %s", overwrites, ui.Duration(slices.Min(took))))
+}
+
+func overwrite(p *scene.Process, name string, data []byte) {
+	file, open := p.NewFile(name, 0)
+	p.Must(open, file.Writing(data, 0), file.Request(call.Close))
+}
+
+// openAndRead returns the read, and closes the file again.
+func openAndRead(p *scene.Process, name string, size int) scene.Call {
+	file, open := p.NewFile(name, call.ReadOnly)
+	return p.OpenAnd(open, file.Reading(0, size), file.Request(call.Close))[0]
 }
 
 // skipUnlessLocked leaves broken locking to the lock probes, so that one defect gives one failure.
 func skipUnlessLocked(s *scene.Scene, made scene.Call) {
-	if made.Errno != 0 {
+	if made.SetUpFault() || made.OutOfReach() {
+		made.OK()
+	} else if made.Errno != 0 {
 		s.Skip("it needs an fcntl lock, which gave " + call.ErrnoName(made.Errno))
 	}
 }
 
-// race reports whether the racers shared the wins. It sets each handicap to how early that racer started.
-func race(s *scene.Scene, racers []*scene.Process, handicaps []time.Duration, create call.Request) (contested bool) {
+// ownFile names the file that the nth racer links to the contested names.
+func ownFile(n int) string { return fmt.Sprint("race/own", n) }
+
+// offersLinks makes each racer's own file, and reports whether all can link theirs. If not, fs.hard-link says so.
+func offersLinks(s *scene.Scene, racers []*scene.Process) bool {
+	for n, racer := range racers {
+		racer.Create(ownFile(n), 0).Close()
+		linked := racer.Do(call.Request{Op: call.Link, Path: s.FreshName("race/trial"), To: ownFile(n)})
+		if linked.Is(unix.EPERM, unix.EACCES, unix.EOPNOTSUPP, unix.ENOSYS, unix.EMLINK, unix.EINVAL) {
+			return false
+		}
+		linked.OK()
+	}
+	return true
+}
+
+// createAtOnce has all racers create the same names, and reports whether more than one of them won any. It sets each delay
+// to how much earlier than the last that racer started.
+func createAtOnce(s *scene.Scene, racers []*scene.Process, delays []time.Duration, create call.Request) (contested bool) {
 	const names = 20
 	stem := s.FreshName("race/name")
 	attempts, starts := make([][]scene.Call, len(racers)), make([]time.Duration, len(racers))
@@ -127,16 +171,16 @@ func race(s *scene.Scene, racers []*scene.Process, handicaps []time.Duration, cr
 	for i, racer := range racers {
 		var stats, creates []call.Request
 		for n := range names {
-			create.Path, create.File = fmt.Sprintf("%s-%d", stem, n), racer.NewHandle()
+			create.Path, create.File, create.To = fmt.Sprintf("%s-%d", stem, n), racer.NewHandle(), ownFile(i)
 			stats, creates = append(stats, call.Request{Op: call.Stat, Path: create.Path}), append(creates, create)
 		}
 		warmUps = append(warmUps, func() { racer.DoAll(stats...) })
 		runs = append(runs, func() {
-			s.Sleep(handicaps[i])
+			s.Sleep(delays[i])
 			sent := time.Now()
 			attempts[i] = racer.DoAll(creates...)
 			first, last := attempts[i][0], attempts[i][names-1]
-			starts[i] = (time.Since(sent) - (last.Began + last.Took - first.Began)) / 2 // the way there
+			starts[i] = (time.Since(sent) - (last.Began + last.Took - first.Began)) / 2 // the one-way delay
 		})
 	}
 	s.Together(warmUps...)
@@ -144,7 +188,7 @@ func race(s *scene.Scene, racers []*scene.Process, handicaps []time.Duration, cr
 	wins := make([]int, len(racers))
 	for n := range names {
 		winners := 0
-		s.Forget()
+		s.ClearTranscript()
 		for i := range racers {
 			if attempt := attempts[i][n].Show(); !attempt.Is(unix.EEXIST) {
 				winners, wins[i] = winners+1, wins[i]+1
@@ -156,7 +200,7 @@ func race(s *scene.Scene, racers []*scene.Process, handicaps []time.Duration, cr
 		}
 	}
 	for i := range racers {
-		handicaps[i] = slices.Max(starts) - starts[i]
+		delays[i] = slices.Max(starts) - starts[i]
 	}
 	return slices.Max(wins) < names
 }
@@ -208,8 +252,8 @@ func atomicRename(s *scene.Scene) {
 	// The control: B sees renames at all. The pauses are long, since the SMB client keeps a closed file
 	// for a second, and for ever if it is opened again within that.
 	for pause := s.Seconds(1.5); readWhole() != versions+1; pause *= 2 {
-		if pause > s.Limits.Patience {
-			s.Fail("the last version did not show on another host within " + plain.Duration(pause-s.Seconds(1.5)))
+		if pause > s.Limits.Release {
+			s.Fail("the last version did not show on another host within " + ui.Duration(pause-s.Seconds(1.5)))
 		}
 		s.Sleep(pause)
 	}

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"locktrial/internal/call"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
 	"locktrial/results"
 )
@@ -43,7 +43,7 @@ func TestAStallDoesNotHideALateMtime(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			limits := scene.Limits{Call: time.Minute, Patience: time.Minute, Second: c.second}
+			limits := scene.Limits{Call: time.Minute, Release: time.Minute, Second: c.second}
 			expect(t, play(t, "fs.stable-times", setsMtimeLate(c.second, c.stalls), limits), c.status, c.says)
 		})
 	}

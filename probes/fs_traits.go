@@ -2,13 +2,14 @@ package probes
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"locktrial/internal/call"
-	"locktrial/internal/plain"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -22,7 +23,7 @@ var filesystemTraits = []probe{{
 	Run: func(s *scene.Scene) {
 		a := s.A().Create(quietDirectory(s)+"/file", 0)
 		s.B().Open(a.Name, call.ReadOnly).Close()
-		beforeCachesExpire(s, func(round int) {
+		beforeCachesExpire(s, shortestNFSCache, func(round int) {
 			// Asking the server restarts the cache's timer, so that it cannot run out by luck.
 			old := s.B().FreshStat(a.Name).OK().Stat.Modified
 			// A write within one tick of the server's clock leaves the mtime as it was.
@@ -30,24 +31,40 @@ var filesystemTraits = []probe{{
 				a.WriteSynced(version(round, 8), 0)
 				return s.A().FreshStat(a.Name).OK().Stat.Modified != old
 			})
-			seenPromptly(s, s.B(), a.Name, "a write", func(now scene.Call) bool { return now.OK().Stat.Modified != old })
+			seenPromptly(s, s.B(), call.Stat, a.Name, "a write", func(now scene.Call) bool { return now.OK().Stat.Modified != old })
 		})
 	},
 }, {
 	Name: "fs.prompt-create", Level: trait, Idle: true,
 	Claim:   "after a failed stat, a host sees another's new file within 2 s, without listing the directory",
 	Calls:   "Five rounds: B stats a missing name, A creates it, and B polls stat. With --thorough it waits up to 70 s and records the delay.",
-	Matters: "SQLite's check for a hot journal, and jobs that wait for a marker file.",
+	Matters: "Jobs that wait for a marker file.",
 	Causes:  cachedOnNFS,
 	Advice:  shortenCache,
 	Run: func(s *scene.Scene) {
 		dir := quietDirectory(s)
-		beforeCachesExpire(s, func(round int) {
+		beforeCachesExpire(s, shortestNFSCache, func(round int) {
 			name := fmt.Sprintf("%s/file%d", dir, round)
 			missing := s.B().OnPath(call.Stat, name)
 			missing.Expect(missing.Is(unix.ENOENT), "ENOENT", "a name that nobody had made was not reported missing")
 			s.A().Create(name, 0).Close()
-			seenPromptly(s, s.B(), name, "a new file", func(now scene.Call) bool { return !now.Is(unix.ENOENT) && now.OK().Errno == 0 })
+			seenPromptly(s, s.B(), call.Stat, name, "a new file", func(now scene.Call) bool { return !now.Is(unix.ENOENT) && now.OK().Errno == 0 })
+		})
+	},
+}, {
+	Name: "fs.prompt-list", Level: trait, Idle: true,
+	Claim:   "a host's listing of a directory shows another's new file within 2 s",
+	Calls:   "Five rounds: B lists a directory, A creates a file in it, and B polls the listing. With --thorough it waits up to 70 s and records the delay.",
+	Matters: "Spool directories and Maildir, and standbys that find the master's journal files by listing them.",
+	Causes:  "A client that caches listings: NFS with nocto, SMB with a directory lease, and many FUSE filesystems.",
+	Advice:  "If a program must see this promptly, shorten or turn off the mount's cache of directories.",
+	Run: func(s *scene.Scene) {
+		dir := quietDirectory(s)
+		beforeCachesExpire(s, shortestNFSCache, func(round int) {
+			name := fmt.Sprint("file", round)
+			s.B().OnPath(call.List, dir).OK()
+			s.A().Create(dir+"/"+name, 0).Close()
+			seenPromptly(s, s.B(), call.List, dir, "a new file", func(now scene.Call) bool { return slices.Contains(now.OK().Names, name) })
 		})
 	},
 }, {
@@ -59,7 +76,7 @@ var filesystemTraits = []probe{{
 	Advice:  shortenCache,
 	Run: func(s *scene.Scene) {
 		dir := quietDirectory(s)
-		beforeCachesExpire(s, func(round int) {
+		beforeCachesExpire(s, shortestNFSCache, func(round int) {
 			a := s.A().Create(fmt.Sprintf("%s/lock%d", dir, round), 0)
 			skipUnlessLocked(s, a.TryLock(write, whole).Make())
 			old := s.A().FreshStat(a.Name).OK().Stat
@@ -67,7 +84,7 @@ var filesystemTraits = []probe{{
 			if _, made := s.B().TryOpen(a.Name, call.Create); removed.Errno != 0 || made.Errno != 0 {
 				s.Skip("this storage does not let a host replace a file that another has open")
 			}
-			seenPromptly(s, s.A(), a.Name, "a replaced file", func(now scene.Call) bool {
+			seenPromptly(s, s.A(), call.Stat, a.Name, "a replaced file", func(now scene.Call) bool {
 				return now.Is(unix.ENOENT, unix.ESTALE) || now.OK().Stat != old
 			})
 		})
@@ -96,7 +113,7 @@ var filesystemTraits = []probe{{
 	},
 	Idle: true,
 }, {
-	Name: "fs.clean-unlink", Level: trait, Cast: scene.OneHost,
+	Name: "fs.clean-unlink", Level: trait, Placement: scene.OneHost,
 	Claim:   "unlinking an open file leaves nothing behind, so its directory can be removed",
 	Calls:   "Each host unlinks a file that it has open, lists the directory and removes it.",
 	Matters: "Kafka, which deletes a partition's directory while its segments are open.",
@@ -111,7 +128,18 @@ var filesystemTraits = []probe{{
 		s.A().OnPath(call.Rmdir, "dir").OK()
 	},
 }, {
-	Name: "fs.symlink", Level: trait, Cast: scene.OneHost,
+	Name: "fs.rename-noreplace", Level: trait, Placement: scene.OneHost,
+	Claim:   "renameat2 offers RENAME_NOREPLACE",
+	Calls:   "Each host renames a file to a new name with that flag.",
+	Matters: "Programs that publish a file only if its name is free. Most fall back to link.",
+	Causes:  "NFS and GFS2 have no such operation, and give EINVAL.",
+	Advice:  traitAdvice,
+	Run: func(s *scene.Scene) {
+		s.A().Create("old", 0).Close()
+		s.A().Do(call.Request{Op: call.RenameNew, Path: "old", To: "new"}).OK()
+	},
+}, {
+	Name: "fs.symlink", Level: trait, Placement: scene.OneHost,
 	Claim:   "symbolic links work",
 	Calls:   "Each host makes a link and reads it back.",
 	Matters: "Qpid's linear store.",
@@ -122,7 +150,7 @@ var filesystemTraits = []probe{{
 		s.A().OnPath(call.Readlink, "link").Holds([]byte("target"), "a link did not read back as it was made")
 	},
 }, {
-	Name: "fs.fallocate", Level: trait, Cast: scene.OneHost,
+	Name: "fs.fallocate", Level: trait, Placement: scene.OneHost,
 	Claim:   "fallocate works",
 	Calls:   "Each host allocates 64 KiB in a new file, which must then have that size.",
 	Matters: "etcd and PostgreSQL, which preallocate their logs, and fall back to slower ways.",
@@ -137,8 +165,8 @@ var filesystemTraits = []probe{{
 	},
 }}
 
-// quietDirectory makes a directory whose cached attributes no other scene can refresh. Their changes
-// make a host look up "dir" again, and the answer brings its attributes, so it takes a second level.
+// quietDirectory makes a directory whose cached attributes no other probe can refresh. It is two levels deep:
+// other probes' changes make a host look up "dir" again, which refreshes that one.
 func quietDirectory(s *scene.Scene) string {
 	const name = "dir/quiet"
 	s.A().OnPath(call.Mkdir, "dir").OK()
@@ -147,40 +175,43 @@ func quietDirectory(s *scene.Scene) string {
 	return name
 }
 
-// beforeCachesExpire plays rounds that each fill a cache, make a change and see it. A slow change leaves
-// the cache less time to hide it, so one round must be over within the shortest that NFS caches by default.
-func beforeCachesExpire(s *scene.Scene, play func(round int)) {
-	shortestCache, inTime := s.Seconds(3), false
-	for round := range rounds {
+// The shortest times, in seconds, for which clients cache by default: acregmin in nfs(5), and actimeo in mount.cifs(8).
+const shortestNFSCache, shortestCache = 3, 1
+
+// beforeCachesExpire plays rounds that each fill a cache, make a change and look for it. One round must end within
+// the seconds, or the cache may simply have expired. Rounds get quicker as the other probes end, so it tries for a while.
+func beforeCachesExpire(s *scene.Scene, seconds float64, play func(round int)) {
+	limit, inTime, start := s.Seconds(seconds), false, time.Now()
+	for round := 0; round < rounds || !inTime && time.Since(start) < 2*s.Limits.Release; round++ {
 		began := time.Now()
 		play(round)
-		inTime = inTime || time.Since(began) < shortestCache
+		inTime = inTime || time.Since(began) < limit
 	}
 	if !inTime {
-		s.Inconclusive(fmt.Sprintf("every round took over %s: too slow to tell a prompt answer from a cache that had run out", plain.Duration(shortestCache)))
+		s.Inconclusive(fmt.Sprintf("every round took over %s: too slow to tell a prompt answer from a cache that had run out", ui.Duration(limit)))
 	}
 }
 
-// seenPromptly polls a plain stat, as applications do.
-func seenPromptly(s *scene.Scene, observer *scene.Process, name, change string, seen func(scene.Call) bool) {
+// seenPromptly polls with a plain stat or listing, as applications do.
+func seenPromptly(s *scene.Scene, observer *scene.Process, look call.Op, name, change string, seen func(scene.Call) bool) {
 	prompt := s.Seconds(2)
 	limit := prompt
 	if s.Thorough {
-		limit = s.Limits.Patience
+		limit = s.Limits.Release
 	}
 	began := time.Now()
 	var last scene.Call
 	var unseenFor time.Duration
 	inTheEnd := s.Poll(limit, func() bool {
 		asked := time.Since(began)
-		if last = observer.OnPath(call.Stat, name); !seen(last) {
+		if last = observer.OnPath(look, name); !seen(last) {
 			unseenFor = asked
 			return false
 		}
 		return true
 	})
-	last.Expect(inTheEnd, "the change", fmt.Sprintf("%s did not show on another host within %s", change, plain.Duration(limit)))
+	last.Expect(inTheEnd, "the change", fmt.Sprintf("%s did not show on another host within %s", change, ui.Duration(limit)))
 	delay := time.Since(began)
 	s.Measure(results.VisibleDelay, int64(delay))
-	last.Expect(unseenFor < prompt, "it sooner", fmt.Sprintf("%s took %s to show on another host", change, plain.Duration(delay)))
+	last.Expect(unseenFor < prompt, "it sooner", fmt.Sprintf("%s took %s to show on another host", change, ui.Duration(delay)))
 }

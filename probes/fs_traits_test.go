@@ -4,14 +4,14 @@ import (
 	"testing"
 	"time"
 
-	"locktrial/internal/call"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
 	"locktrial/results"
 )
 
 func TestASlowChangeDoesNotHideACacheThatRanOutMeanwhile(t *testing.T) {
-	limits := scene.Limits{Call: time.Minute, Patience: time.Minute, Second: 50 * time.Millisecond}
-	for _, id := range []string{"fs.prompt-mtime", "fs.prompt-create", "fs.prompt-replace"} {
+	limits := scene.Limits{Call: time.Minute, Release: 500 * time.Millisecond, Second: 50 * time.Millisecond}
+	for id, cache := range map[string]time.Duration{"fs.prompt-mtime": 3, "fs.prompt-create": 3, "fs.prompt-replace": 3, "fcntl.coherent-create": 1} {
 		t.Run(id, func(t *testing.T) {
 			t.Parallel()
 			var cached call.Reply
@@ -26,7 +26,7 @@ func TestASlowChangeDoesNotHideACacheThatRanOutMeanwhile(t *testing.T) {
 					return p.real(r)
 				}
 				if r.Fresh || r.Path != cachedPath || time.Now().After(expires) {
-					cached, cachedPath, expires = p.real(r), r.Path, time.Now().Add(3*limits.Second)
+					cached, cachedPath, expires = p.real(r), r.Path, time.Now().Add(cache*limits.Second)
 				}
 				return cached
 			}}

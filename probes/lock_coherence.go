@@ -1,14 +1,19 @@
 package probes
 
 import (
-	"locktrial/internal/call"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
 )
 
 var coherenceProbes = []probe{{
 	Name: "coherent", APIs: allAPIs, Level: core,
-	Claim:   "the next holder, on a descriptor that it already had open, reads what the last one wrote and synced",
-	Calls:   "Five rounds: B reads under the lock, A overwrites the same bytes across a page boundary and syncs, and B reads again.",
+	Claim: "the next holder, on a descriptor that it already had open, reads what the last one wrote and synced",
+	Calls: "Five rounds: B reads under the lock, A overwrites the same bytes across a page boundary and syncs, and B reads again. " +
+		"In every second round B takes only a read lock, where the API has one. In a last round A makes the file longer.",
 	Matters: "SQLite's pages, Artemis's state byte, and any data that is shared under a lock.",
 	Causes:  "A cache that taking a lock does not refresh: cache=loose on SMB, or a FUSE filesystem that keeps its page cache.",
 	Advice:  "Mount SMB with cache=strict or cache=none, and FUSE with direct I/O.",
@@ -43,6 +48,33 @@ var coherenceProbes = []probe{{
 		reader.Read(0, 2*len(log)).Holds(log, "records that were appended under the lock overwrote one another")
 	},
 }, {
+	Name: "coherent-create", APIs: familyAPIs, Level: trait, Idle: true,
+	Claim:   "the next holder sees at once a file that the last one made, although it had found that name missing before",
+	Calls:   "Five rounds: under the lock B stats a missing name beside the lock file, A creates it under the lock, and B stats it once under the lock.",
+	Matters: "SQLite, which keeps half of a transaction if it misses a dead writer's journal. Scripts that test for a marker file under flock(1).",
+	Causes:  "NFS and SMB clients remember that a name is missing, and taking a lock does not refresh names.",
+	Advice:  "Mount NFS with lookupcache=positive on every host.",
+	Run: func(s *scene.Scene) {
+		dir := quietDirectory(s)
+		a := s.A().Create(dir+"/lock", 0)
+		b := s.B().Open(a.Name, 0)
+		beforeCachesExpire(s, shortestCache, func(round int) {
+			journal, create := s.A().NewFile(fmt.Sprintf("%s/journal%d", dir, round), call.Create)
+			look := func() scene.Call {
+				b.Hold(write, whole)
+				found := s.B().OnPath(call.Stat, journal.Name)
+				b.Unlock(whole)
+				return found
+			}
+			missing := look()
+			missing.Expect(missing.Is(unix.ENOENT), "ENOENT", "a name that nobody had made was not reported missing")
+			a.UnderLock(create, journal.Request(call.Close))
+			found := look()
+			found.Expect(!found.Is(unix.ENOENT), "ok", "the next holder of the lock did not see a file that the last one had made")
+			found.OK()
+		})
+	},
+}, {
 	Name: "coherent-mmap", APIs: onlyFcntl, Level: trait,
 	Claim:   "a store through a shared mapping is seen by the next holder",
 	Calls:   "As coherent-unsynced, with loads and stores through mappings that stay in place.",
@@ -53,7 +85,7 @@ var coherenceProbes = []probe{{
 }}
 
 // handOver passes data from A to B under the lock. B's read in one round warms its cache for the
-// next, and the size never changes, so that only a real refresh can pass.
+// next, and until the last the size does not change, so that only a real refresh can pass.
 func handOver(s *scene.Scene, put, get call.Op, synced bool) {
 	const size = 128
 	offset := int64(64<<10 - size/2) // a page boundary at any page size
@@ -71,8 +103,20 @@ func handOver(s *scene.Scene, put, get call.Op, synced bool) {
 			}
 		}
 		a.UnderLock(change...)
-		look := b.Reading(offset, size)
-		look.Op = get
-		b.UnderLock(look)[0].Holds(data, "the next holder of the lock read stale data")
+		reading, kind := b.Reading(offset, size), write
+		if reading.Op = get; round%2 == 1 {
+			kind = lightestLock(s)
+		}
+		b.Under(kind, reading)[0].Holds(data, "the next holder of the lock read stale data")
 	}
+	if put == call.Store {
+		return // a mapping does not grow with its file
+	}
+	data := version(rounds+1, size)
+	growth := []call.Request{a.Writing(data, offset+size)}
+	if synced {
+		growth = append(growth, a.Request(call.Fsync))
+	}
+	a.UnderLock(growth...)
+	b.UnderLock(b.Reading(offset+size, size))[0].Holds(data, "the next holder of the lock read stale data at the end of a file that had grown")
 }

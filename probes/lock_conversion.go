@@ -36,8 +36,7 @@ var conversionProbes = []probe{{
 		a.TryLock(write, whole).Refused("a lock was upgraded while another host read")
 		b.Unlock(whole)
 		b.TryLock(write, whole).Refused("a refused upgrade gave up the read lock")
-		a.Unlock(whole)
-		b.TryLock(write, whole).GrantedSoon(notReleased)
+		unlockFrees(a, b)
 	},
 }, {
 	Name: "downgrade", APIs: recordAPIs, Level: standard,

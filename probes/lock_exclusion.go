@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"locktrial/internal/call"
-	"locktrial/internal/plain"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -15,13 +15,13 @@ var exclusionProbes = []probe{{
 	Name: "exclusive", APIs: allAPIs, Level: core, Ungated: true,
 	Claim: "while one host holds an exclusive lock, another is refused",
 	Calls: "A locks, B is refused, A unlocks, B locks. Then A creates and locks a file alone, so that it may cache " +
-		"the lock, and B opens it, is refused and closes it three times, as a standby does.",
+		"the lock, and B opens it, is refused and closes it three times, as a standby does. Last, both use write-only descriptors.",
 	Matters: "Every program that elects a master or guards a store with a lock. Without it there are two masters.",
 	Causes:  "nolock or local_lock on NFSv3, nobrl on SMB, localflocks or the o2cb stack on a cluster filesystem, FUSE without lock support; ENOLCK when rpc.statd is not running.",
-	Advice:  "Do not deploy on this mount. Remove the option or change the stack, mount again on every host, and repeat the run.",
+	Advice:  "Do not deploy on this mount. If it has one of those options or that stack, change it, mount again on every host, and repeat the run.",
 	Run:     func(s *scene.Scene) { excludes(s, bothHeld) },
 }, {
-	Name: "exclusive-same-host", APIs: allAPIs, Level: core, Ungated: true, Cast: scene.OneHost,
+	Name: "exclusive-same-host", APIs: allAPIs, Level: core, Ungated: true, Placement: scene.OneHost,
 	Claim:   "while one process holds an exclusive lock, another on the same host is refused",
 	Calls:   "As exclusive, between two processes on each host.",
 	Matters: "Programs that guard against being started twice, and those with several processes.",
@@ -31,7 +31,7 @@ var exclusionProbes = []probe{{
 }, {
 	Name: "shared", APIs: sharingAPIs, Level: core,
 	Claim:   "readers share; a reader refuses a writer, and a writer a reader",
-	Calls:   "A and B take read locks together. B's write lock is refused while A reads, and A's read lock while B writes.",
+	Calls:   "A and B take read locks together. B's write lock is refused while A reads, and A's read lock while B writes. Then A reads through a read-only descriptor.",
 	Matters: "IBM MQ's active lock, SQLite's readers, bbolt opened read-only.",
 	Causes:  "A server that treats every lock as exclusive, or every lock as shared.",
 	Advice:  askVendor,
@@ -41,34 +41,34 @@ var exclusionProbes = []probe{{
 		b.TryLock(read, whole).GrantedDespite(a, "two readers could not share a lock")
 		b.Unlock(whole)
 		b.TryLock(write, whole).Refused("a writer got in beside a reader")
-		a.Unlock(whole)
-		b.TryLock(write, whole).GrantedSoon(notReleased)
+		unlockFrees(a, b)
 		a.TryLock(read, whole).Refused("a reader got in beside a writer")
 		b.Unlock(whole)
 		a.TryLock(read, whole).GrantedSoon(notReleased)
+
+		a, b = s.OpenOnBoth()
+		a.Close()
+		a = s.A().Open(a.Name, call.ReadOnly)
+		a.Hold(read, whole)
+		b.TryLock(write, whole).Refused("a writer got in beside a reader with a read-only descriptor")
+		unlockFrees(a, b)
 	},
 }, {
 	Name: "blocks", APIs: allAPIs, Level: core,
 	Claim:   "a waiter is not granted early, and is granted after the release",
-	Calls:   "A locks and B makes a blocking call, which must still be waiting a moment later. A unlocks, B wakes, and A is refused. Records the wake-up delay.",
+	Calls:   "A locks and B makes a blocking call, which must still be waiting a moment later. A unlocks, B wakes, and A is refused. The same with a reader as the holder, and then as the waiter. Records the wake-up delay.",
 	Matters: "flock(1), etcd, and IBM MQ standbys that wait in the kernel.",
 	Causes:  "A lock manager that loses its waiters. A delay of about 30 s means that the server's callback does not reach the client, as through a firewall or NAT.",
 	Advice:  "Let the server reach lockd and the NFSv4 callback port on the clients; otherwise send the transcript to the vendor.",
 	Run: func(s *scene.Scene) {
-		a, b := s.OpenOnBoth()
-		a.Hold(write, whole)
-		waiter := b.WaitLock(write, whole)
-		waiter.StillWaits("a waiter was granted the lock while the holder still had it")
-		released := time.Now()
-		a.Unlock(whole)
-		waiter.Granted()
-		s.Measure(results.WakeDelay, int64(time.Since(released)))
-		a.TryLock(write, whole).Refused("the waiter was woken without holding the lock")
-		b.Unlock(whole)
-		a.TryLock(write, whole).GrantedSoon(notReleased)
+		blocks(s, write, write)
+		if lightestLock(s) == read {
+			blocks(s, read, write)
+			blocks(s, write, read)
+		}
 	},
 }, {
-	Name: "contention", APIs: allAPIs, Level: core, Cast: scene.AllHosts,
+	Name: "contention", APIs: allAPIs, Level: core, Placement: scene.AllHosts,
 	Claim:   "many processes on all hosts increment a synced counter under the lock: no update is lost, and never are two inside",
 	Calls:   "Three processes on each host lock, read, write, fsync and unlock, four times each. Two of them block, and the rest poll.",
 	Matters: "Everything that takes a lock often: SQLite, job queues, mail spools.",
@@ -77,47 +77,66 @@ var exclusionProbes = []probe{{
 	Run:     contention,
 }}
 
+func blocks(s *scene.Scene, held, wanted call.LockType) {
+	a, b := s.OpenOnBoth()
+	a.Hold(held, whole)
+	waiter := b.WaitLock(wanted, whole)
+	waiter.StillWaits("a waiter was granted the lock while the holder still had it")
+	released := time.Now()
+	a.Unlock(whole)
+	waiter.Granted()
+	s.Measure(results.WakeDelay, int64(time.Since(released)))
+	a.TryLock(write, whole).Refused("the waiter was woken without holding the lock")
+	unlockFrees(b, a)
+}
+
 func excludes(s *scene.Scene, otherwise string) {
 	a, b := s.OpenOnBoth()
 	a.Hold(write, whole)
 	b.TryLock(write, whole).Refused(otherwise)
-	a.Unlock(whole)
-	b.TryLock(write, whole).GrantedSoon(notReleased)
+	unlockFrees(a, b)
 
 	master := s.A().Create("alone", 0)
 	master.Hold(write, whole)
 	for range 3 {
-		refusedAndGone(s.B(), master.Name, otherwise)
+		tryAndClose(s.B(), master.Name, otherwise)
 	}
 	master.Unlock(whole)
 	s.B().Open(master.Name, 0).TryLock(write, whole).GrantedSoon(notReleased)
+
+	// etcd, Lucene and a shell's 9>file open the lock file only for writing.
+	a = s.A().Create("write-only", call.WriteOnly)
+	b = s.B().Open(a.Name, call.WriteOnly)
+	a.Hold(write, whole)
+	b.TryLock(write, whole).Refused(otherwise)
+	unlockFrees(a, b)
 }
 
-// refusedAndGone opens a lock file, is refused and closes it.
-func refusedAndGone(p *scene.Process, name, otherwise string) {
+// tryAndClose opens a lock file, expects to be refused the lock, and closes it, as a standby does.
+func tryAndClose(p *scene.Process, name, otherwise string) {
 	tried, closed := p.Visit(name, func(file *scene.File) call.Request { return file.LockRequest(call.Try, write, whole) })
 	tried.Conflicts(otherwise)
 	closed.OK()
 }
 
-// counter is the coordinator's own account of the contended file. A process is inside from the news
-// of its grant until its unlock is sent, which lies within the time that it really holds the lock.
+// counter is the coordinator's record of the contended file. A process counts as inside from the reply that grants
+// its lock until its unlock is sent. It really holds the lock for all of that time.
 type counter struct {
-	scene   *scene.Scene
-	crowd   int
-	inside  atomic.Int32
-	updates atomic.Int64
+	scene     *scene.Scene
+	processes int
+	inside    atomic.Int32
+	updates   atomic.Int64
 }
 
 func (c *counter) value() []byte { return fmt.Appendf(nil, "%08d", c.updates.Load()) }
 
 func contention(s *scene.Scene) {
 	const perHost, turns = 3, 4
-	c := &counter{scene: s, crowd: perHost * len(s.Hosts)}
+	c := &counter{scene: s, processes: perHost * len(s.Hosts)}
 	a, b := s.OpenOnBoth()
 	a.UnderLock(a.Writing(c.value(), 0), a.Request(call.Fsync))
 
-	files := make([]*scene.File, c.crowd)
+	files := make([]*scene.File, c.processes)
 	files[0], files[1] = a, b
 	var opens, increments []func()
 	for i := range files {
@@ -126,7 +145,7 @@ func contention(s *scene.Scene) {
 		}
 		increments = append(increments, func() {
 			for range turns {
-				// Blocked NFSv4.0 waiters poll ever more slowly, so a crowd of them would take minutes.
+				// Only two processes block: NFSv4.0 waiters poll with a back-off of up to 30 s (nfs4_retry_setlk_simple).
 				c.increment(files[i], i < 2)
 			}
 		})
@@ -139,7 +158,7 @@ func contention(s *scene.Scene) {
 
 func (c *counter) increment(file *scene.File, blocking bool) {
 	granted := c.acquire(file, blocking)
-	granted.Expect(c.inside.Add(1) == 1, "it to be refused or to wait", "two processes held the lock at once")
+	granted.Expect(c.inside.Add(1) == 1, results.ExpectedRefusalOrWait, "two processes held the lock at once")
 	old := c.value()
 	c.updates.Add(1)
 	calls := file.Process.Must(file.Reading(0, len(old)), file.Writing(c.value(), 0), file.Request(call.Fsync))
@@ -155,14 +174,14 @@ func (c *counter) acquire(file *scene.File, blocking bool) scene.Call {
 		waiter := file.WaitLock(write, whole)
 		for seen := int64(-1); seen != c.updates.Load(); {
 			seen = c.updates.Load()
-			waiter.Returns(s.Limits.Patience)
+			waiter.Returns(s.Limits.Release)
 		}
-		return waiter.Finish(0, "a waiter was not woken within "+plain.Duration(s.Limits.Patience)+" of the last release").OK()
+		return waiter.Finish(0, "a waiter was not woken within "+ui.Duration(s.Limits.Release)+" of the last release").OK()
 	}
 	var last scene.Call
 	try := func() scene.Call {
-		// The pause grows with the crowd, so that the calls grow no faster than the hosts.
-		s.Sleep(time.Duration(c.crowd) * min(3*last.Took+time.Millisecond/2, 50*time.Millisecond))
+		// The pause grows with the number of processes, to limit the load on the server.
+		s.Sleep(time.Duration(c.processes) * min(3*last.Took+time.Millisecond/2, 50*time.Millisecond))
 		last = file.TryLock(write, whole).Make()
 		return last
 	}

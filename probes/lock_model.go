@@ -3,13 +3,12 @@ package probes
 import (
 	"fmt"
 
-	"locktrial/internal/call"
-	"locktrial/internal/lockmodel"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
 )
 
 var modelProbes = []probe{{
-	Name: "model", APIs: recordAPIs, Level: standard, Cast: scene.AllHosts,
+	Name: "model", APIs: recordAPIs, Level: standard, Placement: scene.AllHosts,
 	Claim: "a random sequence of range locks from all hosts agrees with a model of POSIX locks",
 	Calls: "Processes on all hosts lock and unlock parts of eight bytes, 60 times each, in an order that --seed fixes. " +
 		"A disagreement is shrunk until no one or two calls can be left out.",
@@ -26,37 +25,37 @@ func model(s *scene.Scene) {
 	for n := 2; n < max(len(s.Hosts), 3); n++ {
 		owners = append(owners, s.NewProcess(n%len(s.Hosts)))
 	}
-	ops := lockmodel.Sequence(s.Seed, len(owners), turnsEach)
+	ops := randomSequence(s.Seed, len(owners), turnsEach)
 	found, seen := replay(s, owners, ops, false)
 	if found < 0 {
 		control.CheckFree()
-		s.Note(fmt.Sprintf("%d calls agreed with the model (--seed %d)", len(ops), s.Seed))
+		s.Summarise(fmt.Sprintf("%d calls agreed with the model (--seed %d)", len(ops), s.Seed))
 		return
 	}
-	shortest := lockmodel.Shrink(ops[:found+1], func(shorter []lockmodel.Op) int {
+	shortest := shrink(ops[:found+1], func(shorter []modelOp) int {
 		at, _ := replay(s, owners, shorter, false)
 		return at
 	})
 	replay(s, owners, shortest, true)
-	// The short sequence may have been a release that lagged. The whole one gets the same patience.
+	// The short sequence did not fail again, so a release may only have been slow. Retry the whole one.
 	replay(s, owners, ops, true)
 	once := fmt.Sprintf("call %d disagreed with the model, but did not do so again (--seed %d)", found+1, s.Seed)
-	// A lagging release can explain a refusal, and never a grant.
-	s.Forget()
+	// A slow release can explain a wrong refusal, but never a wrong grant.
+	s.ClearTranscript()
 	seen.Again().Expect(seen.Refused(), "EAGAIN or EACCES", once)
 	s.Inconclusive(once)
 }
 
 // replay plays operations on a fresh file, and returns the first that disagrees with the model, and its
 // index, or -1. In the final replay a disagreement fails the probe.
-func replay(s *scene.Scene, owners []*scene.Process, ops []lockmodel.Op, final bool) (found int, made scene.Call) {
+func replay(s *scene.Scene, owners []*scene.Process, ops []modelOp, final bool) (found int, made scene.Call) {
 	files := map[int]*scene.File{0: owners[0].Create(s.FreshName("lock"), 0)}
 	for _, op := range ops {
 		if files[op.Owner] == nil {
 			files[op.Owner] = owners[op.Owner].Open(files[0].Name, 0)
 		}
 	}
-	s.Forget()
+	s.ClearTranscript()
 	found, made = disagreement(s, files, turnsOf(ops), final)
 	for _, file := range files {
 		file.Close()
@@ -66,13 +65,13 @@ func replay(s *scene.Scene, owners []*scene.Process, ops []lockmodel.Op, final b
 
 // turn is an operation, its index, and whether the model grants it.
 type turn struct {
-	lockmodel.Op
+	modelOp
 	index   int
 	granted bool
 }
 
-func turnsOf(ops []lockmodel.Op) (turns []turn) {
-	expected := lockmodel.Model{}
+func turnsOf(ops []modelOp) (turns []turn) {
+	expected := lockModel{}
 	for i, op := range ops {
 		// If a host unlocks a file that it has never locked, and has not yet heard of another's lock on it,
 		// dlm_controld answers out of turn. Any pending lock call may get that ENOENT, an application's too.

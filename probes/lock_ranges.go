@@ -1,7 +1,7 @@
 package probes
 
 import (
-	"locktrial/internal/call"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
 )
 
@@ -62,8 +62,7 @@ var rangeProbes = []probe{{
 		for _, side := range []call.Range{span(9, 1), span(20, 1)} {
 			b.TryLock(write, side).Refused("unlocking the middle of a range freed more than the middle")
 		}
-		a.Unlock(whole)
-		b.TryLock(write, whole).GrantedSoon(notReleased)
+		unlockFrees(a, b)
 	},
 }, {
 	Name: "merge", APIs: recordAPIs, Level: standard,
@@ -85,16 +84,16 @@ var rangeProbes = []probe{{
 }, {
 	Name: "query", APIs: rangeAPIs, Level: standard,
 	Claim:   "a query reports another host's write lock, with its type and range, and says free when it is free",
-	Calls:   "B calls F_GETLK, or F_TEST as libc does, before, while and after A holds 10+10. The pid is never looked at.",
+	Calls:   "B calls F_GETLK, or F_TEST as libc does, before, while and after A holds 10+10. F_GETLK asks for each type of lock. The pid is never looked at.",
 	Matters: "Status commands, SQLite's check for a writer, and scripts that ask whether a master is running.",
 	Causes:  "SMB has no query: its client tries the lock, and reports the caller's own range and pid, which libc's F_TEST reads as free.",
 	Advice:  "Have programs try the lock instead of asking about it.",
 	Run:     query,
 }, {
 	Name: "query-shared", APIs: recordAPIs, Level: standard,
-	Claim:   "a query reports another host's read lock",
-	Calls:   "A holds a read lock, and B asks with F_GETLK whether it could write.",
-	Matters: "SQLite's WAL mode, which asks whether any other process has the database open.",
+	Claim:   "a query reports another host's read lock, and not the caller's own",
+	Calls:   "A holds a read lock, and B asks with F_GETLK whether it could write. It asks again with a read lock of its own there, and last on a file that it alone has locked.",
+	Matters: "QEMU, which takes only read locks and finds other users of an image with this query: for it a wrong answer means two writers. Also SQLite's WAL mode.",
 	Causes:  "Some Linux NFSv3 servers test for a read lock whatever was asked, and so miss other readers.",
 	Advice:  "Use NFSv4, or have programs try the lock instead of asking about it.",
 	Run: func(s *scene.Scene) {
@@ -103,8 +102,17 @@ var rangeProbes = []probe{{
 		overlaps(b, span(10, 10))
 		answer := b.Query(whole).OK()
 		answer.Expect(answer.Conflict.Type == read, string(read), "a query did not report another host's read lock")
+		b.TryLock(read, span(10, 10)).GrantedDespite(a, "two readers could not share a lock")
+		answer = b.Query(span(10, 10)).OK()
+		answer.Expect(answer.Conflict.Type == read, string(read), "a query did not report another host's read lock beside the caller's own")
 		a.Unlock(whole)
+		b.Unlock(whole)
 		queryFindsFree(s, b)
+
+		alone := s.B().Create("alone", 0)
+		alone.Hold(read, span(10, 10))
+		answer = alone.Query(span(10, 10)).OK()
+		answer.Expect(answer.Conflict.Type == "", "F_UNLCK", "a query reported the caller's own read lock")
 	},
 }}
 
@@ -138,7 +146,7 @@ func clearOf(holder, file *scene.File, ranges ...call.Range) {
 func query(s *scene.Scene) {
 	const missed = "a query did not report another host's lock as it is"
 	a, b := s.OpenOnBoth()
-	// libc takes a holder with the caller's pid for the caller, which would fail by mere chance.
+	// libc's F_TEST ignores a holder with the caller's pid, and pids on two hosts can be equal by chance.
 	if b.Process.PID() == a.Process.PID() {
 		b = s.NewProcess(1).Open(a.Name, 0)
 	}
@@ -148,7 +156,9 @@ func query(s *scene.Scene) {
 	if answer := b.Query(whole); s.API == call.Lockf {
 		answer.Expect(!answer.Granted(), "EAGAIN or EACCES", missed)
 	} else {
-		answer.OK().Expect(answer.Conflict == held, "F_WRLCK 10+10", missed)
+		for _, answer := range []scene.Call{answer, b.Do(b.LockRequest(call.Query, read, whole))} {
+			answer.OK().Expect(answer.Conflict == held, "F_WRLCK 10+10", missed)
+		}
 	}
 	a.Unlock(held.Range)
 	queryFindsFree(s, b)

@@ -5,22 +5,23 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"locktrial/internal/plain"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
 var releaseProbes = []probe{{
 	Name: "released-on-close", APIs: allAPIs, Level: core,
 	Claim:   "closing the file frees the lock, also after writes",
-	Calls:   "A locks and closes, and B locks. Then again with unsynced writes before the close. Records the delay.",
+	Calls:   "A locks and closes, and B locks. Then again with unsynced writes before the close, and with a read lock. Records the delay.",
 	Matters: "Most programs never unlock: they close the file, or exit.",
 	Causes:  "A client that puts off the close, or a FUSE filesystem that ignores the lock owner when a file is flushed.",
 	Advice:  "A standby would wait for ever after a clean stop. " + askVendor,
 	Run: func(s *scene.Scene) {
-		for _, data := range []string{"", "unsynced"} {
+		closing := func(held call.LockType, data string) {
 			a, b := s.OpenOnBoth()
-			a.Hold(write, whole)
+			a.Hold(held, whole)
 			if data != "" {
 				a.Do(a.Writing([]byte(data), 0)).OK()
 			}
@@ -28,21 +29,31 @@ var releaseProbes = []probe{{
 			a.Close()
 			s.Measure(results.ReleaseDelay, int64(b.TryLock(write, whole).GrantedSoon("closing the file did not free its lock")))
 		}
+		for _, held := range lockTypes(s) {
+			closing(held, "")
+		}
+		closing(write, "unsynced")
 	},
 }, {
 	Name: "released-on-kill", APIs: allAPIs, Level: core,
 	Claim:   "killing the holder frees the lock",
-	Calls:   "A locks and gets SIGKILL, and B locks. Records the delay.",
+	Calls:   "A takes a write lock on one file and a read lock on another, and gets SIGKILL. B locks both. Records the delay.",
 	Matters: "Every standby, after its master has crashed or run out of memory.",
 	Causes:  "Locks that are kept by a daemon or a server which does not learn of the process's death.",
 	Advice:  "A standby would wait for ever after a crash. " + askVendor,
 	Run: func(s *scene.Scene) {
-		a, b := s.OpenOnBoth()
-		a.Hold(write, whole)
-		b.TryLock(write, whole).Refused(bothHeld)
+		var contenders []*scene.File
+		for _, held := range lockTypes(s) {
+			a, b := s.OpenOnBoth()
+			a.Hold(held, whole)
+			b.TryLock(write, whole).Refused(bothHeld)
+			contenders = append(contenders, b)
+		}
 		killed := time.Now()
 		s.A().Signal(unix.SIGKILL)
-		b.TryLock(write, whole).GrantedSoon("the holder's death did not free its lock")
+		for _, b := range contenders {
+			b.TryLock(write, whole).GrantedSoon("the holder's death did not free its lock")
+		}
 		s.Measure(results.ReleaseDelay, int64(time.Since(killed)))
 	},
 }, {
@@ -67,8 +78,7 @@ var releaseProbes = []probe{{
 		s.A().Signal(unix.SIGSTOP)
 		refusedThroughout(s, b, s.Seconds(1), "a stopped holder lost its lock")
 		s.A().Signal(unix.SIGCONT)
-		a.Unlock(whole)
-		b.TryLock(write, whole).GrantedSoon(notReleased)
+		unlockFrees(a, b)
 	},
 }, {
 	Name: "held-past-lease", APIs: familyAPIs, Level: core, Thorough: true, Idle: true,
@@ -86,9 +96,8 @@ var releaseProbes = []probe{{
 		a.Hold(write, whole)
 		refusedThroughout(s, b, length, "an idle holder lost its lock")
 		a.WriteSynced([]byte("still here"), 0)
-		a.Unlock(whole)
-		b.TryLock(write, whole).GrantedSoon(notReleased)
-		s.Note("the lock was kept for " + plain.Duration(length))
+		unlockFrees(a, b)
+		s.Summarise("the lock was kept for " + ui.Duration(length))
 	},
 }}
 
@@ -106,7 +115,7 @@ func abandonedWait(s *scene.Scene) {
 	a, b := abandon()
 	attempt := b.TryLock(write, whole)
 	if !s.Poll(s.Seconds(1), func() bool { return attempt.Make().Granted() }) {
-		// If a later abandoned wait clears first, on a file that B has closed, this one does not just lag.
+		// Control: if a second abandoned wait clears first, on a file that B has closed, the first is stuck.
 		laterA, laterB := abandon()
 		laterB.Close()
 		laterA.TryLock(write, whole).GrantedSoon(stuck)
@@ -124,4 +133,11 @@ func refusedThroughout(s *scene.Scene, file *scene.File, length time.Duration, o
 			return
 		}
 	}
+}
+
+// unlockFrees has the holder unlock, and the contender take the lock. It is the control of a probe:
+// it shows that an earlier refusal came from the holder's lock, and not from some other fault.
+func unlockFrees(holder, contender *scene.File) {
+	holder.Unlock(whole)
+	contender.TryLock(write, whole).GrantedSoon(notReleased)
 }

@@ -5,9 +5,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"locktrial/internal/call"
-	"locktrial/internal/plain"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -30,7 +30,7 @@ var lockTraits = []probe{{
 		delay := time.Since(released)
 		s.Measure(results.WakeDelay, int64(delay))
 		if delay > s.Seconds(1) {
-			s.Fail("the waiter woke " + plain.Duration(delay) + " after the release")
+			s.Fail("the waiter woke " + ui.Duration(delay) + " after the release")
 		}
 	},
 }, {
@@ -71,8 +71,7 @@ var lockTraits = []probe{{
 		b.CheckFree()
 		a.Hold(write, whole)
 		b.TryLock(write, whole).Refused("the two kinds of lock do not see one another")
-		a.Unlock(whole)
-		b.TryLock(write, whole).GrantedSoon(notReleased)
+		unlockFrees(a, b)
 	},
 }, {
 	Name: "read-only-fd", APIs: onlyFlock, Level: trait,
@@ -108,11 +107,10 @@ func excludesThrough(a, b *scene.File, notOffered, notExclusive string) {
 		a.Hold(write, whole)
 	}
 	b.TryLock(write, whole).Refused(notExclusive)
-	a.Unlock(whole)
-	b.TryLock(write, whole).GrantedSoon(notReleased)
+	unlockFrees(a, b)
 }
 
-// deadlock is for fcntl only: on GFS2 a cycle of flock waiters could not even be killed.
+// deadlock is for fcntl only: GFS2's flock waits ignore SIGKILL (gfs2_glock_wait in fs/gfs2/glock.c).
 func deadlock(s *scene.Scene) {
 	a, b := s.OpenOnBoth()
 	a.Hold(write, span(0, 1))
@@ -122,12 +120,12 @@ func deadlock(s *scene.Scene) {
 	second := b.WaitLock(write, span(0, 1))
 	// A killed waiter can stay until it is granted, as on the DLM of Linux 6.12, so the cycle is
 	// opened however the scene ends.
-	defer a.LetGo(span(0, 1))
-	defer b.LetGo(span(1, 1))
+	defer a.UnlockQuietly(span(0, 1))
+	defer b.UnlockQuietly(span(1, 1))
 	limit := s.Stretch(s.Seconds(2))
 	if !s.Poll(limit, func() bool { return first.Returns(0) || second.Returns(0) }) {
 		second.Show()
-		s.Fail("both waiters were still blocked after " + plain.Duration(limit))
+		s.Fail("both waiters were still blocked after " + ui.Duration(limit))
 	}
 	if first.Returns(0) {
 		second = first

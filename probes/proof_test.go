@@ -8,8 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"locktrial/internal/call"
-	"locktrial/internal/lockmodel"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
 	"locktrial/probes"
 	"locktrial/results"
@@ -25,11 +24,12 @@ type proof struct {
 var proofs = map[string][]proof{
 	"exclusive": {
 		{locksStayLocal, "both hosts held"}, {keepsCachedLock, "both hosts held"}, {anyCloseFreesAll, "both hosts held"},
+		{when(through(call.WriteOnly, locking), pretend), "both hosts held"},
 		{noLockManager, "locking is broken"}, {conflictIsEIO, "locking is broken"},
 		{refusesEverybody, "a free lock was not granted"}, {neverUnlocks, "a free lock was not granted"},
 	},
 	"exclusive-same-host": {{grantsEverything, "two processes on one host"}},
-	"shared":              {{allLocksExclusive, "could not share"}, {allLocksShared, "a writer got in"}},
+	"shared":              {{allLocksExclusive, "could not share"}, {allLocksShared, "a writer got in"}, {when(through(call.ReadOnly, locking), pretend), "read-only descriptor"}},
 	"blocks":              {{wakesEarly, "while the holder still had it"}, {neverWakes, "was not woken"}, {waitsDoNotBlock, "refused instead of waiting"}},
 	"contention":          {{racy, "two processes held the lock at once"}, {caches(call.Read, 1), "was lost"}, {neverWakes, "was not woken"}},
 	"released-on-close":   {{when(op(call.Close), pretend), "closing the file did not free"}},
@@ -37,7 +37,7 @@ var proofs = map[string][]proof{
 	"abandoned-wait":      {{outlivesItsProcess, "after a waiter was killed"}},
 	"held-while-stopped":  {{mustBeRenewed, "a stopped holder lost"}},
 	"held-past-lease":     {{expires, "an idle holder lost"}, {when(op(call.Fsync), failWith(syscall.EIO)), "EIO"}},
-	"coherent":            {{caches(call.Read, 1), "stale data"}, {caches(call.Read, 6), "stale data"}},
+	"coherent":            {{caches(call.Read, 1), "stale data"}, {caches(call.Read, 6), "stale data"}, {keepsCachedSize, "had grown"}},
 	"coherent-unsynced":   {{writesBackOnlyAtSync, "stale data"}},
 	"coherent-append":     {{appendsAtCachedSize, "overwrote one another"}},
 	"coherent-mmap":       {{caches(call.Load, 1), "stale data"}},
@@ -49,30 +49,40 @@ var proofs = map[string][]proof{
 	"split":               {{unlockMustMatch, "did not free it"}, {unlockFreesAll, "more than the middle"}},
 	"merge":               {{unlockMustMatch, "did not clear adjacent locks"}},
 	"query":               {{when(action(call.Query), pretend), "did not report another host's lock"}},
-	"query-shared":        {{queryAsksToRead, "read lock"}},
+	"query-shared":        {{queryAsksToRead, "read lock"}, {queryStopsAtOwnLock, "beside the caller's own"}, {queryReportsOwnLock, "the caller's own read lock"}},
 	"relock":              {{conflictsWithItself, "refused its own lock"}},
 	"upgrade":             {{conflictsWithItself, "could not upgrade"}, {conversionIsIgnored, "beside an upgraded lock"}, {conversionLetsGo, "gave up the read lock"}},
 	"downgrade":           {{conflictsWithItself, "could not downgrade"}, {conversionIsIgnored, "still refused readers"}},
 	"sqlite-ladder":       {{conflictsWithItself, "could not take the EXCLUSIVE lock"}, {unlockMustMatch, "a reader could not start"}, {ignoresRanges, "a reader could not start"}},
 	"model":               {{unlockMustMatch, "departed from POSIX after 3 calls"}, {oneByteTooLong, "departed from POSIX after 2 calls"}, {grantsOneConflict, "did not do so again"}},
-	"any-close-releases":  {{ownedByOpenFile, "left the lock in place"}},
-	"follows-open-file":   {{ownedByProcess, "two opens in one process"}, {closeFreesHost, "closing another descriptor"}},
+	"any-close-releases":  {{ownedByOpenFile, "left the lock in place"}, {when(through(call.ReadOnly, op(call.Close)), pretend), "(O_RDONLY) left"}, {when(through(call.WriteOnly, op(call.Close)), pretend), "(O_WRONLY) left"}},
+	"follows-open-file":   {{ownedByProcess, "two opens in one process"}, {closeFreesHost, "closing another descriptor"}, {readersCloseFreesAll, "closing another descriptor"}},
 	"last-reader":         {{closeFreesHost, "while a reader remained"}},
-	"only-owner-releases": {{closeFreesHost, "by closing the file"}, {strangersUnlockFrees, "by unlocking"}},
+	"only-owner-releases": {{closeFreesHost, "by closing the file"}, {strangersUnlockFrees, "by unlocking"}, {readersCloseFreesAll, "only opened and closed"}},
 	"survives-rename":     {{renameDropsLocks, "a rename let a second host"}, {when(op(call.Rename), failWith(syscall.EACCES)), "EACCES"}},
 	"advisory":            {{when(op(call.Read), failWith(syscall.EACCES)), "mandatory"}},
 	"deadlock-detected":   {{neverWakes, "still blocked"}},
 	"directory":           {{locksStayLocal, "both hosts locked"}},
 
-	"fs.exclusive-create": {{when(op(call.Open), hideError), "both created"}, {when(op(call.Mkdir), hideError), "both created"}},
-	"fs.close-to-open":    {{caches(call.Read, 1), "stale data"}},
-	"fs.atomic-rename":    {{renameUnlinksFirst, "was missing"}, {readsAreTorn, "part of a version"}, {renameOverOpenFails, "cannot be replaced"}, {when(op(call.Read), failWith(syscall.ESTALE)), "did not show"}},
+	"fs.exclusive-create":    {{when(op(call.Open), hideError), "both created"}, {when(op(call.Mkdir), hideError), "both created"}, {when(op(call.Link), hideError), "both created"}},
+	"fs.close-to-open":       {{caches(call.Read, 1), "stale data"}},
+	"fs.close-to-open-rapid": {{caches(call.Read, 1), "stale data"}},
+	"fs.hard-link":           {{when(op(call.Link), failWith(syscall.EPERM)), "EPERM"}, {when(op(call.Read), pretend), "did not lead to its data"}},
+	"fs.private-directory":   {{misreports(func(a *call.Attributes) { a.Mode = 0o755 }), "has mode 755"}},
+	"fs.chmod":               {{when(op(call.Chmod), failWith(syscall.EPERM)), "could not change its mode"}},
+	"fs.responsive":          {{when(op(call.Fsync), failWith(syscall.EIO)), "EIO"}}, // package runner tests the stalls
+	"fs.prompt-list":         {{caches(call.List, 1), "a new file did not show"}},
+	"coherent-create":        {{caches(call.Stat, 1), "did not see a file"}},
+	"fs.atomic-rename":       {{renameUnlinksFirst, "was missing"}, {readsAreTorn, "part of a version"}, {renameOverOpenFails, "cannot be replaced"}, {when(op(call.Read), failWith(syscall.ESTALE)), "did not show"}},
 	"fs.shared-ownership": {
 		{when(onB(op(call.Open)), failWith(syscall.EACCES)), "could not be opened"}, {when(op(call.SetTimes), failWith(syscall.EPERM)), "could not set the times"},
 		{when(locking, failWith(syscall.EACCES)), "could not be locked"},
 	},
-	"fs.directory-sync":       {{when(op(call.Fsync), failWith(syscall.EINVAL)), "EINVAL"}},
+	"fs.directory-sync":       {{when(op(call.Fsync), failWith(syscall.EINVAL)), "EINVAL"}, {when(op(call.Fdatasync), failWith(syscall.EINVAL)), "fdatasync"}},
 	"fs.direct-aio":           {{when(op(call.WriteAIO), failWith(syscall.EINVAL)), "EINVAL"}, {when(op(call.WriteAIO), pretend), "did not read"}},
+	"fs.direct-sectors":       {{when(op(call.WriteAIO), failWith(syscall.EINVAL)), "EINVAL"}},
+	"fs.rename-while-open":    {{directoriesStay, "EACCES"}},
+	"fs.stable-creation-time": {{timesDrift, "mtime of an idle locked file changed"}},
 	"fs.stable-times":         {{timesDrift, "mtime of an idle locked file changed"}},
 	"fs.prompt-mtime":         {{caches(call.Stat, 1), "a write did not show"}},
 	"fs.prompt-create":        {{caches(call.Stat, 1), "a new file did not show"}},
@@ -90,19 +100,21 @@ func behaviourOf(entry probes.Entry) string {
 }
 
 func played() []probes.Entry {
-	return slices.DeleteFunc(probes.All(), func(entry probes.Entry) bool { return entry.Kind != probes.Lock && entry.Kind != probes.Filesystem })
+	return slices.DeleteFunc(probes.All(), func(entry probes.Entry) bool {
+		return entry.Kind != probes.Lock && entry.Kind != probes.Filesystem || entry.Race
+	})
 }
 
 // brisk limits make a defect show soon. They are for runs that must not pass anyway.
-var brisk = scene.Limits{Call: time.Minute, Patience: 150 * time.Millisecond, Second: 20 * time.Millisecond}
+var brisk = scene.Limits{Call: time.Minute, Release: 150 * time.Millisecond, Second: 20 * time.Millisecond}
 
 // ample limits are for runs that must pass. They shorten a second only as far as the probe's deadlines still leave room for real calls.
 func ample(entry probes.Entry) scene.Limits {
-	limits := scene.Limits{Call: time.Minute, Patience: time.Minute, Second: 5 * time.Millisecond}
+	limits := scene.Limits{Call: time.Minute, Release: time.Minute, Second: 5 * time.Millisecond}
 	switch behaviourOf(entry) {
 	case "wakes-promptly":
 		limits.Second = 100 * time.Millisecond
-	case "deadlock-detected", "fs.prompt-mtime", "fs.prompt-create", "fs.prompt-replace", "fs.stable-times":
+	case "deadlock-detected", "fs.prompt-mtime", "fs.prompt-create", "fs.prompt-replace", "fs.prompt-list", "coherent-create", "fs.stable-times":
 		limits.Second = time.Second
 	}
 	return limits
@@ -117,7 +129,7 @@ func play(t *testing.T, id string, through layer, limits scene.Limits) scene.Res
 	if behaviourOf(entry) == "blocks" {
 		limits.Second = max(limits.Second, time.Second) // on a busy machine, a wrong answer takes time too
 	}
-	setup := (&world{layer: through}).setUp(entry.Script().Cast, limits)
+	setup := (&world{layer: through}).setUp(entry.Script().Placement, limits)
 	if entry.Kind == probes.Benchmark {
 		setup.Length = call.Length{Least: 50 * time.Millisecond, Most: 50 * time.Millisecond}
 	}
@@ -139,8 +151,8 @@ func TestEveryCoreAndStandardProbeHasAProof(t *testing.T) {
 	for _, entry := range probes.All() {
 		behaviour := behaviourOf(entry)
 		used[behaviour] = true
-		proven := len(proofs[behaviour]) > 0 || slices.ContainsFunc(faultProofs, func(p faultProof) bool { return slices.Contains(p.fails, behaviour) })
-		if !proven && (entry.Level == results.Core || entry.Level == results.Standard) {
+		// Packages fault, runner and soak show it for rehearsals, races and soaks.
+		if len(proofs[behaviour]) == 0 && entry.Kind != probes.Fault && entry.Kind != probes.Soak && !entry.Race && (entry.Level == results.Core || entry.Level == results.Standard) {
 			t.Errorf("nothing shows that %s can fail", entry.ID)
 		}
 	}
@@ -188,7 +200,7 @@ func TestNoProbeUnlocksAFileThatItsHostHasNeverLocked(t *testing.T) {
 	// The model's sequence should begin with a lock on one host, and an unlock on the other.
 	seed := uint64(1)
 	for ; ; seed++ {
-		if ops := lockmodel.Sequence(seed, 3, 2); ops[0].Owner == 0 && ops[0].Type != "" && ops[1].Owner == 1 && ops[1].Type == "" {
+		if ops := probes.RandomSequence(seed, 3, 2); ops[0].Owner == 0 && ops[0].Type != "" && ops[1].Owner == 1 && ops[1].Type == "" {
 			break
 		}
 	}
@@ -208,7 +220,7 @@ func TestNoProbeUnlocksAFileThatItsHostHasNeverLocked(t *testing.T) {
 			}
 			return reply
 		}}
-		setup := (&world{layer: watch}).setUp(entry.Script().Cast, ample(entry))
+		setup := (&world{layer: watch}).setUp(entry.Script().Placement, ample(entry))
 		setup.Seed = seed
 		if got := scene.Play(t.Context(), entry.Script(), setup); entry.Level != results.Trait {
 			expect(t, got, results.Pass, "")
@@ -225,18 +237,12 @@ func TestThoroughFindsAStaleFileAmongMany(t *testing.T) {
 	}
 }
 
-func TestCloseToOpenAllowsForTheTickOfAServersClock(t *testing.T) {
-	var written time.Time
-	withinATick := when(func(p *process, r call.Request) bool { return p.host == 0 && r.Op == call.Write },
-		func(p *process, r call.Request) call.Reply {
-			if time.Since(written) < 20*time.Millisecond {
-				return call.Reply{} // as if the reader saw no change
-			}
-			written = time.Now()
-			return p.real(r)
-		})
-	limits := scene.Limits{Call: time.Minute, Patience: time.Minute, Second: time.Second}
-	expect(t, play(t, "fs.close-to-open", withinATick(), limits), results.Pass, "")
+// directoriesStay refuses to rename a directory, as SMB does while a file in it is open.
+var directoriesStay = when(func(_ *process, r call.Request) bool { return r.Op == call.Rename && strings.HasSuffix(r.Path, "dir") }, failWith(syscall.EACCES))
+
+func TestALockSurvivesARenameThatIsRefused(t *testing.T) {
+	entry, _ := probes.Find("ofd.survives-rename")
+	expect(t, play(t, entry.ID, directoriesStay(), ample(entry)), results.Pass, "")
 }
 
 func TestADeadlockIsOpenedBeforeItsWaitersAreKilled(t *testing.T) {
@@ -263,10 +269,13 @@ func TestFaultsOfTheSetUpAreNotHeldAgainstTheStorage(t *testing.T) {
 		id string
 		proof
 	}{
-		"no permission":   {"fcntl.exclusive", proof{when(onB(op(call.Open)), failWith(syscall.EACCES)), "EACCES"}},
-		"a reconnect":     {"ofd.ranges", proof{when(op(call.Open), failWith(syscall.EAGAIN)), "out of reach"}},
-		"no room":         {"flock.coherent", proof{when(op(call.Write), failWith(syscall.ENOSPC)), "ENOSPC"}},
-		"a worker killed": {"fcntl.exclusive", proof{killHolder, "ended"}},
+		"no permission":        {"fcntl.exclusive", proof{when(onB(op(call.Open)), failWith(syscall.EACCES)), "EACCES"}},
+		"a reconnect":          {"ofd.ranges", proof{when(op(call.Open), failWith(syscall.EAGAIN)), "out of reach"}},
+		"no room":              {"flock.coherent", proof{when(op(call.Write), failWith(syscall.ENOSPC)), "ENOSPC"}},
+		"an expired ticket":    {"flock.coherent", proof{when(op(call.Write), failWith(syscall.EKEYEXPIRED)), "Kerberos"}},
+		"no ticket for a lock": {"fs.stable-times", proof{when(locking, failWith(syscall.ENOKEY)), "Kerberos"}},
+		"no ticket for a stat": {"fs.prompt-create", proof{when(op(call.Stat), failWith(syscall.EKEYEXPIRED)), "Kerberos"}},
+		"a worker killed":      {"fcntl.exclusive", proof{killHolder, "ended"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			expect(t, play(t, c.id, c.defect(), brisk), results.Inconclusive, c.says)
@@ -297,7 +306,7 @@ func TestAReleaseMayLag(t *testing.T) {
 	for _, id := range []string{"flock.exclusive", "fcntl.released-on-close", "fcntl.split", "ofd.merge", "fcntl.any-close-releases", "fcntl.query"} {
 		t.Run(id, func(t *testing.T) {
 			t.Parallel()
-			expect(t, play(t, id, lagging(), scene.Limits{Call: time.Minute, Patience: time.Minute, Second: time.Millisecond}), results.Pass, "")
+			expect(t, play(t, id, lagging(), scene.Limits{Call: time.Minute, Release: time.Minute, Second: time.Millisecond}), results.Pass, "")
 		})
 	}
 }
@@ -311,7 +320,7 @@ func TestBenchmarks(t *testing.T) {
 			got := play(t, entry.ID, layer{}, scene.RealLimits(time.Minute))
 			expect(t, got, results.Pass, "")
 			want := 1
-			if entry.Script().Cast == scene.AllHosts {
+			if entry.Script().Placement == scene.AllHosts {
 				want = 2
 			}
 			if len(got.Benchmarks) != want {

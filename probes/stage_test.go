@@ -13,14 +13,14 @@ import (
 	"testing"
 	"time"
 
-	"locktrial/internal/agent"
-	"locktrial/internal/call"
+	"locktrial/internal/host/agent"
+	"locktrial/internal/protocol"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/remote"
+	"locktrial/internal/remote/target"
+	"locktrial/internal/remote/transport"
+	"locktrial/internal/runner/workspace"
 	"locktrial/internal/scene"
-	"locktrial/internal/target"
-	"locktrial/internal/tracing"
-	"locktrial/internal/transport"
-	"locktrial/internal/workspace"
 	"locktrial/results"
 )
 
@@ -44,7 +44,7 @@ func withHosts(m *testing.M) error {
 	}
 	defer os.RemoveAll(dir)
 	ctx := context.Background()
-	hosts, err = remote.ConnectAll(ctx, transport.Reach{Timeout: time.Minute}, []target.Target{{Name: "a", Path: dir}, {Name: "b", Path: dir}}, "")
+	hosts, err = remote.ConnectAll(ctx, transport.Dialer{Timeout: time.Minute}, []target.Target{{Name: "a", Path: dir}, {Name: "b", Path: dir}}, "")
 	if err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func withHosts(m *testing.M) error {
 	if err := workspace.Enter(ctx, hosts); err != nil {
 		return err
 	}
-	if err := errors.Join(workspace.New(time.Now()).Create(ctx, hosts), hosts[0].StartTrace(ctx, tracing.Off), hosts[1].StartTrace(ctx, tracing.Off)); err != nil {
+	if err := errors.Join(workspace.New(time.Now()).Create(ctx, hosts), hosts[0].StartTrace(ctx, protocol.TraceOff), hosts[1].StartTrace(ctx, protocol.TraceOff)); err != nil {
 		return err
 	}
 	if m.Run() != 0 {
@@ -78,9 +78,9 @@ type world struct {
 var scenes atomic.Int32
 
 // setUp returns a scene's setup in which every call goes through the layer.
-func (w *world) setUp(cast scene.Cast, limits scene.Limits) scene.Setup {
+func (w *world) setUp(placement scene.Placement, limits scene.Limits) scene.Setup {
 	a, b := &host{hosts[0], w, 0}, &host{hosts[1], w, 1}
-	if cast == scene.OneHost {
+	if placement == scene.OneHost {
 		b = a
 	}
 	return scene.Setup{Name: fmt.Sprint("scene", scenes.Add(1)), Hosts: []scene.Host{a, b}, Limits: limits, Seed: 1}
@@ -113,9 +113,14 @@ func (h *host) Facts() results.Host {
 	return facts
 }
 
-func (h *host) Hire(ctx context.Context) (scene.Worker, error) {
-	hired, err := h.Host.Hire(ctx)
-	p := &process{Worker: hired, world: h.world, host: h.index, paths: map[call.Handle]string{}}
+// A busy machine's disk must not pass for a stalled mount. The tests of stalls bring their own canary.
+func (h *host) StartCanary() {}
+
+func (h *host) AwaitCanary(context.Context, time.Time) (time.Duration, error) { return 0, nil }
+
+func (h *host) AcquireWorker(ctx context.Context) (scene.Worker, error) {
+	worker, err := h.Host.AcquireWorker(ctx)
+	p := &process{Worker: worker, world: h.world, host: h.index, opens: map[call.Handle]call.Request{}}
 	h.world.mu.Lock()
 	defer h.world.mu.Unlock()
 	h.world.processes = append(h.world.processes, p)
@@ -128,7 +133,7 @@ type process struct {
 	host  int
 
 	mu    sync.Mutex
-	paths map[call.Handle]string
+	opens map[call.Handle]call.Request
 	locks []call.Request // the lock calls that were granted since the last unlock
 }
 
@@ -154,8 +159,11 @@ func (p *process) through(r call.Request) (reply call.Reply) {
 	return reply
 }
 
-// real makes the call in the kernel.
+// real makes the call in the kernel. It leaves out fsync, which on a busy disk takes longer than the proofs' limits.
 func (p *process) real(r call.Request) call.Reply {
+	if r.Op == call.Fsync {
+		return call.Reply{}
+	}
 	outcome := <-p.Worker.Start(r)
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -163,7 +171,7 @@ func (p *process) real(r call.Request) call.Reply {
 	case outcome.Err != nil:
 		outcome.Errno = syscall.ESRCH
 	case r.Op == call.Open:
-		p.paths[r.File] = r.Path
+		p.opens[r.File] = r
 	case takes(r) && outcome.Errno == 0:
 		p.locks = append(p.locks, r)
 	case r.Lock.Action == call.Unlock:
@@ -195,7 +203,7 @@ func (p *process) path(r call.Request) string {
 	if r.Path != "" {
 		return r.Path
 	}
-	return p.paths[r.File]
+	return p.opens[r.File].Path
 }
 
 func (p *process) locked() []call.Request {

@@ -10,27 +10,36 @@ import (
 	"locktrial/results"
 )
 
-// stallingHost's canary reports a stall the first few times that it is asked.
+// stallingHost's canary reports what stall returns for a wait of that length.
 type stallingHost struct {
 	scene.Host
-	stalls int
+	stall func(waited time.Duration) time.Duration
 }
 
-func (h *stallingHost) Answers(context.Context, time.Time) (time.Duration, error) {
-	if h.stalls--; h.stalls >= 0 {
-		return time.Minute, nil
-	}
-	return 0, nil
+func (h stallingHost) AwaitCanary(_ context.Context, since time.Time) (time.Duration, error) {
+	return h.stall(time.Since(since)), nil
 }
 
-func TestAWaitThatMetAStallStartsAgain(t *testing.T) {
+func TestAWaitThatMetAStallIsFollowedByALongerOne(t *testing.T) {
 	entry, _ := probes.Find("fcntl.split")
-	for stalls, want := range []struct {
-		status results.Status
-		says   string
-	}{{results.Fail, "did not free it"}, {results.Fail, "did not free it"}, {results.Fail, "did not free it"}, {results.Inconclusive, "stalled for"}} {
-		setup := (&world{layer: unlockMustMatch()}).setUp(scene.Pairs, brisk)
-		setup.Hosts = []scene.Host{&stallingHost{Host: setup.Hosts[0]}, &stallingHost{setup.Hosts[1], stalls}}
-		expect(t, scene.Play(t.Context(), entry.Script(), setup), want.status, want.says)
+	for name, c := range map[string]struct {
+		stallsUnder time.Duration
+		status      results.Status
+		says        string
+	}{
+		"no stall":                           {0, results.Fail, "did not free it"},
+		"a canary too slow for a short wait": {brisk.Release, results.Fail, "did not free it"},
+		"a stall in the longest wait too":    {time.Hour, results.Inconclusive, "stalled for"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			setup := (&world{layer: unlockMustMatch()}).setUp(scene.Pairs, brisk)
+			setup.Hosts = []scene.Host{setup.Hosts[0], stallingHost{setup.Hosts[1], func(waited time.Duration) time.Duration {
+				if waited < c.stallsUnder {
+					return time.Minute
+				}
+				return 0
+			}}}
+			expect(t, scene.Play(t.Context(), entry.Script(), setup), c.status, c.says)
+		})
 	}
 }

@@ -10,9 +10,11 @@ type Benchmark struct {
 	Summary   string        `json:"summary"`
 	Duration  time.Duration `json:"duration_ns,omitempty"` // how long it measured
 	OpsPerSec float64       `json:"ops_per_sec"`
-	// CPUPerOp is the measuring thread's CPU time for one operation. For the same calls on the same
-	// kernel, it shows how fast the host itself was running.
+	// CPUPerOp is the measuring thread's CPU time for one operation.
 	CPUPerOp time.Duration `json:"cpu_per_op_ns,omitempty"`
+	// CPUWaitShare shows how busy the host was, from 0 to 1: the share of the time in which the
+	// measuring thread waited on a run queue, plus the share that a hypervisor stole from the CPUs.
+	CPUWaitShare float64 `json:"cpu_wait_share,omitempty"`
 	// Latency is the whole operation, and SyncLatency the sync call alone.
 	Latency     Latency `json:"latency,omitzero"`
 	SyncLatency Latency `json:"sync_latency,omitzero"`

@@ -5,10 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"math"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -18,19 +14,34 @@ import (
 // Decode reads a run file from UTF-8 text. It ignores fields that it does not know, as a later
 // release may add some, and refuses whatever could make a run look better than it was.
 func Decode(data []byte) (*Run, error) {
-	if err := recognise(data); err != nil {
+	if err := checkSize(data); err != nil {
 		return nil, err
 	}
-	run, err := unmarshal(data)
-	if _, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		data = plainIntegers(data)
-		run, err = unmarshal(data)
+	// Unmarshal leaves a list alone if its key is missing, and makes it nil for null. So a list that
+	// still has this placeholder's capacity and no items was missing.
+	run := &Run{Hosts: make([]Host, 0, 1), Probes: make([]Probe, 0, 1)}
+	err := json.Unmarshal(data, run)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, explainSyntax(data, syntax)
 	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return nil, fmt.Errorf("line %d: %s cannot be a JSON %s", lineAt(data, wrong.Offset), strings.TrimPrefix(wrong.Field, "Run."), wrong.Value)
+	if date, ok := errors.AsType[*time.ParseError](err); ok {
+		return nil, fmt.Errorf("started is %q: want a time such as 2026-01-31T09:30:00Z", date.Value)
 	}
-	if err != nil {
+	// Unmarshal goes on after a field of the wrong type, so another kind of file is still recognised.
+	wrong, wrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case err != nil && !wrongType:
 		return nil, err
+	case wrongType && wrong.Field == "":
+		return nil, errors.New("not a locktrial run file: it is not a JSON object")
+	case run.Format < 1:
+		return nil, errors.New(`not a locktrial run file: it has no whole "format" number`)
+	case run.Format > Format:
+		return nil, fmt.Errorf("format %d is newer than this locktrial reads (%d): upgrade locktrial", run.Format, Format)
+	case wrongType:
+		return nil, fmt.Errorf("line %d: %s cannot be a JSON %s", lineAt(data, wrong.Offset), wrong.Field, wrong.Value)
+	case len(run.Hosts) == 0 && cap(run.Hosts) == 1, len(run.Probes) == 0 && cap(run.Probes) == 1:
+		return nil, errors.New(`not a locktrial run file: it lacks "hosts" or "probes"`)
 	}
 	if err := run.validate(); err != nil {
 		return nil, err
@@ -38,69 +49,21 @@ func Decode(data []byte) (*Run, error) {
 	return run, nil
 }
 
-func unmarshal(data []byte) (*Run, error) {
-	var file struct {
-		Run
-		Started string `json:"started"`
-	}
-	if err := json.Unmarshal(data, &file); err != nil || file.Started == "" {
-		return &file.Run, err
-	}
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700"} {
-		if started, err := time.Parse(layout, strings.Replace(file.Started, " ", "T", 1)); err == nil {
-			file.Run.Started = started
-			return &file.Run, nil
-		}
-	}
-	return nil, fmt.Errorf("started is %q: want a time such as 2026-01-31T09:30:00Z", file.Started)
-}
-
-// plainIntegers respells 1.0 and 9e+10, which tools that hold every number as a float write.
-func plainIntegers(data []byte) []byte {
-	stringOrNumber := regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*`)
-	return stringOrNumber.ReplaceAllFunc(data, func(token []byte) []byte {
-		value, err := strconv.ParseFloat(string(token), 64)
-		if err != nil || value != math.Trunc(value) || math.Abs(value) >= 1<<64 || !bytes.ContainsAny(token, ".eE") {
-			return token
-		}
-		return strconv.AppendFloat(nil, value, 'f', 0, 64)
-	})
-}
-
-// recognise checks the outline first, so that another kind of file is not blamed for one field.
-func recognise(data []byte) error {
-	start := bytes.TrimSpace(data)
-	if len(start) == 0 {
+// explainSyntax names the usual causes of invalid JSON. The error has only its text to tell them apart.
+func explainSyntax(data []byte, err *json.SyntaxError) error {
+	switch text := bytes.TrimSpace(data); {
+	case len(text) == 0:
 		return errors.New("the file is empty")
-	}
-	if start[0] != '{' {
+	case bytes.IndexByte(text, 0) >= 0:
+		return errors.New("not UTF-8 text, or UTF-16 text with a byte order mark")
+	case text[0] != '{':
 		return errors.New("not a locktrial run file: it is not a JSON object")
-	}
-	var outline struct{ Format, Hosts, Probes json.RawMessage }
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	err := decoder.Decode(&outline)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d: not valid JSON: %w", lineAt(data, syntax.Offset), err)
-	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
+	case strings.Contains(err.Error(), "after top-level value"):
+		return fmt.Errorf("line %d: more text follows the run: a file holds one run", lineAt(data, err.Offset))
+	case err.Offset >= int64(len(data)) && !bytes.HasSuffix(text, []byte("}")), strings.Contains(err.Error(), "unexpected end"):
 		return errors.New("the file is truncated: it ends in the middle of the JSON")
 	}
-	if err != nil {
-		return err
-	}
-	var format float64
-	switch {
-	case json.Unmarshal(outline.Format, &format) != nil || format < 1:
-		return errors.New(`not a locktrial run file: it has no "format" number`)
-	case format > Format:
-		return fmt.Errorf("format %g is newer than this locktrial reads (%d): upgrade locktrial", format, Format)
-	case outline.Hosts == nil || outline.Probes == nil:
-		return errors.New(`not a locktrial run file: it lacks "hosts" or "probes"`)
-	}
-	if rest := bytes.TrimSpace(data[decoder.InputOffset():]); len(rest) > 0 {
-		return fmt.Errorf("line %d: more text follows the run: a file holds one run", lineAt(data, decoder.InputOffset()))
-	}
-	return nil
+	return fmt.Errorf("line %d: not valid JSON: %w", lineAt(data, err.Offset), err)
 }
 
 func lineAt(data []byte, offset int64) int {

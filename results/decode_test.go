@@ -68,6 +68,14 @@ func TestFieldsOfLaterReleasesAreIgnored(t *testing.T) {
 	}
 }
 
+func TestEmptyListsAreNotMissingLists(t *testing.T) {
+	for _, empty := range []string{"null", "[]"} {
+		if _, err := results.Decode([]byte(`{"format": 1, "hosts": ` + empty + `, "probes": ` + empty + `}`)); err != nil {
+			t.Errorf("%s: %v", empty, err)
+		}
+	}
+}
+
 func TestDamagedRunsAreRefused(t *testing.T) {
 	sample := string(read(t, "testdata/format1.json"))
 	for _, damage := range []struct {
@@ -88,6 +96,8 @@ func TestDamagedRunsAreRefused(t *testing.T) {
 		{`"sync.fsync", "host": "broker-west"`, `"sync.fsync", "host": "broker-east"`, "listed twice", false},
 		{`"p99_ns": 6000000`, `"p99_ns": -6000000`, "negative", false},
 		{`"writes": 41`, `"writes": -41`, "negative", false},
+		{`90000000000`, `9e+10`, "cannot be a JSON number 9e+10", false},
+		{`05T09:30:00Z`, `05 09:30:00Z`, "want a time such as", false},
 		{`"2026-01-05T09:30:00Z"`, `"05/01/2026"`, "05/01/2026", false},
 	} {
 		damaged := []byte(strings.Replace(sample, damage.from, damage.to, 1))
@@ -107,6 +117,8 @@ func TestOtherFilesAreRefused(t *testing.T) {
 		"PASS  nfs4":           "not a JSON object",
 		`{"name": "package"}`:  "not a locktrial run file",
 		"{\n\"format\": 1,\n}": "line 3: not valid JSON",
+		"{\x00}\x00":           "UTF-16 text with a byte order mark",
+		"[]":                   "not a JSON object",
 		minimal + minimal:      "a file holds one run",
 	} {
 		if _, err := results.Decode([]byte(text)); err == nil || !strings.Contains(err.Error(), cause) {

@@ -10,9 +10,15 @@ const (
 	Partition   FaultKind = "partition"
 	HostCrash   FaultKind = "host-crash"
 	ServerCrash FaultKind = "server-crash"
+
+	Freeze         FaultKind = "freeze"
+	Flap           FaultKind = "flap"
+	Loss           FaultKind = "loss"
+	LongPartition  FaultKind = "long-partition"
+	RollingRestart FaultKind = "rolling-restart"
 )
 
-// Fault is the history of one rehearsal. What it proved is in the run's probes.
+// Fault is the record of one rehearsal. What it proved is in the run's probes.
 type Fault struct {
 	Kind    FaultKind `json:"kind"`
 	Holder  string    `json:"holder"`
@@ -23,15 +29,20 @@ type Fault struct {
 	Note     string  `json:"note,omitempty"`
 	Timeline []Event `json:"timeline"`
 	Overlap  Overlap `json:"overlap,omitzero"`
+	// Histories has one for each time that the fault was made. Older run files have none.
+	Histories []History `json:"histories,omitempty"`
 }
 
 // Event is a moment of a rehearsal, in the order in which the coordinator learned of it.
 type Event struct {
-	// At is the time since the fault began, on the coordinator's monotonic clock. It may be negative.
+	// At is the time since the fault or the watch began, on the coordinator's monotonic clock. It may be negative.
 	At   time.Duration `json:"at_ns"`
 	Kind EventKind     `json:"kind"`
 	Host string        `json:"host,omitempty"`
-	Text string        `json:"text"`
+	// PID and File are set in a watch, where the event has them.
+	PID  int    `json:"pid,omitempty"`
+	File string `json:"file,omitempty"`
+	Text string `json:"text"`
 }
 
 // EventKind classifies an Event.
@@ -46,12 +57,23 @@ const (
 	EventResumed   EventKind = "resumed"    // the holder reached the storage again
 	EventLateWrite EventKind = "late-write" // the old holder wrote after the takeover
 	EventNoticed   EventKind = "noticed"    // the old holder could know of its loss
+	EventCall      EventKind = "call"       // a call before a violation
+	EventViolation EventKind = "violation"
 	EventNote      EventKind = "note"
+
+	EventLock     EventKind = "lock"
+	EventUnlock   EventKind = "unlock"
+	EventWait     EventKind = "wait"
+	EventWrite    EventKind = "write"
+	EventLostLock EventKind = "lost-lock"
+	EventStall    EventKind = "stall"
+	EventError    EventKind = "error"
+	EventGap      EventKind = "gap"
 )
 
 // Overlap is the span, on the timeline's clock, in which two hosts wrote to the store.
 type Overlap struct {
 	From   time.Duration `json:"from_ns"`
 	To     time.Duration `json:"to_ns"`
-	Writes int64         `json:"writes"` // the old holder's, acknowledged after the takeover
+	Writes int64         `json:"writes"` // the old holder's, acknowledged or landed after the takeover
 }

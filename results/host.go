@@ -30,6 +30,8 @@ type Host struct {
 	Lease time.Duration `json:"lease_ns,omitempty"`
 	// ClockSkew is how far the host's wall clock is ahead of the coordinator's.
 	ClockSkew time.Duration `json:"clock_skew_ns,omitempty"`
+	// FileTimeSkew is how far the time that the storage gave a file was ahead of the clock of this host, which wrote it.
+	FileTimeSkew time.Duration `json:"file_time_skew_ns,omitempty"`
 	// NFSClientName is the name by which an NFSv4 server tells this client from others.
 	NFSClientName string `json:"nfs_client_name,omitempty"`
 	// RecoverLostLocks is the nfs module's parameter of that name.

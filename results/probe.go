@@ -1,6 +1,10 @@
 package results
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // Status is how a probe or a benchmark ended. For a trait, Pass means yes and Fail means no.
 type Status string
@@ -39,11 +43,15 @@ const (
 	VisibleDelay Measure = "visible_ns"      // from a change until another host saw it
 	Alignment    Measure = "alignment_bytes" // the smallest that direct I/O accepted
 	Takeover     Measure = "takeover_ns"     // from a fault to the standby's grant
-	Stall        Measure = "stall_ns"        // the longest that one write took
+	Stall        Measure = "stall_ns"        // the longest that the storage kept a call waiting
 	NoticeDelay  Measure = "noticed_ns"      // from a heal until the old holder could know of its loss
-	LateWrites   Measure = "late_writes"     // the old holder's writes acknowledged after a takeover
+	LateWrites   Measure = "late_writes"     // the old holder's writes that were acknowledged, or landed, after a takeover
 	Records      Measure = "records"         // acknowledged before a crash
 	LostRecords  Measure = "lost_records"    // of those, how many were gone after it
+	Trials       Measure = "trials"          // a race's chances to go wrong
+	WrongTrials  Measure = "wrong_trials"    // of those, how many did
+	HeldFor      Measure = "held_ns"         // how long a soak's lock was held without a break
+	Quota        Measure = "quota"           // how many locks the storage granted before it refused more
 )
 
 // Probe is the outcome of one probe: the worst of its pairs.
@@ -84,4 +92,18 @@ type Step struct {
 	// Traced is true when every RPC of the call was seen, so that empty RPCs means it sent none.
 	Traced bool  `json:"traced,omitempty"`
 	RPCs   []RPC `json:"rpcs,omitempty"`
+}
+
+// What a step expects of a lock call while another process holds the lock.
+const (
+	ExpectedRefusal       = "EAGAIN or EACCES"
+	ExpectedWait          = "it to wait"
+	ExpectedRefusalOrWait = "it to be refused or to wait"
+)
+
+// SecondHolder reports whether the call took a lock that another process held.
+func (s Step) SecondHolder() bool {
+	// lockf's F_TEST is expected to fail on a held lock too, but takes nothing (lockf(3)).
+	takesLock := slices.Contains([]string{"flock", "fcntl", "lockf"}, s.Call) && !strings.HasPrefix(s.Args, "F_TEST")
+	return takesLock && s.Result == "ok" && slices.Contains([]string{ExpectedRefusal, ExpectedWait, ExpectedRefusalOrWait}, s.Expected)
 }

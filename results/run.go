@@ -2,19 +2,24 @@
 // report and verdict is derived. Durations are nanoseconds on one monotonic clock.
 package results
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Format is the version of the run file that this release writes.
 const Format = 1
 
 // Run is one run of locktrial against one shared directory.
 type Run struct {
-	Format   int           `json:"format"`
-	Tool     string        `json:"tool,omitempty"` // the version that made the run
-	ID       string        `json:"id,omitempty"`   // names the run's .locktrial-ID directory
-	Label    string        `json:"label"`
-	Started  time.Time     `json:"started"`
-	Duration time.Duration `json:"duration_ns,omitempty"`
+	Format int    `json:"format"`
+	Tool   string `json:"tool,omitempty"` // the version that made the run
+	// Catalogue is the edition of the list of probes that the release had. It is absent for the first.
+	Catalogue int           `json:"catalogue,omitempty"`
+	ID        string        `json:"id,omitempty"` // names the run's .locktrial-ID directory
+	Label     string        `json:"label"`
+	Started   time.Time     `json:"started"`
+	Duration  time.Duration `json:"duration_ns,omitempty"`
 	// Complete is false when the run was interrupted or lost a host.
 	Complete bool `json:"complete"`
 	// CrossHost is true when at least two kernels provably took part.
@@ -27,9 +32,26 @@ type Run struct {
 	Probes     []Probe     `json:"probes"`
 	Benchmarks []Benchmark `json:"benchmarks"`
 	Faults     []Fault     `json:"faults,omitempty"`
-	Traces     []Trace     `json:"traces"`
+	// Soaks has one entry for a soak, and may have more after a merge.
+	Soaks []Soak `json:"soaks,omitempty"`
+	// Watch is set in a file of locktrial watch, which has no probes.
+	Watch  *Watch  `json:"watch,omitempty"`
+	Traces []Trace `json:"traces"`
 	// Verdicts is derived from the rest, and reports compute it again.
 	Verdicts []Verdict `json:"verdicts"`
+	// Result is derived too. It is the answer under the flags of the command that wrote the file.
+	Result Result `json:"result,omitzero"`
+}
+
+// Result is what heads a report on the run.
+type Result struct {
+	Headline string `json:"headline"`
+	Status   Status `json:"status"`
+	// Scope says what the headline covers, and what it does not.
+	Scope []string `json:"scope,omitempty"`
+	// Strength says how rare a fault the races would have found.
+	Strength []string `json:"strength,omitempty"`
+	Why      []string `json:"why,omitempty"`
 }
 
 // Settings is what it takes to repeat a run.
@@ -37,6 +59,8 @@ type Settings struct {
 	Seed     uint64 `json:"seed,omitempty"`
 	Strict   bool   `json:"strict,omitempty"`
 	Thorough bool   `json:"thorough,omitempty"`
+	// Only holds the ids that --only and --for asked for. If it is empty, the run was asked about all locks.
+	Only []string `json:"only,omitempty"`
 	// Reach holds the words that follow "locktrial" to reach the same storage again, without secrets:
 	// the command, its connection flags, then the targets. Further flags go after the first word.
 	Reach []string `json:"reach,omitempty"`
@@ -54,10 +78,6 @@ func (r *Run) Probe(id string) *Probe {
 
 // TwoWriters reports whether a fault showed two hosts writing to the store at once.
 func (r *Run) TwoWriters() bool {
-	for _, fault := range r.Faults {
-		if fault.Overlap.Writes > 0 {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.Faults, func(fault Fault) bool { return fault.Overlap.Writes > 0 }) ||
+		slices.ContainsFunc(r.Probes, func(probe Probe) bool { return probe.Measures[LateWrites] > 0 })
 }

@@ -8,34 +8,30 @@ import (
 )
 
 func (r *Run) validate() error {
-	hosts := map[string]bool{}
+	// A name must be unique: of two results under one id, a reader could pick the pass.
+	seen := map[string]bool{}
+	check := func(name string, invalid error) error {
+		if seen[name] {
+			return fmt.Errorf("%s is listed twice", name)
+		}
+		seen[name] = true
+		if invalid != nil {
+			return fmt.Errorf("%s: %w", name, invalid)
+		}
+		return nil
+	}
+	var errs []error
 	for _, host := range r.Hosts {
-		if hosts[host.Name] {
-			return fmt.Errorf("host %q is listed twice", host.Name)
-		}
-		hosts[host.Name] = true
+		errs = append(errs, check(fmt.Sprintf("host %q", host.Name), nil))
 	}
-	// Of two results under one id, a reader could pick the pass.
-	probes := map[string]bool{}
 	for _, probe := range r.Probes {
-		if probes[probe.ID] {
-			return fmt.Errorf("probe %q is listed twice", probe.ID)
-		}
-		probes[probe.ID] = true
-		if err := probe.validate(); err != nil {
-			return fmt.Errorf("probe %q: %w", probe.ID, err)
-		}
+		errs = append(errs, check(fmt.Sprintf("probe %q", probe.ID), probe.validate()))
 	}
-	benchmarks := map[[2]string]bool{}
 	for _, benchmark := range r.Benchmarks {
-		key := [2]string{benchmark.ID, benchmark.Host}
-		if benchmarks[key] {
-			return fmt.Errorf("benchmark %q on %q is listed twice", benchmark.ID, benchmark.Host)
-		}
-		benchmarks[key] = true
-		if err := benchmark.validate(); err != nil {
-			return fmt.Errorf("benchmark %q on %q: %w", benchmark.ID, benchmark.Host, err)
-		}
+		errs = append(errs, check(fmt.Sprintf("benchmark %q on %q", benchmark.ID, benchmark.Host), benchmark.validate()))
+	}
+	if err := cmp.Or(errs...); err != nil {
+		return err
 	}
 	for _, fault := range r.Faults {
 		if fault.Overlap.Writes < 0 {

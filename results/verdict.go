@@ -29,6 +29,8 @@ type Verdict struct {
 	Failover    Grade    `json:"failover"`
 	Latency     Grade    `json:"latency"`
 	Reasons     []Reason `json:"reasons"`
+	// TakesNoLock marks an application that no storage can keep to one host. At best it is conditional on fencing.
+	TakesNoLock bool `json:"takes_no_lock,omitempty"`
 	// Notes stand beside any grade: what the vendor does not support, for one.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -40,4 +42,20 @@ type Reason struct {
 	// Evidence is the id of the probe or benchmark behind it, if there is one.
 	Evidence string `json:"evidence,omitempty"`
 	Text     string `json:"text"`
+}
+
+// Aspects lists the aspects, in the order in which reports show them.
+func Aspects() []Aspect { return []Aspect{AspectLocking, AspectFailover, AspectLatency} }
+
+// Grade returns the verdict on one aspect.
+func (v Verdict) Grade(aspect Aspect) Grade {
+	switch aspect {
+	case AspectLocking:
+		return v.Locking
+	case AspectFailover:
+		return v.Failover
+	case AspectLatency:
+		return v.Latency
+	}
+	return GradeUntested
 }

@@ -12,7 +12,7 @@ trap 'rm -rf "$scratch"' EXIT
 # Only failures keep a transcript, and the lab's ssh command means nothing elsewhere.
 mkdir -p "$reference" && rm -f "$reference"/*.json
 for run in "$2"/*.json; do
-	jq -c 'del(.settings.reach) | .verdicts = []
+	jq -c 'del(.settings.reach, .result) | .verdicts = []
 		| .probes |= map(if .status == "fail" then .steps |= .[-8:] else del(.steps, .pairs) end)
 		| del(.traces[].rpcs, .traces[].syscalls, .benchmarks[].rpcs[]?.latency.histogram, .benchmarks[].sync_latency.histogram)' \
 		"$run" >"$reference/${run##*/}"

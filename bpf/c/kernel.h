@@ -30,7 +30,12 @@ struct bpf_pidns_info {
 };
 
 // From fcntl.h.
-enum { F_GETLK = 5, F_SETLKW = 7, F_OFD_GETLK = 36, F_OFD_SETLKW = 38 };
+enum { F_GETLK = 5, F_SETLKW = 7, F_OFD_GETLK = 36, F_OFD_SETLKW = 38, AT_FDCWD = -100 };
+
+static __always_inline bool is_lock_command(__u32 command)
+{
+	return (command >= F_GETLK && command <= F_SETLKW) || (command >= F_OFD_GETLK && command <= F_OFD_SETLKW);
+}
 
 struct flock {
 	__s16 type, whence;
@@ -38,12 +43,20 @@ struct flock {
 	__s32 pid;
 };
 
+// The start of the struct in linux/aio_abi.h.
+struct iocb {
+	__u64 data, key_and_flags;
+	__u16 opcode, priority;
+	__u32 descriptor;
+	__u64 buffer, length;
+};
+
 // The saved registers begin with the layout that ptrace(2) fixes, so they need no relocation.
 #if defined(__TARGET_ARCH_x86)
 enum { NR_FCNTL = 72, NR_FLOCK = 73, NR_FSYNC = 74, NR_FDATASYNC = 75, NR_FSTATFS = 138 };
 
 struct registers {
-	__u64 r15_to_rcx[12], arg3, arg2, arg1, orig_rax, rip;
+	__u64 r15_to_r11[7], arg4, arg6, arg5, rax, rcx, arg3, arg2, arg1, orig_rax, rip;
 	__u16 cs;
 };
 
@@ -52,26 +65,30 @@ static __always_inline bool is_32_bit(const struct registers *r) { return r->cs 
 enum { NR_FCNTL = 25, NR_FLOCK = 32, NR_FSYNC = 82, NR_FDATASYNC = 83, NR_FSTATFS = 44 };
 
 struct registers {
-	__u64 arg1, arg2, arg3, x3_to_pc[30], pstate;
+	__u64 arg1, arg2, arg3, arg4, arg5, arg6, x6_to_pc[27], pstate;
 };
 
 static __always_inline bool is_32_bit(const struct registers *r) { return r->pstate & 0x10; }
 #endif
 
-// The way from a file descriptor to its filesystem. The loader relocates these by vmlinux's BTF.
+// The way from a task to its files, and from a file to its filesystem. The loader relocates these by vmlinux's BTF.
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 struct super_block {
 	__u32 s_dev;
 };
 struct inode {
+	__u16 i_mode;
 	struct super_block *i_sb;
 	unsigned long i_ino;
+	__s64 i_size;
 };
 struct qstr {
 	const unsigned char *name;
 };
 struct dentry {
+	struct dentry *d_parent;
 	struct qstr d_name;
+	struct inode *d_inode;
 };
 struct path {
 	struct dentry *dentry;
@@ -79,6 +96,8 @@ struct path {
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
+	unsigned int f_flags;
+	__s64 f_pos;
 };
 struct fdtable {
 	unsigned int max_fds;
@@ -87,7 +106,28 @@ struct fdtable {
 struct files_struct {
 	struct fdtable *fdt;
 };
+struct fs_struct {
+	struct path pwd;
+};
+struct signal_struct {
+	struct {
+		int counter;
+	} live;
+};
 struct task_struct {
+	int tgid;
+	struct task_struct *group_leader;
+	char comm[16];
+	struct fs_struct *fs;
 	struct files_struct *files;
+	struct signal_struct *signal;
+};
+struct io_cqe {
+	__s32 res;
+};
+struct io_kiocb {
+	struct file *file;
+	__u8 opcode;
+	struct io_cqe cqe;
 };
 #pragma clang attribute pop

@@ -30,7 +30,7 @@ const volatile __s64 clock_offset;               // of the loader's time namespa
 	} name SEC(".maps")
 
 // Each event starts with its kind.
-enum kind { KIND_CALL, KIND_RPC, KIND_SMB, KIND_LOST_LOCK };
+enum kind { KIND_CALL, KIND_RPC, KIND_SMB, KIND_LOST_LOCK, KIND_FILE_CALL };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF); // the loader sets the size

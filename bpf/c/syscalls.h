@@ -65,7 +65,7 @@ static __always_inline int read_arguments(struct entry *entry, struct call *call
 		return -1; // a 32-bit process numbers its calls differently
 	__u32 command = registers.arg2;
 	if (call->syscall == SYSCALL_FCNTL) {
-		if (!(command >= F_GETLK && command <= F_SETLKW) && !(command >= F_OFD_GETLK && command <= F_OFD_SETLKW))
+		if (!is_lock_command(command))
 			return -1;
 		call->lock_address = registers.arg3;
 	}

@@ -7,6 +7,7 @@
 #include "sunrpc.h"
 #include "smb.h"
 #include "lost_locks.h"
+#include "files.h"
 
 // The kernel keeps the helpers that read memory for programs with a GPL-compatible licence.
 char licence[] SEC("license") = "Dual MIT/GPL";
@@ -15,3 +16,5 @@ char licence[] SEC("license") = "Dual MIT/GPL";
 const enum histogram *const unused_histogram;
 const struct request *const unused_request;
 const struct lost_lock *const unused_lost_lock;
+const enum source *const unused_source;
+const enum pseudo_call *const unused_pseudo_call;

@@ -2,14 +2,15 @@ package main
 
 import (
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
-	"locktrial/internal/advice"
-	"locktrial/internal/suggest"
-	"locktrial/internal/version"
+	"locktrial/internal/base/version"
+	"locktrial/internal/ui"
 )
 
 const appHelp = `Examples:
@@ -38,7 +39,8 @@ func newApp() *cli.App {
 		OnUsageError:   badFlag,
 	}
 	for _, command := range []*cli.Command{
-		runCommand(), demoCommand(), kubeCommand(), reportCommand(), compareCommand(), traceCommand(), inspectCommand(),
+		runCommand(), soakCommand(), demoCommand(), kubeCommand(), reportCommand(), compareCommand(), watchCommand(), learnCommand(),
+		traceCommand(), inspectCommand(),
 		listCommand(), explainCommand(), cleanCommand(), versionCommand(), completionCommand(),
 		completeCommand(), manualCommand(), inspectAgentCommand(),
 	} {
@@ -77,18 +79,51 @@ func unknownCommand(app *cli.App, name string) error {
 	for _, command := range app.VisibleCommands() {
 		names = append(names, command.Name)
 	}
-	return advice.With(usageError{fmt.Errorf("unknown command %q", name)},
-		fmt.Sprintf("did you mean %s? locktrial --help lists the commands", suggest.Nearest(name, names)))
+	return ui.WithHint(usageErrorf("unknown command %q", name),
+		fmt.Sprintf("did you mean %s? locktrial --help lists the commands", ui.Nearest(name, names)))
 }
 
 func badFlag(c *cli.Context, err error, _ bool) error {
 	name, unknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
 	if !unknown {
+		// The flag package says only "parse error", and names the flag only in its text.
+		if parts := badValue.FindStringSubmatch(err.Error()); parts != nil {
+			return usageErrorf("--%s is %s, and must be %s", parts[2], parts[1], wantedValue(c.Command, parts[2]))
+		}
 		return usageError{err}
 	}
 	var names []string
 	for _, flag := range c.Command.VisibleFlags() {
 		names = append(names, flag.Names()[0])
 	}
-	return advice.With(usageError{fmt.Errorf("unknown flag --%s", name)}, fmt.Sprintf("did you mean --%s?", suggest.Nearest(name, names)))
+	return ui.WithHint(usageErrorf("unknown flag --%s", name), fmt.Sprintf("did you mean --%s?", ui.Nearest(name, names)))
+}
+
+var badValue = regexp.MustCompile(`^invalid (?:boolean )?value (".*") for (?:flag )?-([\w-]+): `)
+
+// wantedValue says what a flag takes, if that is not just any text.
+func wantedValue(command *cli.Command, name string) string {
+	for _, flag := range command.Flags {
+		if !slices.Contains(flag.Names(), name) {
+			continue
+		}
+		switch flag.(type) {
+		case *cli.DurationFlag:
+			return "a time with its unit, such as 5s, 2m or 1h"
+		case *cli.BoolFlag:
+			return "true or false"
+		}
+	}
+	return "a whole number, 0 or more"
+}
+
+func versionCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "version",
+		Usage: "print the release and its commit",
+		Action: func(c *cli.Context) error {
+			_, err := fmt.Fprintln(c.App.Writer, "locktrial", version.String())
+			return err
+		},
+	}
 }

@@ -5,10 +5,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"locktrial/internal/cleanup"
-	"locktrial/internal/plain"
 	"locktrial/internal/remote"
-	"locktrial/internal/workspace"
+	"locktrial/internal/runner/workspace"
+	"locktrial/internal/ui"
 )
 
 func cleanCommand() *cli.Command {
@@ -22,18 +21,18 @@ symlink, and lists what it did. Firewall rules need root or --sudo.
 Examples:
   locktrial clean a:/mnt/store b:/mnt/store
   locktrial clean --id 3fa9c01b77e2 a:/mnt/store`,
-		Flags: append(reachFlags(), userFlag(),
+		Flags: append(connectionFlags(), userFlag(),
 			&cli.StringSliceFlag{Name: "id", Usage: "remove what run `ID` left, and nothing else, without waiting for its deadline"}),
 		Action: clean,
 	}
 }
 
 func clean(c *cli.Context) error {
-	targets, reach, err := readReach(c, c.Args().Slice())
+	targets, dialer, err := readTargets(c, c.Args().Slice())
 	if err != nil {
 		return err
 	}
-	sweep := cleanup.Sweep{Report: func(line string) { fmt.Fprintln(c.App.Writer, plain.Line(line)) }}
+	sweep := workspace.Cleanup{Report: func(line string) { fmt.Fprintln(c.App.Writer, ui.SafeLine(line)) }}
 	for _, given := range commaList(c, "id") {
 		id, err := workspace.ParseID(given)
 		if err != nil {
@@ -41,7 +40,7 @@ func clean(c *cli.Context) error {
 		}
 		sweep.IDs = append(sweep.IDs, id)
 	}
-	hosts, err := remote.ConnectAll(c.Context, reach, targets, c.String("user"))
+	hosts, err := remote.ConnectAll(c.Context, dialer, targets, c.String("user"))
 	if err != nil {
 		return err
 	}

@@ -2,18 +2,16 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"locktrial/internal/advice"
-	"locktrial/internal/compare"
-	"locktrial/internal/page"
 	"locktrial/internal/report"
+	"locktrial/internal/report/compare"
+	"locktrial/internal/ui"
+	"locktrial/internal/ui/page"
 	"locktrial/matrix"
 )
 
@@ -23,7 +21,8 @@ func compareCommand() *cli.Command {
 		Usage:     "show what changed between two saved runs",
 		ArgsUsage: "OLD.json NEW.json",
 		Description: `Compares statuses, verdicts, median latencies and the hosts' set-up. The exit status is 1 for a
-regression, and 3 when something that passed was not tested again.
+regression, which any new failure is. It is 3 when something was not tested again or gave no answer, the
+new run had one kernel, or a latency rose on a busy host.
 
 Examples:
   locktrial compare before.json after.json
@@ -32,7 +31,8 @@ Examples:
 			&cli.StringFlag{Name: "threshold", Value: "20%", Usage: "ignore a change in latency of less than `PERCENT`"},
 			&cli.StringFlag{Name: "format", Value: "text", Usage: "write `FORMAT`: " + strings.Join(comparisonFormats(), ", ")},
 			profileFileFlag(),
-			&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "show every change in full, and the latencies that held"},
+			&cli.BoolFlag{Name: "allow-same-kernel", Usage: "let two runs that each had one kernel exit 0"},
+			&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "show every change in full, and the latencies that did not change"},
 		},
 		Action: compareRuns,
 	}
@@ -44,21 +44,21 @@ func comparisonFormats() []string {
 
 func compareRuns(c *cli.Context) error {
 	if c.NArg() != 2 {
-		return advice.With(usageError{errors.New("compare needs two run files: the old, then the new")}, "locktrial report shows any number side by side")
+		return ui.WithHint(usageErrorf("compare needs two run files: the old, then the new"), "locktrial report shows any number side by side")
 	}
 	percent, err := strconv.ParseFloat(strings.TrimSpace(strings.TrimSuffix(c.String("threshold"), "%")), 64)
 	if err != nil || percent < 0 || math.IsNaN(percent) || math.IsInf(percent, 0) {
-		return usageError{fmt.Errorf("--threshold %q is not a percentage, such as 20%%", c.String("threshold"))}
+		return usageErrorf("--threshold %q is not a percentage, such as 20%%", c.String("threshold"))
 	}
 	profiles, err := readProfiles(c)
 	if err != nil {
 		return err
 	}
-	runs, err := loadRuns(c.Args().Slice())
+	runs, err := loadRuns(c.Args().Slice(), false)
 	if err != nil {
 		return err
 	}
-	result := compare.Runs(runs[0], runs[1], profiles, percent/100)
+	result := compare.Runs(runs[0], runs[1], compare.Options{Profiles: profiles, Threshold: percent / 100, AllowSameKernel: c.Bool("allow-same-kernel")})
 	if err := showComparison(c, result); err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func showComparison(c *cli.Context, result compare.Result) error {
 	case report.Markdown:
 		p = new(page.Markdown)
 	default:
-		return advice.With(usageError{fmt.Errorf("unknown format %q", c.String("format"))}, "the formats are "+strings.Join(comparisonFormats(), ", "))
+		return ui.WithHint(usageErrorf("unknown format %q", c.String("format")), "the formats are "+strings.Join(comparisonFormats(), ", "))
 	}
 	result.Show(p, c.Bool("verbose"))
 	_, err := p.WriteTo(c.App.Writer)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"locktrial/internal/complete"
 	"locktrial/matrix"
 	"locktrial/probes"
 	"locktrial/results"
@@ -23,9 +22,9 @@ func completionCommand() *cli.Command {
   source <(locktrial completion zsh)
   locktrial completion fish | source`,
 		Action: func(c *cli.Context) error {
-			script, ok := complete.Script(c.Args().First())
+			script, ok := completionScript(c.Args().First())
 			if !ok || c.NArg() != 1 {
-				return usageError{errors.New("completion needs one shell: " + strings.Join(complete.Shells(), ", "))}
+				return usageError{errors.New("completion needs one shell: " + strings.Join(shells(), ", "))}
 			}
 			_, err := c.App.Writer.Write(script)
 			return err
@@ -36,72 +35,72 @@ func completionCommand() *cli.Command {
 // completeCommand is what the scripts call.
 func completeCommand() *cli.Command {
 	return &cli.Command{Name: "__complete", Hidden: true, Action: func(c *cli.Context) error {
-		_, err := fmt.Fprint(c.App.Writer, complete.Next(c.App, c.Args().Slice(), completions))
+		_, err := fmt.Fprint(c.App.Writer, nextWords(c.App, c.Args().Slice(), completions))
 		return err
 	}}
 }
 
-func completions(command, flag string) complete.Offer {
+func completions(command, flag string) offer {
 	switch flag {
 	case "":
 		return argumentCompletions(command)
 	case "only", "skip":
-		return complete.Offer{Words: probeWords()}
+		return offer{Words: probeWords()}
 	case "for":
-		return complete.Offer{Words: profileWords(results.Aspects()...)}
+		return offer{Words: profileWords(results.Aspects()...)}
 	case "bench":
 		return choices("quick", "full", "off")
 	case "trace":
 		return choices("auto", "on", "off")
 	case "fault":
-		return choices(string(results.Partition), string(results.HostCrash), string(results.ServerCrash))
+		return choices(faultNames()...)
 	case "format":
 		if command == "compare" {
 			return choices(comparisonFormats()...)
 		}
 		return choices(formatNames()...)
 	}
-	return complete.Offer{}
+	return offer{}
 }
 
-func argumentCompletions(command string) complete.Offer {
+func argumentCompletions(command string) offer {
 	switch command {
 	case "completion":
-		return choices(complete.Shells()...)
+		return choices(shells()...)
 	case "explain":
-		return complete.Offer{Words: append(probeWords(), profileWords()...)}
+		return offer{Words: append(probeWords(), profileWords()...)}
 	}
-	return complete.Offer{Files: newApp().Command(command).ArgsUsage != ""}
+	return offer{Files: newApp().Command(command).ArgsUsage != ""}
 }
 
-func choices(texts ...string) complete.Offer {
-	var offer complete.Offer
+func choices(texts ...string) offer {
+	var offer offer
 	for _, text := range texts {
-		offer.Words = append(offer.Words, complete.Word{Text: text})
+		offer.Words = append(offer.Words, candidate{Text: text})
 	}
 	return offer
 }
 
-func probeWords() []complete.Word {
-	var words []complete.Word
+func probeWords() []candidate {
+	var words []candidate
 	for _, entry := range probes.All() {
-		words = append(words, complete.Word{Text: entry.ID, About: entry.Claim})
+		words = append(words, candidate{Text: entry.ID, About: entry.Claim})
 	}
 	return words
 }
 
-func profileWords(aspects ...results.Aspect) []complete.Word {
+func profileWords(aspects ...results.Aspect) []candidate {
 	profiles, err := matrix.Load()
 	if err != nil {
 		return nil
 	}
-	var words []complete.Word
+	var words []candidate
 	for _, profile := range profiles.All() {
-		words = append(words, complete.Word{Text: profile.Name, About: profile.Product})
+		words = append(words, candidate{Text: profile.Name, About: profile.Product})
 		for _, aspect := range aspects {
 			demand := matrix.Demand{Application: profile.Name, Aspect: aspect}
 			if _, err := profiles.Demands([]string{demand.String()}); err == nil {
-				words = append(words, complete.Word{Text: demand.String(), About: profile.Product})
+				words = append(words, candidate{Text: demand.String(), About: profile.Product})
 			}
 		}
 	}

@@ -9,8 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"locktrial/internal/config"
-	"locktrial/internal/target"
+	"locktrial/internal/remote/target"
 )
 
 const (
@@ -27,7 +26,7 @@ func applyConfig(c *cli.Context) (targets []string, err error) {
 	if !c.IsSet(configFlag) {
 		return targets, nil
 	}
-	settings, err := config.Read(path, configShapes(c.Command.Flags))
+	settings, err := readConfig(path, configShapes(c.Command.Flags))
 	if err != nil {
 		return nil, usageError{err}
 	}
@@ -35,7 +34,7 @@ func applyConfig(c *cli.Context) (targets []string, err error) {
 		if setting.Key == targetsKey && len(targets) == 0 {
 			targets = setting.Words
 			if _, err := target.ParseAll(targets); err != nil {
-				return nil, usageError{setting.Blame(err)}
+				return nil, usageError{setting.wrap(err)}
 			}
 		}
 	}
@@ -52,14 +51,15 @@ func applyConfig(c *cli.Context) (targets []string, err error) {
 				continue
 			}
 			if err := c.Set(flag, word); err != nil {
-				return nil, usageError{setting.Blame(fmt.Errorf("%q is not a value for it", word))}
+				return nil, usageError{setting.wrap(fmt.Errorf("%q is not %s", word, wantedValue(c.Command, flag)))}
 			}
 		}
 	}
 	return targets, nil
 }
 
-// overridden reports whether the command line has its own NAME=COMMAND of that name, or targets that have no use for it.
+// overridden reports whether the command line replaces a NAME=COMMAND of the config: it gives the same name, or
+// its targets do not use that --via host.
 func overridden(c *cli.Context, flag, word string) bool {
 	name, _, _ := strings.Cut(word, "=")
 	if given, err := target.ParseAll(c.Args().Slice()); flag == "via" && err == nil && !namesHost(given, name) {
@@ -68,22 +68,24 @@ func overridden(c *cli.Context, flag, word string) bool {
 	return slices.ContainsFunc(c.StringSlice(flag), func(given string) bool { return strings.HasPrefix(given, name+"=") })
 }
 
-func configShapes(flags []cli.Flag) map[string]config.Shape {
-	shapes := map[string]config.Shape{targetsKey: config.List}
+func configShapes(flags []cli.Flag) map[string]shape {
+	shapes := map[string]shape{targetsKey: listShape}
 	for _, flag := range flags {
-		shape := config.Text
+		shape := textShape
 		switch flag.(type) {
 		case *cli.BoolFlag:
-			shape = config.Switch
+			shape = switchShape
+		case *cli.DurationFlag:
+			shape = timeShape
 		case *cli.Uint64Flag:
-			shape = config.Number
+			shape = numberShape
 		case *cli.StringSliceFlag:
-			shape = config.List
+			shape = listShape
 		}
 		shapes[flag.Names()[0]] = shape
 	}
 	for key := range tableKeys {
-		shapes[key] = config.Table
+		shapes[key] = tableShape
 	}
 	delete(shapes, configFlag)
 	delete(shapes, "help")

@@ -7,15 +7,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"locktrial/internal/demo"
-	"locktrial/internal/plain"
-	"locktrial/internal/progress"
+	"locktrial/internal/protocol"
+	"locktrial/internal/remote/target"
+	"locktrial/internal/remote/transport"
 	"locktrial/internal/report"
 	"locktrial/internal/runner"
-	"locktrial/internal/selection"
-	"locktrial/internal/target"
-	"locktrial/internal/tracing"
-	"locktrial/internal/transport"
+	"locktrial/internal/ui"
 	"locktrial/matrix"
 	"locktrial/results"
 )
@@ -23,8 +20,8 @@ import (
 func demoCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "demo",
-		Usage: "see the real probes pass and fail, on storage that it brings itself",
-		Description: "Tests a temporary directory, which passes, and two FUSE mounts of it whose locks do not cross,\n" +
+		Usage: "see the real probes pass and fail, on temporary storage of its own",
+		Description: "Tests a temporary directory, which passes, and two FUSE mounts of it that do not share locks,\n" +
 			"which fail as a split brain. It takes seconds, needs no root and removes what it made.",
 		Action: showDemo,
 	}
@@ -32,9 +29,9 @@ func demoCommand() *cli.Command {
 
 func showDemo(c *cli.Context) (err error) {
 	if c.Args().Present() {
-		return usageError{errors.New("demo takes no arguments; locktrial run tests storage of your own")}
+		return usageErrorf("demo takes no arguments; locktrial run tests storage of your own")
 	}
-	storage, err := demo.New()
+	storage, err := newDemoStorage()
 	if err != nil {
 		return err
 	}
@@ -43,16 +40,16 @@ func showDemo(c *cli.Context) (err error) {
 
 	fmt.Fprint(out, "This demo runs on one host: two groups of processes stand in for two hosts.\n\n")
 	fmt.Fprint(out, "1. A local directory. Its locks should work.\n\n")
-	sound := selection.Choice{Skip: []string{"sync.fdatasync", "*.lock-unlock"}}
+	sound := runner.Selection{Skip: []string{"sync.fdatasync", "*.lock-unlock"}}
 	if err := demoRun(c, "local directory", sound, storage.Directory(), storage.Directory()); err != nil {
 		return err
 	}
 
 	fmt.Fprint(out, "\n2. Two FUSE mounts of that directory. Each keeps its locks to itself, as NFS does with nolock.\n\n")
 	if mounts, err := storage.SplitBrain(); err != nil {
-		fmt.Fprintf(out, "Left out, since FUSE is not available here: %s\n", plain.Line(err.Error()))
+		fmt.Fprintf(out, "Left out, since FUSE is not available here: %s\n", ui.SafeLine(err.Error()))
 		fmt.Fprint(out, "To see it, install fuse3, or run the demo as root.\n")
-	} else if err := demoRun(c, "split brain", selection.Choice{Skip: []string{"fs.*"}, Bench: selection.Off}, mounts...); err != nil {
+	} else if err := demoRun(c, "split brain", runner.Selection{Skip: []string{"fs.*"}, Bench: runner.Off}, mounts...); err != nil {
 		return err
 	}
 
@@ -61,7 +58,7 @@ func showDemo(c *cli.Context) (err error) {
 	return nil
 }
 
-func demoRun(c *cli.Context, label string, choice selection.Choice, directories ...string) error {
+func demoRun(c *cli.Context, label string, choice runner.Selection, directories ...string) error {
 	targets, targetsErr := target.ParseAll(directories)
 	entries, entriesErr := choice.Entries()
 	profiles, profilesErr := matrix.Load()
@@ -70,9 +67,10 @@ func demoRun(c *cli.Context, label string, choice selection.Choice, directories 
 	}
 	targets[0].Name, targets[1].Name = "a", "b"
 	finished, err := runner.Run(c.Context, runner.Options{
-		Targets: targets, Reach: transport.Reach{Timeout: defaultTimeout}, Label: label, Entries: entries,
+		Targets: targets, Dialer: transport.Dialer{Timeout: defaultTimeout}, Label: label, Entries: entries,
 		Settings: results.Settings{Seed: 1, Reach: append([]string{"run"}, directories...)},
-		Trace:    tracing.Off, BenchTime: 300 * time.Millisecond, Status: progress.New(c.App.ErrWriter),
+		Trace:    protocol.TraceOff, BenchTime: 300 * time.Millisecond, Status: ui.NewStatusLine(c.App.ErrWriter),
+		Abandon: secondInterrupt(),
 	})
 	if err != nil {
 		return err

@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"locktrial/internal/advice"
-	"locktrial/internal/plain"
+	"locktrial/internal/ui"
 )
 
 // exitStatus is also an error: a command returns one when it has already printed its answer.
@@ -35,9 +34,9 @@ type usageError struct{ error }
 
 func (u usageError) Unwrap() error { return u.error }
 
-// conclude prints what a command returned, and picks the exit status. An error that is not marked
-// otherwise means "could not tell", so that nothing unforeseen reads as a verdict on the storage.
-func conclude(err error, stderr io.Writer) exitStatus {
+// exitStatusOf prints a command's error, and picks the exit status. An unmarked error gives "could not tell", so
+// that a bug in locktrial is never taken for a failure of the storage.
+func exitStatusOf(err error, stderr io.Writer) exitStatus {
 	if err == nil {
 		return exitPassed
 	}
@@ -56,8 +55,10 @@ func conclude(err error, stderr io.Writer) exitStatus {
 }
 
 func complain(stderr io.Writer, err error) {
-	fmt.Fprintln(stderr, "locktrial:", plain.Lines(err.Error()))
-	if hint := advice.Hint(err); hint != "" {
-		fmt.Fprintln(stderr, "hint:", plain.Lines(hint))
+	fmt.Fprintln(stderr, "locktrial:", ui.SafeLines(err.Error()))
+	if hint := ui.Hint(err); hint != "" {
+		fmt.Fprintln(stderr, "hint:", ui.SafeLines(hint))
 	}
 }
+
+func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }

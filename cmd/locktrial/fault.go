@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -11,50 +10,73 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
-	"locktrial/internal/advice"
-	"locktrial/internal/plain"
+	"locktrial/internal/fault"
 	"locktrial/internal/runner"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
 func faultFlags() []cli.Flag {
-	const category = "Rehearsing a failover"
+	return flagsForFaults(&cli.StringSliceFlag{
+		Name: "fault", Category: faultCategory, Usage: "rehearse `FAULT`, with the first target as the holder; repeatable: " + strings.Join(faultNames(), ", "),
+	}, fault.HookNames())
+}
+
+const faultCategory = "Rehearsing a failover"
+
+func flagsForFaults(choice cli.Flag, hooks []string) []cli.Flag {
 	return []cli.Flag{
-		&cli.StringSliceFlag{Name: "fault", Category: category, Usage: "rehearse `partition|host-crash|server-crash`, with the first target as the holder; repeatable"},
-		&cli.DurationFlag{Name: "fault-timeout", Category: category, Value: 6 * time.Minute, Usage: "the longest `TIME` to wait for a takeover, a hook or a machine"},
-		&cli.StringSliceFlag{Name: "hook", Category: category, Usage: "`NAME=COMMAND` makes or undoes a fault: cut, heal, crash-host, restore-host, crash-server, restore-server"},
-		&cli.BoolFlag{Name: "yes", Category: category, Usage: "go ahead with the built-in partition without asking"},
+		choice,
+		&cli.DurationFlag{Name: "fault-timeout", Category: faultCategory, Value: 6 * time.Minute, Usage: "the longest `TIME` to wait for a takeover, a hook or a machine"},
+		&cli.StringSliceFlag{Name: "hook", Category: faultCategory, Usage: "`NAME=COMMAND` makes or undoes a fault: " + strings.Join(hooks, ", ")},
+		&cli.BoolFlag{Name: "yes", Category: faultCategory, Usage: "go ahead with a built-in fault without asking"},
 	}
+}
+
+func faultNames() (names []string) {
+	for _, kind := range fault.Kinds() {
+		names = append(names, string(kind))
+	}
+	return names
 }
 
 // readFaults reads faultFlags into the options. A command without them has no faults.
 func readFaults(c *cli.Context, options *runner.Options) (faults []results.FaultKind, err error) {
 	for _, given := range commaList(c, "fault") {
-		kind, err := oneOf("fault", given, results.Partition, results.HostCrash, results.ServerCrash)
+		kind, err := oneOf("fault", given, fault.Kinds()...)
 		if err != nil {
 			return nil, err
 		}
 		faults = append(faults, kind)
 	}
-	if options.Hooks, err = namedCommands(c, "hook"); err != nil {
-		return nil, err
-	}
-	atTerminal := term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
-	if err := options.Hooks.Complete(faults, atTerminal || c.Bool("dry-run")); err != nil {
-		return nil, usageError{err}
-	}
 	options.FaultTimeout = c.Duration("fault-timeout")
-	options.Confirm = func(text string) error { return confirm(c, text, atTerminal) }
-	return faults, mustBePositive(c, "fault-timeout")
+	options.Confirm = func(kind results.FaultKind, warning string) error { return confirm(c, kind, warning) }
+	options.Hooks, err = readHooks(c, faults)
+	return faults, err
 }
 
-func confirm(c *cli.Context, text string, atTerminal bool) error {
-	fmt.Fprintln(c.App.ErrWriter, plain.Lines(text))
+func atTerminal() bool {
+	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd()))
+}
+
+// readHooks reads the hooks of the faults, and checks their timeout.
+func readHooks(c *cli.Context, faults []results.FaultKind) (hooks fault.Hooks, err error) {
+	if hooks, err = namedCommands(c, "hook"); err != nil {
+		return nil, err
+	}
+	if err := hooks.Complete(faults, atTerminal() || c.Bool("dry-run")); err != nil {
+		return nil, usageError{err}
+	}
+	return hooks, mustBePositive(c, "fault-timeout")
+}
+
+func confirm(c *cli.Context, kind results.FaultKind, warning string) error {
+	fmt.Fprintln(c.App.ErrWriter, ui.SafeLines(warning))
 	if c.Bool("yes") {
 		return nil
 	}
-	if !atTerminal {
-		return advice.With(usageError{errors.New("refusing to partition: there is no terminal at which to ask")}, "add --yes; --dry-run shows the rules")
+	if !atTerminal() {
+		return ui.WithHint(usageError{fmt.Errorf("refusing to make the %s: there is no terminal at which to ask", kind)}, "add --yes; --dry-run shows the rules")
 	}
 	fmt.Fprint(c.App.ErrWriter, "Go ahead? [y/N] ")
 	answered := make(chan string, 1)
@@ -67,7 +89,7 @@ func confirm(c *cli.Context, text string, atTerminal bool) error {
 		return c.Err()
 	case answer := <-answered:
 		if answer != "y" && answer != "yes" {
-			return errors.New("nothing ran: the partition was declined")
+			return fmt.Errorf("nothing ran: the %s was declined", kind)
 		}
 		return nil
 	}

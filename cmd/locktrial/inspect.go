@@ -8,12 +8,14 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"locktrial/internal/host/holders"
 	"locktrial/internal/inspect"
-	"locktrial/internal/plain"
+	"locktrial/internal/protocol/inspection"
+	"locktrial/internal/ui"
 )
 
-// mountPatience is short because someone is waiting, and a mount that takes longer is itself the finding.
-const mountPatience = 10 * time.Second
+// mountTimeout is short because an operator is waiting, and a slower mount is itself the finding.
+const mountTimeout = 10 * time.Second
 
 const inspectHelp = `Each TARGET names the same lock file or store directory, as [user@]host:/path or /path.
 inspect reads /proc and calls stat. Without --query it never opens the application's files, and
@@ -37,25 +39,25 @@ func inspectCommand() *cli.Command {
 		Name:        "inspect",
 		Usage:       "show who holds an application's lock, without touching it",
 		ArgsUsage:   "TARGET...",
-		Description: fmt.Sprintf(inspectHelp, mountPatience),
+		Description: fmt.Sprintf(inspectHelp, mountTimeout),
 		Flags: append([]cli.Flag{
 			&cli.BoolFlag{Name: "query", Usage: "also ask the storage with F_GETLK; this can disturb SMB and an expired NFSv4 holder"},
 			&cli.BoolFlag{Name: "json", Usage: "print JSON"},
-		}, reachFlags()...),
+		}, connectionFlags()...),
 		Action: runInspect,
 	}
 }
 
 func runInspect(c *cli.Context) error {
-	targets, reach, err := readReach(c, c.Args().Slice())
+	targets, dialer, err := readTargets(c, c.Args().Slice())
 	if err != nil {
 		return err
 	}
-	options := inspect.Options{Reach: reach, Query: c.Bool("query"), Patience: mountPatience}
+	options := inspect.Options{Dialer: dialer, Query: c.Bool("query"), MountTimeout: mountTimeout}
 	if c.IsSet("timeout") {
-		options.Patience = reach.Timeout
+		options.MountTimeout = dialer.Timeout
 	}
-	options.QueryCommand = plain.Shell(slices.Concat([]string{"locktrial", "inspect", "--query"}, reachWords(targets, reach))...)
+	options.QueryCommand = ui.ShellQuote(slices.Concat([]string{"locktrial", "inspect", "--query"}, connectionArgs(targets, dialer))...)
 	report, err := inspect.Inspect(c.Context, targets, options)
 	if err != nil {
 		return err
@@ -80,8 +82,8 @@ func runInspect(c *cli.Context) error {
 
 func inspectAgentCommand() *cli.Command {
 	return &cli.Command{
-		Name:   inspect.Command,
+		Name:   inspection.Command,
 		Hidden: true,
-		Action: func(c *cli.Context) error { return inspect.Serve(c.App.Reader, c.App.Writer) },
+		Action: func(c *cli.Context) error { return holders.Serve(c.App.Reader, c.App.Writer) },
 	}
 }

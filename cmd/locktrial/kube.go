@@ -9,11 +9,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"locktrial/internal/advice"
 	"locktrial/internal/kube"
-	"locktrial/internal/tracing"
-	"locktrial/internal/transport"
-	"locktrial/internal/workspace"
+	"locktrial/internal/protocol"
+	"locktrial/internal/remote/transport"
+	"locktrial/internal/runner/workspace"
+	"locktrial/internal/ui"
 )
 
 const kubeHelp = `Starts two pods on different nodes through your kubectl, tests the volume from them as run does,
@@ -34,7 +34,7 @@ func kubeCommand() *cli.Command {
 		Usage:       "test a ReadWriteMany volume from two Kubernetes nodes",
 		ArgsUsage:   "--pvc NAME | --storage-class NAME",
 		Description: kubeHelp,
-		Flags: slices.Concat(trialFlags(), []cli.Flag{
+		Flags: slices.Concat(runFlags(), []cli.Flag{
 			&cli.StringFlag{Name: "pvc", Category: cluster, Usage: "test the existing claim `NAME`, in a directory of the run's own"},
 			&cli.StringFlag{Name: "storage-class", Category: cluster, Usage: "test a new claim of the class `NAME`, and delete it"},
 			&cli.StringFlag{Name: "size", Category: cluster, Value: "1Gi", Usage: "the `SIZE` of the new claim"},
@@ -59,43 +59,43 @@ func testVolume(c *cli.Context) error {
 	if c.Bool("print") {
 		return spec.Print(c.App.Writer)
 	}
-	t, err := readTrial(c)
+	t, err := readRunJob(c)
 	if err != nil {
 		return err
 	}
-	if t.Trace == tracing.On {
-		return advice.With(errors.New("--trace on needs root, and the pods have no privilege"), "leave it out: on NFS the run then counts RPCs from mountstats")
+	if t.Trace == protocol.TraceOn {
+		return ui.WithHint(errors.New("--trace on needs root, and the pods have no privilege"), "leave it out: on NFS the run then counts RPCs from mountstats")
 	}
-	outliveClosedPipes()
+	catchSIGPIPE()
 	pods := kube.New(spec, t.Status)
 	defer func() {
-		// What is left expires, and is no reason to change the verdict on the storage.
+		// A failed clean-up does not change the exit status: the cluster deletes the rest by itself.
 		if err := pods.Remove(c.Context); err != nil {
 			complain(c.App.ErrWriter, err)
 		}
 	}()
-	t.Reach = transport.Reach{Timeout: spec.Timeout}
-	if t.Targets, t.Reach.Via, err = pods.Start(c.Context); err != nil {
+	t.Dialer = transport.Dialer{Timeout: spec.Timeout}
+	if t.Targets, t.Dialer.Via, err = pods.Start(c.Context); err != nil {
 		return err
 	}
 	t.Label, t.Settings.Reach = cmp.Or(t.Label, spec.Claim, spec.StorageClass), kubeWords(c)
-	return adviseForPods(t.carryOut(c))
+	return adviseForPods(t.execute(c))
 }
 
 // adviseForPods replaces the advice that names flags of run.
 func adviseForPods(err error) error {
 	if _, notStarted := errors.AsType[transport.DialError](err); notStarted {
-		return advice.With(err, "check that kubectl exec -i works in this namespace, and that --image has sh and the tools of busybox")
+		return ui.WithHint(err, "check that kubectl exec -i works in this namespace, and that --image has sh and the tools of busybox")
 	}
 	if errors.Is(err, workspace.ErrDenied) {
-		return advice.With(err, "give --user the UID:GID that the application's pods run as")
+		return ui.WithHint(err, "give --user the UID:GID that the application's pods run as")
 	}
 	return err
 }
 
 func readKubeSpec(c *cli.Context) (spec kube.Spec, err error) {
 	if c.Args().Present() {
-		return spec, advice.With(fmt.Errorf("kube takes no arguments, but got %q", c.Args().First()), "name the volume with --pvc or --storage-class")
+		return spec, ui.WithHint(fmt.Errorf("kube takes no arguments, but got %q", c.Args().First()), "name the volume with --pvc or --storage-class")
 	}
 	if c.IsSet("size") && c.IsSet("pvc") {
 		return spec, errors.New("--size goes with --storage-class: the claim of --pvc has its size")

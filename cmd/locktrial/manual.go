@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/urfave/cli/v2"
-
-	"locktrial/internal/manual"
 )
 
 //go:generate sh -c "go run . __manual --markdown >../../docs/commands.md"
@@ -21,9 +19,9 @@ func manualCommand() *cli.Command {
 			&cli.Int64Flag{Name: "date", EnvVars: []string{"SOURCE_DATE_EPOCH"}, Value: time.Now().Unix()},
 		},
 		Action: func(c *cli.Context) error {
-			text := manual.Man(newApp(), time.Unix(c.Int64("date"), 0))
+			text := manPage(newApp(), time.Unix(c.Int64("date"), 0))
 			if c.Bool("markdown") {
-				text = manual.Markdown(newApp())
+				text = markdownManual(newApp())
 			}
 			_, err := fmt.Fprint(c.App.Writer, text)
 			return err

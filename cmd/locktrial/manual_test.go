@@ -5,8 +5,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-
-	"locktrial/internal/manual"
 )
 
 func TestTheCommandReferenceIsFresh(t *testing.T) {
@@ -14,7 +12,7 @@ func TestTheCommandReferenceIsFresh(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(manual.Markdown(newApp()), string(written)); diff != "" {
+	if diff := cmp.Diff(markdownManual(newApp()), string(written)); diff != "" {
 		t.Errorf("docs/commands.md is stale: run go generate ./cmd/locktrial (-declared +written):\n%s", diff)
 	}
 }

@@ -21,7 +21,8 @@ func policyFlags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "for", Usage: "let the verdict on `APP[:ASPECT]` decide the exit status; the aspects are locking, failover and latency"},
 		profileFileFlag(),
 		&cli.BoolFlag{Name: "strict", Usage: "fail on a standard probe or a conditional verdict too"},
-		&cli.BoolFlag{Name: "allow-same-kernel", Usage: "let a run on one kernel exit 0, though it proves nothing about two hosts"},
+		&cli.BoolFlag{Name: "allow-same-kernel", Usage: "let a run on one kernel exit 0, though it proves nothing about two hosts; no verdict of --for passes there"},
+		&cli.BoolFlag{Name: "external-fencing", Usage: "declare that something outside the storage stops the old master, so that TWO WRITERS alone does not fail"},
 	}
 }
 
@@ -42,7 +43,9 @@ func readPolicy(c *cli.Context) (*matrix.Profiles, matrix.Policy, error) {
 	if err != nil {
 		return nil, matrix.Policy{}, usageError{err}
 	}
-	return profiles, matrix.Policy{Strict: c.Bool("strict"), AllowSameKernel: c.Bool("allow-same-kernel"), Demands: demands}, nil
+	return profiles, matrix.Policy{
+		Strict: c.Bool("strict"), AllowSameKernel: c.Bool("allow-same-kernel"), ExternalFencing: c.Bool("external-fencing"), Demands: demands,
+	}, nil
 }
 
 // exitFor returns what a command returns once it has printed the outcome.

@@ -2,20 +2,14 @@ package main
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
+	"os/signal"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"locktrial/internal/advice"
-	"locktrial/internal/merge"
-	"locktrial/internal/redact"
 	"locktrial/internal/report"
-	"locktrial/internal/runfile"
+	"locktrial/internal/ui"
 	"locktrial/matrix"
 	"locktrial/results"
 )
@@ -26,7 +20,7 @@ func reportCommand() *cli.Command {
 		Usage:     "show saved runs, a column a run",
 		ArgsUsage: "RUN.json...",
 		Description: `The verdicts are worked out again, so an old run is judged by today's profiles.
-Without --for the exit status is 0. With it, the worst of the runs decides.
+With --for or --strict, the worst of the runs decides the exit status. Without them it is 0.
 
 Examples:
   locktrial report filer-a.json filer-b.json
@@ -65,6 +59,9 @@ func reportOnRuns(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if c.Bool("redact") {
+		profiles.Redact()
+	}
 	out := c.String("out")
 	options := report.Options{Verbose: c.Bool("verbose"), Colour: out == "" && colourful(c.App.Writer), Profiles: profiles, Policy: policy}
 	var text bytes.Buffer
@@ -73,11 +70,14 @@ func reportOnRuns(c *cli.Context) error {
 	}
 	if out == "" {
 		_, err = text.WriteTo(c.App.Writer)
-	} else if err = os.WriteFile(out, text.Bytes(), 0o644); err != nil {
+	} else if err = results.ReplaceFile(out, text.Bytes()); err != nil {
 		err = usageError{err}
 	}
-	if err != nil || len(policy.Demands) == 0 {
+	if err != nil || len(policy.Demands) == 0 && !policy.Strict {
 		return err
+	}
+	if runs[0].Watch != nil {
+		return exitFor(matrix.Outcome{Status: report.WatchResult(runs[0]).Status})
 	}
 	var worst matrix.Outcome
 	for _, run := range runs {
@@ -90,15 +90,11 @@ func reportOnRuns(c *cli.Context) error {
 
 func readFormat(c *cli.Context) (report.Format, error) {
 	if !c.IsSet("format") {
-		byEnding := map[string]report.Format{".md": report.Markdown, ".html": report.HTML, ".xml": report.JUnit, ".csv": report.CSV, ".json": report.JSON}
-		if format, ok := byEnding[strings.ToLower(filepath.Ext(c.String("out")))]; ok {
-			return format, nil
-		}
-		return report.Text, nil
+		return formatOfOut(c)
 	}
 	name := strings.ToLower(c.String("format"))
 	if !slices.Contains(formatNames(), name) {
-		return "", advice.With(usageError{fmt.Errorf("unknown format %q", c.String("format"))}, "the formats are "+strings.Join(formatNames(), ", "))
+		return "", ui.WithHint(usageErrorf("unknown format %q", c.String("format")), "the formats are "+strings.Join(formatNames(), ", "))
 	}
 	return report.Format(name), nil
 }
@@ -106,38 +102,39 @@ func readFormat(c *cli.Context) (report.Format, error) {
 func runsToReport(c *cli.Context) ([]*results.Run, error) {
 	paths := c.Args().Slice()
 	if len(paths) == 0 {
-		return nil, advice.With(usageError{errors.New("report needs a run file")}, "locktrial run saves one, and says where")
+		return nil, ui.WithHint(usageErrorf("report needs a run file"), "locktrial run saves a run file, and prints its name")
 	}
-	if out, err := os.Stat(c.String("out")); err == nil {
-		for _, path := range paths {
-			if in, err := os.Stat(path); err == nil && os.SameFile(in, out) {
-				return nil, usageError{fmt.Errorf("--out would overwrite the run in %s", path)}
-			}
-		}
+	if err := keepInputs(c, paths...); err != nil {
+		return nil, err
 	}
-	runs, err := loadRuns(paths)
+	runs, err := loadRuns(paths, len(paths) == 1 && !c.Bool("merge") && !c.IsSet("for"))
 	if err != nil {
 		return nil, err
 	}
 	if c.Bool("merge") {
-		merged, err := merge.Runs(runs)
+		merged, err := report.Merge(runs)
 		if err != nil {
-			return nil, advice.With(usageError{err}, "without --merge each run gets a column of its own")
+			return nil, ui.WithHint(usageError{err}, "without --merge each run gets a column of its own")
 		}
 		runs = []*results.Run{merged}
 	}
 	if c.Bool("redact") {
-		redact.Runs(runs)
+		report.Redact(runs)
 	}
 	return runs, nil
 }
 
-func loadRuns(paths []string) ([]*results.Run, error) {
+func loadRuns(paths []string, mayBeAWatch bool) ([]*results.Run, error) {
+	// Commands that read runs have nothing to clean up, so a signal may end them at once.
+	signal.Reset()
 	var runs []*results.Run
 	for _, path := range paths {
-		run, err := runfile.Load(path)
+		run, err := report.Load(path)
 		if err != nil {
 			return nil, usageError{err}
+		}
+		if run.Watch != nil && !mayBeAWatch {
+			return nil, ui.WithHint(usageErrorf("%s is a watch, which has no probes to compare, merge or judge", path), "locktrial report shows it, if it is the only file")
 		}
 		runs = append(runs, run)
 	}

@@ -28,7 +28,7 @@ func runCommand() *cli.Command {
 		Usage:       "test a shared directory from several hosts",
 		ArgsUsage:   "TARGET...",
 		Description: runHelp,
-		Flags: slices.Concat(trialFlags(), faultFlags(), reachFlags(), []cli.Flag{
+		Flags: slices.Concat(runFlags(), faultFlags(), connectionFlags(), []cli.Flag{
 			userFlag(),
 			&cli.StringFlag{Name: configFlag, TakesFile: true, Usage: "read targets, hooks and flags from the TOML `FILE`; flags given here win"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "print the plan, and change nothing"},
@@ -37,28 +37,33 @@ func runCommand() *cli.Command {
 	}
 }
 
-func run(c *cli.Context) error {
+// readRun reads the config, the targets and the flags that run and soak share.
+func readRun(c *cli.Context) (*runJob, error) {
 	words, err := applyConfig(c)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	targets, reach, err := readReach(c, words)
+	targets, dialer, err := readTargets(c, words)
+	if err != nil {
+		return nil, err
+	}
+	t, err := readRunJob(c)
+	if err != nil {
+		return nil, err
+	}
+	t.Targets, t.Dialer, t.User = targets, dialer, c.String("user")
+	t.Settings.Reach = reachOf("run", t.User, targets, dialer)
+	return t, nil
+}
+
+func run(c *cli.Context) error {
+	t, err := readRun(c)
 	if err != nil {
 		return err
 	}
-	t, err := readTrial(c)
-	if err != nil {
-		return err
-	}
-	t.Targets, t.Reach, t.User = targets, reach, c.String("user")
-	t.Settings.Reach = []string{"run"}
-	if t.User != "" {
-		t.Settings.Reach = append(t.Settings.Reach, "--user", t.User)
-	}
-	t.Settings.Reach = append(t.Settings.Reach, reachWords(targets, reach)...)
 	if !c.Bool("dry-run") {
-		outliveClosedPipes()
-		return t.carryOut(c)
+		catchSIGPIPE()
+		return t.execute(c)
 	}
 	plan, err := runner.Plan(c.Context, t.Options)
 	fmt.Fprint(c.App.Writer, plan)

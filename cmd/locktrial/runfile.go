@@ -1,24 +1,29 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
-	"locktrial/internal/advice"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
 // runFile is where a run will be saved: the path of --out, or else a dated name in this directory.
 type runFile struct{ given string }
 
-// newRunFile finds out now, rather than after an hour's run, whether the file can be written.
 func newRunFile(given string) (runFile, error) {
-	out := runFile{given}
+	return runFile{given}, checkWritable(given, "the run")
+}
+
+// checkWritable checks that a file can be written, before long work depends on it.
+func checkWritable(given, what string) error {
 	info, err := os.Stat(given)
 	switch {
 	case err == nil && info.IsDir():
@@ -29,9 +34,9 @@ func newRunFile(given string) (runFile, error) {
 	}
 	if err != nil {
 		where, _ := filepath.Abs(given) // only for the message
-		return out, advice.With(usageError{fmt.Errorf("cannot save the run in %s: %w", where, err)}, "give --out a file that can be written")
+		return ui.WithHint(usageErrorf("cannot save %s in %s: %w", what, where, err), "give --out a file that can be written")
 	}
-	return out, nil
+	return nil
 }
 
 // neededFiles returns the real paths of this binary and of the run file's directory.
@@ -46,7 +51,7 @@ func (f runFile) neededFiles() (paths []string) {
 	return paths
 }
 
-// save returns where the run went. If that is not where it should, there is an error too.
+// save returns the path that it wrote. If it had to use a temporary file, it returns an error too.
 func (f runFile) save(run *results.Run) (string, error) {
 	path, err := f.given, error(nil)
 	if path == "" {
@@ -58,11 +63,24 @@ func (f runFile) save(run *results.Run) (string, error) {
 	if err == nil {
 		return path, nil
 	}
-	// The evidence may have cost a fault, so it is kept somewhere.
+	// A run with a fault is costly to repeat, so save it in the temporary directory instead.
 	if rescue, tempErr := os.CreateTemp("", "locktrial-*.json"); tempErr == nil && errors.Join(run.Encode(rescue), rescue.Close()) == nil {
 		return rescue.Name(), err
 	}
 	return "", err
+}
+
+// saveSoFar saves a run that goes on, and keeps the name for the next save.
+func (f *runFile) saveSoFar(run *results.Run, stderr io.Writer) {
+	// A pipe or a terminal can take only the final run.
+	if info, err := os.Stat(f.given); err == nil && !info.Mode().IsRegular() {
+		return
+	}
+	saved, err := f.save(run)
+	if err != nil {
+		complain(stderr, err)
+	}
+	f.given = cmp.Or(saved, f.given)
 }
 
 // reserve picks a name that no other run has, not even one that started in the same second.

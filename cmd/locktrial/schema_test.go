@@ -9,7 +9,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"locktrial/internal/runfile"
+	"locktrial/internal/report"
 )
 
 func TestARealRunFitsTheSchema(t *testing.T) {
@@ -24,7 +24,7 @@ func TestARealRunFitsTheSchema(t *testing.T) {
 	if output, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	if run, err := runfile.Load(file); err != nil || len(run.Probes) == 0 || len(run.Benchmarks) == 0 {
+	if run, err := report.Load(file); err != nil || len(run.Probes) == 0 || len(run.Benchmarks) == 0 {
 		t.Fatalf("got %+v, %v", run, err)
 	}
 	saved, _ := os.ReadFile(file)

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"locktrial/internal/testkit/needs"
 )
 
 func TestMain(m *testing.M) {
@@ -20,10 +22,19 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Values[testKey{}] = env.T()
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus, "empty": expectEmpty},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus, "empty": expectEmpty, "needs-fuse": needFUSE},
 	})
+}
+
+// testKey finds a script's own test among its values.
+type testKey struct{}
+
+// needFUSE is the script command "needs-fuse".
+func needFUSE(ts *testscript.TestScript, _ bool, _ []string) {
+	needs.FUSE(ts.Value(testKey{}).(testing.TB))
 }
 
 // expectStatus is the script command "status N PROGRAM ARG...", which pins an exit status.

@@ -7,16 +7,18 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"locktrial/internal/advice"
-	"locktrial/internal/live"
+	"locktrial/internal/host/tracing/live"
+	"locktrial/internal/ui"
 )
 
 const traceHelp = `Shows each flock, fcntl lock, fsync and fdatasync on the mount that holds PATH, with the NFS, NLM
 or SMB requests behind it and any lock that an NFSv4 server takes away. It ends with histograms
-and the calls that are still blocked. It runs on this host, and needs root.
+and the calls that are still blocked. If PATH is a file, it shows only that file, and its opens too.
+It runs on this host, and needs root.
 
 Examples:
   locktrial trace /mnt/store
+  locktrial trace --failures /mnt/store/kahadb/lock
   locktrial trace --slower-than 100ms --duration 10m --json /mnt/store >slow.jsonl`
 
 func traceCommand() *cli.Command {
@@ -28,6 +30,7 @@ func traceCommand() *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "pid", Usage: "watch only process `PID`; repeatable or comma-separated"},
 			&cli.DurationFlag{Name: "slower-than", Usage: "print only what took at least `D`; the histograms still count everything", DefaultText: "print all"},
+			&cli.BoolFlag{Name: "failures", Usage: "print only the calls and requests that failed, and lost locks", DisableDefaultText: true},
 			&cli.DurationFlag{Name: "duration", Usage: "stop after `D`", DefaultText: "at Ctrl-C"},
 			&cli.BoolFlag{Name: "json", Usage: "print one JSON object a line", DisableDefaultText: true},
 		},
@@ -51,14 +54,14 @@ func traceMount(c *cli.Context) error {
 
 func traceOptions(c *cli.Context) (options live.Options, err error) {
 	if c.NArg() != 1 {
-		return options, advice.With(errors.New("trace takes one PATH"), "name a file or directory on this host: locktrial trace /mnt/store")
+		return options, ui.WithHint(errors.New("trace takes one PATH"), "name a file or directory on this host: locktrial trace /mnt/store")
 	}
-	options = live.Options{Path: c.Args().First(), SlowerThan: c.Duration("slower-than"), Duration: c.Duration("duration"), JSON: c.Bool("json")}
+	options = live.Options{Path: c.Args().First(), SlowerThan: c.Duration("slower-than"), Duration: c.Duration("duration"), Failures: c.Bool("failures"), JSON: c.Bool("json")}
 	if options.SlowerThan < 0 {
 		return options, errors.New("--slower-than cannot be negative")
 	}
-	if c.IsSet("duration") && options.Duration <= 0 {
-		return options, errors.New("--duration must be more than 0")
+	if err := mustBePositive(c, "duration"); err != nil {
+		return options, err
 	}
 	for _, word := range commaList(c, "pid") {
 		pid, err := strconv.Atoi(word)
@@ -71,7 +74,7 @@ func traceOptions(c *cli.Context) (options live.Options, err error) {
 		options.PIDs = append(options.PIDs, pid)
 	}
 	if options.Mount, err = live.FindMount(c.Context, options.Path); err != nil {
-		return options, advice.With(err, "trace watches this host only: run it on the one that has the mount")
+		return options, ui.WithHint(err, "trace watches this host only: run it on the one that has the mount")
 	}
 	return options, nil
 }

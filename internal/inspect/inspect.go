@@ -1,3 +1,4 @@
+// Package inspect asks each host who holds an application's lock, and draws one conclusion.
 package inspect
 
 import (
@@ -7,29 +8,29 @@ import (
 	"sync"
 	"time"
 
-	"locktrial/internal/advice"
-	"locktrial/internal/distinct"
-	"locktrial/internal/plain"
-	"locktrial/internal/target"
-	"locktrial/internal/transport"
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/protocol/inspection"
+	"locktrial/internal/remote/target"
+	"locktrial/internal/remote/transport"
+	"locktrial/internal/ui"
 )
 
 // Options say how to inspect.
 type Options struct {
-	Reach transport.Reach
+	Dialer transport.Dialer
 	// Query opens each lock file for an F_GETLK.
 	Query bool
-	// Patience bounds a call on the mount.
-	Patience time.Duration
+	// MountTimeout bounds a call on the mount.
+	MountTimeout time.Duration
 	// QueryCommand is the same command with --query, to suggest.
 	QueryCommand string
 }
 
-// Hosts are not seen at the same instant, so a lock that is passed between them can look like two
-// holders, or like one that no host has. An alarm must therefore stand through further looks.
+// The hosts are not read at the same instant, so a lock that moves between them can look like two holders, or an
+// unknown one. Inspect reports such a conclusion only if it repeats.
 const (
-	confirmations = 2
-	betweenLooks  = 200 * time.Millisecond
+	confirmations   = 2
+	confirmInterval = 200 * time.Millisecond
 )
 
 // Inspect looks at one lock file or store from each target, and concludes. A host that fails is
@@ -39,35 +40,35 @@ func Inspect(ctx context.Context, targets []target.Target, options Options) (Rep
 	for i, to := range targets {
 		hosts[i] = &remote{to: to}
 	}
-	defer inParallel(hosts, (*remote).hangUp)
-	inParallel(hosts, func(host *remote) { host.dial(ctx, options.Reach) })
+	defer inParallel(hosts, (*remote).close)
+	inParallel(hosts, func(host *remote) { host.dial(ctx, options.Dialer) })
 
-	var sights []Sight
-	lookAtAll := func(query bool) Report {
-		// What one host has locked, the others must look at too.
-		asked := request{Names: lockedNames(sights), Query: query, Patience: options.Patience}
-		inParallel(hosts, func(host *remote) { host.look(ctx, asked, options.Reach.Timeout) })
-		sights = nil
+	var views []inspection.View
+	askAll := func(query bool) Report {
+		// Every host must also check the files that any other has locked.
+		asked := inspection.Request{Names: lockedNames(views), Query: query, MountTimeout: options.MountTimeout}
+		inParallel(hosts, func(host *remote) { host.refresh(ctx, asked, options.Dialer.Timeout) })
+		views = nil
 		for _, host := range hosts {
-			sights = append(sights, host.sight)
+			views = append(views, host.view)
 		}
-		return conclude(sights, query, options.QueryCommand)
+		return conclude(views, query, options.QueryCommand)
 	}
-	lookAtAll(false)
-	report := lookAtAll(options.Query)
+	askAll(false)
+	report := askAll(options.Query)
 	for range confirmations {
 		if report.Conclusion == TwoHolders || report.Conclusion == HeldElsewhere {
-			time.Sleep(betweenLooks)
-			report = lookAtAll(options.Query)
+			time.Sleep(confirmInterval)
+			report = askAll(options.Query)
 		}
 	}
 	return report, ctx.Err()
 }
 
-func lockedNames(sights []Sight) []string {
+func lockedNames(views []inspection.View) []string {
 	var names []string
-	for _, holder := range holdersIn(sights) {
-		if !sillyRenamed(holder.File) {
+	for _, holder := range holdersIn(views) {
+		if !inspection.SillyRenamed(holder.File) {
 			names = distinct.Append(names, holder.File)
 		}
 	}
@@ -82,55 +83,55 @@ func inParallel(hosts []*remote, do func(*remote)) {
 	all.Wait()
 }
 
-// remote is one target's agent, and the last that it showed.
+// remote is the connection to one target, and its latest view.
 type remote struct {
 	to      target.Target
 	conn    *transport.Conn
 	replies *json.Decoder
-	sight   Sight
+	view    inspection.View
 }
 
-func (r *remote) dial(ctx context.Context, reach transport.Reach) {
+func (r *remote) dial(ctx context.Context, dialer transport.Dialer) {
 	var err error
-	if r.conn, err = reach.Dial(ctx, r.to, Command); err != nil {
-		r.record(Sight{Problem: err.Error(), Hint: advice.Hint(err)})
+	if r.conn, err = dialer.Dial(ctx, r.to, inspection.Command); err != nil {
+		r.record(inspection.View{Problem: err.Error(), Hint: ui.Hint(err)})
 		return
 	}
 	r.replies = json.NewDecoder(r.conn)
 }
 
-// look asks for a new sight, unless the last had a problem: a hung mount is waited for only once.
-func (r *remote) look(ctx context.Context, asked request, timeout time.Duration) {
-	if r.sight.Problem != "" {
+// refresh asks for a new view, unless the last had a problem: we wait for a hung mount only once.
+func (r *remote) refresh(ctx context.Context, asked inspection.Request, timeout time.Duration) {
+	if r.view.Problem != "" {
 		return
 	}
 	asked.Path = r.to.Path
-	limit := timeout + asked.Patience
+	limit := timeout + asked.MountTimeout
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	defer context.AfterFunc(ctx, r.conn.Abort)()
-	var sight Sight
+	var view inspection.View
 	err := json.NewEncoder(r.conn).Encode(asked)
 	if err == nil {
-		err = r.replies.Decode(&sight)
+		err = r.replies.Decode(&view)
 	}
 	if err != nil && ctx.Err() != nil {
-		sight = Sight{Host: r.sight.Host, Problem: fmt.Sprintf("the host did not answer within %s", plain.Duration(limit))}
+		view = inspection.View{Host: r.view.Host, Problem: fmt.Sprintf("the host did not answer within %s", ui.Duration(limit))}
 	} else if err != nil {
-		sight = Sight{Host: r.sight.Host, Problem: "the host was lost: " + r.conn.LastWords()}
+		view = inspection.View{Host: r.view.Host, Problem: "the host was lost: " + r.conn.ExitReason()}
 	}
-	r.record(sight)
+	r.record(view)
 }
 
-func (r *remote) record(sight Sight) {
-	sight.Name, sight.Path = r.to.Name, r.to.Path
+func (r *remote) record(view inspection.View) {
+	view.Name, view.Path = r.to.Name, r.to.Path
 	// In JSON an empty list is [], not null.
-	sight.Options = append([]string{}, sight.Options...)
-	sight.Files, sight.Uses = append([]File{}, sight.Files...), append([]Use{}, sight.Uses...)
-	r.sight = sight
+	view.Options = append([]string{}, view.Options...)
+	view.Files, view.Uses = append([]inspection.File{}, view.Files...), append([]inspection.Use{}, view.Uses...)
+	r.view = view
 }
 
-func (r *remote) hangUp() {
+func (r *remote) close() {
 	if r.conn != nil {
 		r.conn.Close()
 	}

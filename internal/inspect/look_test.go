@@ -10,10 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"locktrial/internal/proc"
-
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sys/unix"
+
+	"locktrial/internal/base/proc"
+	"locktrial/internal/host/holders"
+	"locktrial/internal/protocol/inspection"
 )
 
 func check(t *testing.T, err error) {
@@ -54,11 +56,11 @@ func inChild(t *testing.T, file *os.File) int {
 
 func inspectHere(t *testing.T, path string, query bool, want Conclusion, uses ...string) Report {
 	t.Helper()
-	sight := look(request{Path: path, Query: query, Patience: time.Minute})
-	report := conclude([]Sight{sight}, query, "")
+	view := holders.Snapshot(inspection.Request{Path: path, Query: query, MountTimeout: time.Minute})
+	report := conclude([]inspection.View{view}, query, "")
 	var got []string
-	for _, use := range sight.Uses {
-		got = append(got, strings.TrimSpace(fmt.Sprintf("%d %s %s, %s %s", use.PID, use.Role, use.File, lockText(use.Lock), use.Fate)))
+	for _, use := range view.Uses {
+		got = append(got, strings.TrimSpace(fmt.Sprintf("%d %s %s, %s %s", use.PID, use.Role, use.File, use.Describe(), use.Removal)))
 	}
 	slices.Sort(got)
 	slices.Sort(uses)
@@ -105,8 +107,8 @@ func TestShowsWhoInheritedALock(t *testing.T) {
 	check(t, unix.Flock(int(file.Fd()), unix.LOCK_EX))
 	first, second := inChild(t, file), inChild(t, file)
 	check(t, file.Close())
-	sight := look(request{Path: file.Name(), Patience: time.Minute})
-	if uses := sight.Uses; len(uses) != 2 || uses[0].Role != Holds || uses[1].Role != Shares || uses[0].PID+uses[1].PID != first+second {
+	view := holders.Snapshot(inspection.Request{Path: file.Name(), MountTimeout: time.Minute})
+	if uses := view.Uses; len(uses) != 2 || uses[0].Role != inspection.Holds || uses[1].Role != inspection.Shares || uses[0].PID+uses[1].PID != first+second {
 		t.Errorf("got %+v", uses)
 	}
 }

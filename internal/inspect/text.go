@@ -3,18 +3,20 @@ package inspect
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 
-	"locktrial/internal/plain"
-	"locktrial/internal/proc"
+	"locktrial/internal/protocol/inspection"
+	"locktrial/internal/ui"
 )
 
-// WriteText prints each host's sight, then the conclusion and the next steps.
+// WriteText prints each host's view, then the conclusion and the next steps.
 func (r Report) WriteText(w io.Writer) error {
 	var out strings.Builder
-	for _, sight := range r.Hosts {
-		sight.write(&out)
+	for _, view := range r.Hosts {
+		writeHost(view, &out)
 	}
 	headlines := map[Conclusion]string{Held: "HELD by a live process", Free: "FREE", TwoHolders: "TWO HOLDERS", HeldElsewhere: "HELD ELSEWHERE", Unknown: "UNKNOWN"}
 	line(&out, "%s: %s.", headlines[r.Conclusion], r.Summary)
@@ -29,10 +31,10 @@ func (r Report) WriteText(w io.Writer) error {
 }
 
 func line(out *strings.Builder, format string, args ...any) {
-	out.WriteString(plain.Line(fmt.Sprintf(format, args...)) + "\n")
+	out.WriteString(ui.SafeLine(fmt.Sprintf(format, args...)) + "\n")
 }
 
-func (s Sight) write(out *strings.Builder) {
+func writeHost(s inspection.View, out *strings.Builder) {
 	line(out, "%s  %s", s.Name, s.Path)
 	if s.FSType != "" {
 		line(out, "  mount    %s %s on %s, Linux %s", s.FSType, s.Source, s.MountPoint, s.Kernel)
@@ -42,21 +44,31 @@ func (s Sight) write(out *strings.Builder) {
 		line(out, "  problem  %s", s.Problem)
 	}
 	for _, file := range s.Files {
-		answer := ""
-		if file.Query != "" {
-			answer = ", F_GETLK says " + string(file.Query)
+		facts := []string{file.Name, fmt.Sprint("inode ", file.Inode)}
+		if file.Owner != "" {
+			facts = append(facts, "owner "+file.Owner, "mode "+file.Mode)
 		}
-		line(out, "  file     %s, inode %d%s", file.Name, file.Inode, answer)
+		if file.Query != "" {
+			facts = append(facts, "F_GETLK says "+string(file.Query))
+		}
+		line(out, "  file     %s", strings.Join(facts, ", "))
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, use := range s.Uses {
 		file := use.File
-		if use.Fate != "" {
-			file += fmt.Sprintf(" (%s: it has inode %d)", strings.ToUpper(string(use.Fate)), use.Inode)
+		if use.Removal != "" {
+			file += fmt.Sprintf(" (%s: it has inode %d)", strings.ToUpper(string(use.Removal)), use.Inode)
 		}
-		fmt.Fprintf(table, "  %-7s\t%s\t%s\t%s\t%s\t%s\n", use.Role, plain.Line(fmt.Sprint(use.Process)), plain.Line(use.User), use.State, lockText(use.Lock), plain.Line(file))
+		fmt.Fprintf(table, "  %-7s\t%s\t%s\t%s\t%s\t%s\n", use.Role, ui.SafeLine(fmt.Sprint(use.Process)), ui.SafeLine(use.User), use.State, use.Describe(), ui.SafeLine(file))
 	}
 	_ = table.Flush() // a Builder takes everything
+	var described []int
+	for _, use := range s.Uses {
+		if !slices.Contains(described, use.PID) {
+			described = append(described, use.PID)
+			writeProcess(use.Process, out)
+		}
+	}
 	if len(s.Uses) == 0 && s.FSType != "" {
 		line(out, "  no process here holds it or waits for it")
 	}
@@ -66,14 +78,21 @@ func (s Sight) write(out *strings.Builder) {
 	out.WriteString("\n")
 }
 
-func lockText(l proc.Lock) string {
-	switch {
-	case l.API == "":
-		return "no lock"
-	case l.Mode == "":
-		return string(l.API)
-	case l.Start == 0 && l.Length == 0:
-		return fmt.Sprintf("%s %s, whole file", l.API, l.Mode)
+// writeProcess tells one JVM from another.
+func writeProcess(p inspection.Process, out *strings.Builder) {
+	if p.Started.IsZero() {
+		return
 	}
-	return fmt.Sprintf("%s %s, %d+%d", l.API, l.Mode, l.Start, l.Length)
+	started := "started " + p.Started.Format(time.DateTime+" MST")
+	if p.Service != "" {
+		started += ", in " + p.Service
+	}
+	line(out, "  process  %d, %s", p.PID, started)
+	// A JVM's class path fills the middle, and its main class and arguments come last.
+	const head, tail = 80, 200
+	if words := []rune(p.CommandLine); len(words) > head+tail {
+		line(out, "           %s … %s", string(words[:head]), string(words[len(words)-tail:]))
+	} else if len(words) > 0 {
+		line(out, "           %s", p.CommandLine)
+	}
 }

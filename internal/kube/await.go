@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"locktrial/internal/plain"
+	"locktrial/internal/ui"
 )
 
 const (
 	pollInterval = 500 * time.Millisecond
-	// explainInterval is how often a long wait is looked into, so that the user can give up early.
+	// explainInterval is how often await prints why the pods have not started.
 	explainInterval = 15 * time.Second
 )
 
@@ -30,13 +30,13 @@ func (p *Pods) await(ctx context.Context) ([]pod, error) {
 			return nil, err
 		case len(pods) == podCount && !slices.ContainsFunc(pods, pod.notRunning):
 			return pods, nil
-		case slices.ContainsFunc(pods, pod.hopeless):
+		case slices.ContainsFunc(pods, pod.cannotStart):
 			return nil, p.explain(ctx, pods).asError("a pod cannot run")
 		case time.Since(started) >= p.spec.StartTimeout:
-			return nil, p.explain(ctx, pods).asError("the pods did not start within " + plain.Duration(p.spec.StartTimeout))
+			return nil, p.explain(ctx, pods).asError("the pods did not start within " + ui.Duration(p.spec.StartTimeout))
 		case time.Since(explained) >= explainInterval:
 			if text := p.explain(ctx, pods).String(); text != said {
-				p.status.Say(fmt.Sprintf("still waiting for the pods, for up to %s:%s", plain.Duration(p.spec.StartTimeout), text))
+				p.status.Say(fmt.Sprintf("still waiting for the pods, for up to %s:%s", ui.Duration(p.spec.StartTimeout), text))
 				said = text
 			}
 			explained = time.Now()
@@ -49,8 +49,8 @@ func (p *Pods) await(ctx context.Context) ([]pod, error) {
 	}
 }
 
-// trouble returns why our container does not run, if the pod's status says. A sidecar does not count.
-func (p pod) trouble() cause {
+// problem returns why our container does not run, if the pod's status says. It ignores sidecars.
+func (p pod) problem() cause {
 	for _, container := range p.Status.ContainerStatuses {
 		if found := cmp.Or(container.State.Terminated, container.State.Waiting); found != nil && container.Name == containerName {
 			return *found
@@ -59,12 +59,12 @@ func (p pod) trouble() cause {
 	return p.Status.cause
 }
 
-func (p pod) notRunning() bool { return p.Status.Phase != running || p.trouble() != cause{} }
+func (p pod) notRunning() bool { return p.Status.Phase != running || p.problem() != cause{} }
 
-// hopeless is true where waiting cannot help. A failed pull or a lack of nodes may pass.
-func (p pod) hopeless() bool {
+// cannotStart is true if waiting cannot help. A failed pull or a lack of nodes may be temporary.
+func (p pod) cannotStart() bool {
 	return p.Status.Phase == failed || p.Status.Phase == succeeded ||
-		slices.Contains([]string{"InvalidImageName", "ErrImageNeverPull"}, p.trouble().Reason)
+		slices.Contains([]string{"InvalidImageName", "ErrImageNeverPull"}, p.problem().Reason)
 }
 
 func (c cause) String() string {

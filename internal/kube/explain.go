@@ -9,11 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"locktrial/internal/advice"
-	"locktrial/internal/plain"
+	"locktrial/internal/ui"
 )
 
-// explanation has a line for each thing that the cluster says is in the pods' way.
+// explanation has a line for each reason why the pods do not start.
 type explanation []string
 
 func (p *Pods) explain(ctx context.Context, pods []pod) (lines explanation) {
@@ -33,8 +32,8 @@ func (p *Pods) explain(ctx context.Context, pods []pod) (lines explanation) {
 		if !pod.notRunning() {
 			continue
 		}
-		// The status has the fuller story where it has one. A volume that does not mount shows only in events.
-		why := pod.trouble()
+		// Prefer the status's message. A volume that does not mount shows only in the events.
+		why := pod.problem()
 		if why.Message == "" {
 			why = cmp.Or(p.lastEvent(ctx, "Pod", pod.Metadata.Name), why)
 		}
@@ -48,11 +47,11 @@ func (p *Pods) lastEvent(ctx context.Context, kind, name string) cause {
 	if err != nil {
 		return cause{"cannot read its events", err.Error()}
 	}
-	return mostTelling(events.Items)
+	return mostRelevant(events.Items)
 }
 
-// mostTelling returns the latest warning that still holds, or else the latest event.
-func mostTelling(events []event) cause {
+// mostRelevant returns the latest warning that still applies, or else the latest event.
+func mostRelevant(events []event) cause {
 	if slices.ContainsFunc(events, func(e event) bool { return e.Reason == "Scheduled" }) {
 		events = slices.DeleteFunc(events, func(e event) bool { return e.Reason == "FailedScheduling" })
 	}
@@ -73,14 +72,14 @@ func (e event) when() time.Time {
 func (e explanation) String() string {
 	var text strings.Builder
 	for _, line := range e {
-		text.WriteString("\n  " + plain.Line(line))
+		text.WriteString("\n  " + ui.SafeLine(line))
 	}
 	return text.String()
 }
 
 func (e explanation) asError(summary string) error {
 	text := e.String()
-	return advice.With(errors.New(summary+text), hintFor(text))
+	return ui.WithHint(errors.New(summary+text), hintFor(text))
 }
 
 func hintFor(explained string) string {

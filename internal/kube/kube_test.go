@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"locktrial/internal/advice"
+	"locktrial/internal/ui"
 )
 
 func decode[Object any](t *testing.T, text string) (object Object) {
@@ -44,7 +44,7 @@ func TestMostTellingEvent(t *testing.T) {
 		"Pulling":                   {pulling, unbound, scheduled},
 		"FailedMount: denied":       {unbound, scheduled, noMount, pulling},
 	} {
-		if got := mostTelling(decode[[]event](t, "["+strings.Join(events, ",")+"]")).String(); got != want {
+		if got := mostRelevant(decode[[]event](t, "["+strings.Join(events, ",")+"]")).String(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -64,8 +64,8 @@ func TestWhichPodsAreWaitedFor(t *testing.T) {
 		{"Succeeded", containerName, `"terminated": {"reason": "Completed"}`, true, true},
 	} {
 		p := decode[pod](t, `{"status": {"phase": "`+test.phase+`", "containerStatuses": [{"name": "`+test.container+`", "state": {`+test.state+`}}]}}`)
-		if p.notRunning() != test.notRunning || p.hopeless() != test.hopeless {
-			t.Errorf("%+v: not running %t, hopeless %t", test, p.notRunning(), p.hopeless())
+		if p.notRunning() != test.notRunning || p.cannotStart() != test.hopeless {
+			t.Errorf("%+v: not running %t, hopeless %t", test, p.notRunning(), p.cannotStart())
 		}
 	}
 }
@@ -79,7 +79,7 @@ func TestHintsFollowTheCause(t *testing.T) {
 		"FailedMount: access denied by server":                   "cannot mount",
 		"Pulling":                                                "only slow",
 	} {
-		if got := advice.Hint(explanation{line}.asError("no start")); !strings.Contains(got, want) {
+		if got := ui.Hint(explanation{line}.asError("no start")); !strings.Contains(got, want) {
 			t.Errorf("%q got the hint %q", line, got)
 		}
 	}

@@ -13,8 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"locktrial/internal/advice"
-	"locktrial/internal/plain"
+	"locktrial/internal/ui"
 )
 
 // kubectl is the user's own, so that their kubeconfig and credential plugins apply.
@@ -36,11 +35,11 @@ func (k kubectl) words(args ...string) []string {
 
 // run returns what kubectl printed, even if it failed.
 func (k kubectl) run(ctx context.Context, input []byte, args ...string) ([]byte, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, k.timeout, fmt.Errorf("kubectl %s: no answer within %s", args[0], plain.Duration(k.timeout)))
+	ctx, cancel := context.WithTimeoutCause(ctx, k.timeout, fmt.Errorf("kubectl %s: no answer within %s", args[0], ui.Duration(k.timeout)))
 	defer cancel()
 	words := k.words(args...)
 	command := exec.CommandContext(ctx, words[0], words[1:]...)
-	var stderr plain.Tail
+	var stderr ui.Tail
 	command.Stdin, command.Stderr, command.WaitDelay = bytes.NewReader(input), &stderr, time.Second
 	// In a session of its own, Ctrl-C cannot cut a creation or a deletion short.
 	command.SysProcAttr = &unix.SysProcAttr{Setsid: true}
@@ -51,7 +50,7 @@ func (k kubectl) run(ctx context.Context, input []byte, args ...string) ([]byte,
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case errors.Is(err, exec.ErrNotFound):
-		return nil, advice.With(errors.New("kubectl is not on the PATH"), "install it; --print shows the manifests without it")
+		return nil, ui.WithHint(errors.New("kubectl is not on the PATH"), "install it; --print shows the manifests without it")
 	}
 	return output, fmt.Errorf("kubectl %s: %s", args[0], cmp.Or(stderr.String(), err.Error()))
 }
@@ -68,7 +67,7 @@ func ask[Object any](ctx context.Context, k kubectl, input []byte, args ...strin
 	return object, nil
 }
 
-// create outlasts Ctrl-C, or else the object could appear after the clean-up.
+// create ignores Ctrl-C, or else the object could appear after the clean-up.
 func create[Manifest job | claim](ctx context.Context, k kubectl, manifest Manifest) (header, error) {
 	input, err := json.Marshal(manifest)
 	if err != nil {

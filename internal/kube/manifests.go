@@ -47,8 +47,8 @@ func labelsOf(name string) labels {
 
 func (s Spec) lifetimeSeconds() int64 { return int64(math.Ceil(s.Lifetime.Seconds())) }
 
-// job holds the pods. A bare pod's deadline starts only once it has a node, and leaves the object
-// behind; a job's covers Pending pods too, and then takes along all that the job owns.
+// job returns the Job that owns the pods. Its deadline also covers Pending pods, and its deletion removes all that
+// it owns. A bare pod's deadline does neither.
 func (s Spec) job(name string) job {
 	j := job{header: header{"batch/v1", "Job", s.metadata(name)}}
 	j.Spec.Parallelism, j.Spec.Completions = podCount, podCount

@@ -7,16 +7,14 @@ import (
 	"fmt"
 	"strings"
 
-	"locktrial/internal/advice"
-	"locktrial/internal/plain"
-	"locktrial/internal/progress"
-	"locktrial/internal/target"
+	"locktrial/internal/remote/target"
+	"locktrial/internal/ui"
 )
 
 // Pods are the pods of one run, and whatever else was made for them.
 type Pods struct {
 	spec    Spec
-	status  *progress.Line
+	status  *ui.StatusLine
 	kubectl kubectl
 	name    string
 	// made lists, as KIND/NAME, what exists or may exist because of us.
@@ -24,7 +22,7 @@ type Pods struct {
 }
 
 // New makes nothing yet. Call Remove after Start, even if that failed.
-func New(spec Spec, status *progress.Line) *Pods {
+func New(spec Spec, status *ui.StatusLine) *Pods {
 	return &Pods{spec: spec, status: status, kubectl: kubectl{spec.Context, spec.Namespace, spec.Timeout}, name: newName()}
 }
 
@@ -52,7 +50,7 @@ func (p *Pods) Start(ctx context.Context) (targets []target.Target, via map[stri
 	for i, pod := range pods {
 		host := string(rune('a' + i))
 		targets = append(targets, target.Target{Name: host, Host: host, Path: mountPath, Node: pod.Spec.NodeName})
-		via[host] = plain.Shell(p.kubectl.words("exec", "--stdin", "--container="+containerName, pod.Metadata.Name, "--")...)
+		via[host] = ui.ShellQuote(p.kubectl.words("exec", "--stdin", "--container="+containerName, pod.Metadata.Name, "--")...)
 		p.status.Say(fmt.Sprintf("host %s is pod %s on node %s", host, pod.Metadata.Name, pod.Spec.NodeName))
 	}
 	return targets, via, nil
@@ -82,7 +80,7 @@ func (p *Pods) create(ctx context.Context) error {
 	return err
 }
 
-// record notes a creation. One that failed may have happened all the same, unless the name was taken.
+// record adds an object to the clean-up. A failed request may still have created it, unless the name was taken.
 func (p *Pods) record(kind string, err error) {
 	if err == nil || !strings.Contains(err.Error(), "(AlreadyExists)") {
 		p.made = append(p.made, kind+"/"+p.name)
@@ -98,8 +96,8 @@ func (p *Pods) Remove(ctx context.Context) error {
 	p.status.Show("deleting the pods")
 	deletion := append([]string{"delete", "--ignore-not-found", "--cascade=foreground"}, p.made...)
 	if _, err := p.kubectl.run(context.WithoutCancel(ctx), nil, deletion...); err != nil {
-		return advice.With(fmt.Errorf("%s may be left behind: %w", strings.Join(p.made, " and "), err),
-			fmt.Sprintf("the cluster deletes that %s after the start; to do it now: %s", plain.Duration(p.spec.Lifetime), plain.Shell(p.kubectl.words(deletion...)...)))
+		return ui.WithHint(fmt.Errorf("%s may be left behind: %w", strings.Join(p.made, " and "), err),
+			fmt.Sprintf("the cluster deletes that %s after the start; to do it now: %s", ui.Duration(p.spec.Lifetime), ui.ShellQuote(p.kubectl.words(deletion...)...)))
 	}
 	return nil
 }

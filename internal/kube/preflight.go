@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"locktrial/internal/advice"
+	"locktrial/internal/ui"
 )
 
-// checkRights asks before anything is made for the rights whose lack would show only afterwards.
+// checkRights checks, before anything is created, the permissions that are needed only later.
 func (p *Pods) checkRights(ctx context.Context) error {
 	rights := []string{"create pods --subresource=exec", "delete jobs.batch"}
 	if p.spec.StorageClass != "" {
@@ -25,7 +25,7 @@ func (p *Pods) checkRights(ctx context.Context) error {
 		}
 	}
 	if len(missing) > 0 {
-		return advice.With(fmt.Errorf("in this namespace you may not %s", strings.Join(missing, ", nor ")),
+		return ui.WithHint(fmt.Errorf("in this namespace you may not %s", strings.Join(missing, ", nor ")),
 			"check --namespace and --context; the built-in role edit has all that is needed")
 	}
 	return nil
@@ -38,10 +38,10 @@ func (p *Pods) checkClaim(ctx context.Context) error {
 	case err != nil:
 		return err
 	case found.Metadata.Name == "":
-		return advice.With(fmt.Errorf("there is no claim %s in this namespace", name),
+		return ui.WithHint(fmt.Errorf("there is no claim %s in this namespace", name),
 			"check --namespace and --context; kubectl get pvc lists the claims")
 	case !slices.Contains(found.Spec.AccessModes, readWriteMany):
-		return advice.With(fmt.Errorf("claim %s is not ReadWriteMany, so two nodes cannot write to it: its access modes are %s", name, found.Spec.AccessModes),
+		return ui.WithHint(fmt.Errorf("claim %s is not ReadWriteMany, so two nodes cannot write to it: its access modes are %s", name, found.Spec.AccessModes),
 			"--storage-class tests whether a class gives volumes that can be shared")
 	case found.Spec.VolumeMode == "Block":
 		return fmt.Errorf("claim %s is a raw block device, which has no files to lock", name)

@@ -8,8 +8,8 @@ import (
 	"time"
 	"unicode"
 
-	"locktrial/internal/advice"
-	"locktrial/internal/target"
+	"locktrial/internal/protocol"
+	"locktrial/internal/ui"
 )
 
 // Spec says which volume to test, and with what pods.
@@ -31,9 +31,9 @@ type User struct{ UID, GID int32 }
 
 // ParseUser reads UID[:GID].
 func ParseUser(text string) (User, error) {
-	uid, gid, ok := target.ParseIDs(text)
+	uid, gid, ok := protocol.ParseIDs(text)
 	if !ok {
-		return User{}, advice.With(fmt.Errorf("--user is %q, and must be UID or UID:GID in numbers", text),
+		return User{}, ui.WithHint(fmt.Errorf("--user is %q, and must be UID or UID:GID in numbers", text),
 			"give the runAsUser and runAsGroup of the application's pods")
 	}
 	return User{uid, gid}, nil
@@ -42,7 +42,7 @@ func ParseUser(text string) (User, error) {
 // Check finds what is wrong with a spec without asking the cluster.
 func (s Spec) Check() error {
 	if (s.Claim == "") == (s.StorageClass == "") {
-		return advice.With(errors.New("give one of --pvc and --storage-class"),
+		return ui.WithHint(errors.New("give one of --pvc and --storage-class"),
 			"--pvc tests a claim that exists; --storage-class makes one for the test, and deletes it")
 	}
 	name := regexp.MustCompile(`^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?)?$`)

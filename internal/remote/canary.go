@@ -6,7 +6,11 @@ import (
 	"sync"
 	"time"
 
-	"locktrial/internal/call"
+	"golang.org/x/sys/unix"
+
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/protocol/call"
+	"locktrial/internal/scene"
 )
 
 // CanaryFile is the handle of a file that the host has open for Do, outside any probe. Whether an
@@ -21,13 +25,14 @@ type canary struct {
 
 type check struct {
 	done  chan struct{}
+	began time.Time
 	ended time.Time
 	took  time.Duration
 	err   error
 }
 
-// Poke starts an fsync of the canary, unless one is under way. If that hangs, so does the mount.
-func (h *Host) Poke() { h.check() }
+// StartCanary starts an fsync of the canary, unless one is under way. If that hangs, so does the mount.
+func (h *Host) StartCanary() { h.check() }
 
 func (h *Host) check() *check {
 	h.canary.mu.Lock()
@@ -35,16 +40,13 @@ func (h *Host) check() *check {
 	if h.canary.current != nil {
 		return h.canary.current
 	}
-	c := &check{done: make(chan struct{})}
+	c := &check{done: make(chan struct{}), began: time.Now()}
 	h.canary.current = c
 	go func() {
-		began := time.Now()
-		_, err := h.Do(h.life, call.Request{Op: call.Batch, Batch: []call.Request{
-			{Op: call.Write, File: CanaryFile, Data: []byte("\n"), Offset: 4096}, {Op: call.Fsync, File: CanaryFile},
-		}})
+		err := h.syncCanary()
 		h.canary.mu.Lock()
 		defer h.canary.mu.Unlock()
-		c.ended, c.took, c.err = time.Now(), time.Since(began), err
+		c.ended, c.took, c.err = time.Now(), time.Since(c.began), err
 		if h.canary.current = nil; c.took > time.Second {
 			h.canary.stalls = append(h.canary.stalls, c)
 		}
@@ -53,16 +55,61 @@ func (h *Host) check() *check {
 	return c
 }
 
-// Answers waits for an fsync of the canary, and returns the longest stall of one since the given time.
-func (h *Host) Answers(ctx context.Context, since time.Time) (longest time.Duration, err error) {
-	c := h.check()
-	select {
-	case <-c.done:
-	case <-ctx.Done():
-		return 0, context.Cause(ctx)
+// syncCanary also checks that the run's files are still there, and still open to the workers' account.
+func (h *Host) syncCanary() error {
+	h.poolMu.Lock()
+	note := h.note
+	h.poolMu.Unlock()
+	reply, err := h.Do(h.life, call.Request{Op: call.Batch, Batch: []call.Request{
+		{Op: call.Write, File: CanaryFile, Data: []byte("\n"), Offset: 4096}, {Op: call.Fsync, File: CanaryFile},
+		{Op: call.Stat, Path: note, Fresh: true},
+	}})
+	for _, step := range reply.Batch {
+		if fault, is := h.setUpFault(step); is {
+			h.unusable(fault)
+		}
 	}
-	if h.trouble.Err() != nil {
-		return 0, context.Cause(h.trouble)
+	if len(reply.Batch) > 0 && reply.Batch[0].Errno == 0 && reply.Batch[1].Errno == 0 {
+		return nil // a kernel before 4.11 has no statx
+	}
+	return err
+}
+
+// setUpFault explains an error on one of the run's own files, which worked when the run began.
+func (h *Host) setUpFault(reply call.Reply) (fault scene.SetUpError, is bool) {
+	var why string
+	switch {
+	case reply.Errno == unix.ENOENT || reply.Errno == unix.ESTALE:
+		why, fault.Removed = "the run's directory was removed, or the export was replaced", true
+	case reply.Errno == unix.ENOTCONN || reply.Errno == unix.ECONNABORTED:
+		why = "the mount has lost its connection, so mount it again"
+		if hostinfo.FUSE(h.facts) {
+			why = "its FUSE daemon has ended or lost its server, so mount it again"
+		}
+	case reply.LacksCredentials():
+		why = scene.RenewTicket
+	case reply.Errno == unix.EACCES: // NFS gives this when rpc.gssd cannot renew a context: see rpc.gssd(8)
+		why = "the account has lost its access, as when its Kerberos ticket expires"
+	default:
+		return fault, false
+	}
+	fault.Reason = fmt.Sprintf("host %s: %s gave %s in mid-run: %s", h.name, h.Target.Path, call.ErrnoName(reply.Errno), why)
+	return fault, true
+}
+
+// AwaitCanary waits for an fsync of the canary that began after the given time, and returns the longest stall of one since then.
+func (h *Host) AwaitCanary(ctx context.Context, since time.Time) (longest time.Duration, err error) {
+	var c *check
+	for c == nil || c.began.Before(since) && h.usable.Err() == nil {
+		c = h.check()
+		select {
+		case <-c.done:
+		case <-ctx.Done():
+			return 0, context.Cause(ctx)
+		}
+	}
+	if h.usable.Err() != nil {
+		return 0, context.Cause(h.usable)
 	} else if c.err != nil {
 		return 0, fmt.Errorf("host %s: an fsync on another file failed: %w", h.name, c.err)
 	}

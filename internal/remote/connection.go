@@ -7,12 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"locktrial/internal/advice"
-	"locktrial/internal/agent"
-	"locktrial/internal/plain"
-	"locktrial/internal/secret"
-	"locktrial/internal/transport"
-	"locktrial/internal/wire"
+	"locktrial/internal/protocol"
+	"locktrial/internal/remote/transport"
+	"locktrial/internal/ui"
 )
 
 const (
@@ -25,32 +22,32 @@ const (
 type connection struct {
 	name    string
 	conn    *transport.Conn
-	link    *wire.Link
+	link    *protocol.Link
 	timeout time.Duration
 	// life ends when the host is lost, with the reason.
 	life context.Context
 	end  context.CancelCauseFunc
 
-	mu       sync.Mutex
-	serial   uint32
-	waiting  map[uint32]waiter
-	workers  map[wire.Channel]*Worker
-	heard    time.Time
-	patience time.Duration
-	// farewell is what the host said as it went, and quietBefore how long it had been silent then.
-	farewell    string
+	mu         sync.Mutex
+	serial     uint32
+	waiting    map[uint32]waiter
+	workers    map[protocol.Channel]*Worker
+	heard      time.Time
+	maxSilence time.Duration
+	// exitMessage is the reason that the agent gave for exiting, and quietBefore the silence before it.
+	exitMessage string
 	quietBefore time.Duration
 }
 
 type waiter struct {
-	channel wire.Channel
-	answer  func(wire.Frame, error)
+	channel protocol.Channel
+	answer  func(protocol.Frame, error)
 }
 
 func newConnection(name string, conn *transport.Conn, timeout time.Duration) *connection {
 	c := &connection{
-		name: name, conn: conn, link: wire.NewLink(conn, wire.NewQueue(conn)), timeout: timeout, heard: time.Now(), patience: min(timeout, longestSilence),
-		waiting: map[uint32]waiter{}, workers: map[wire.Channel]*Worker{},
+		name: name, conn: conn, link: protocol.NewLink(conn, newWriteQueue(conn)), timeout: timeout, heard: time.Now(), maxSilence: min(timeout, longestSilence),
+		waiting: map[uint32]waiter{}, workers: map[protocol.Channel]*Worker{},
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())
 	go c.receive()
@@ -63,10 +60,10 @@ func (c *connection) receive() {
 		frame, err := c.link.Receive()
 		switch {
 		case err != nil:
-			c.parted("the connection was closed")
-			c.lose(secret.FromCommand(c.conn.LastWords()))
+			c.noteExit("the connection was closed")
+			c.lose(ui.MaskCommand(c.conn.ExitReason()))
 			return
-		case frame.Serial != wire.Notice:
+		case frame.Serial != protocol.Notice:
 			c.mu.Lock()
 			waiter, found := c.waiting[frame.Serial]
 			delete(c.waiting, frame.Serial)
@@ -76,22 +73,22 @@ func (c *connection) receive() {
 				waiter.answer(frame, nil)
 			}
 		default:
-			words, _ := wire.Decode[string](frame) // no words are no worse
-			if frame.Channel == wire.Agent {
-				c.parted(words)
-				c.lose(words)
+			message, _ := protocol.Decode[string](frame) // no message are no worse
+			if frame.Channel == protocol.AgentChannel {
+				c.noteExit(message)
+				c.lose(message)
 			} else {
-				c.workerEnded(frame.Channel, fmt.Errorf("a worker on %s ended: %s", c.name, words))
+				c.workerEnded(frame.Channel, fmt.Errorf("a worker on %s ended: %s", c.name, message))
 			}
 		}
 	}
 }
 
-func (c *connection) parted(words string) {
+func (c *connection) noteExit(message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.farewell == "" && c.life.Err() == nil {
-		c.farewell, c.quietBefore = words, time.Since(c.heard)
+	if c.exitMessage == "" && c.life.Err() == nil {
+		c.exitMessage, c.quietBefore = message, time.Since(c.heard)
 	}
 }
 
@@ -99,7 +96,7 @@ func (c *connection) heartbeat() {
 	ticker := time.NewTicker(pingInterval)
 	defer ticker.Stop()
 	var told time.Duration
-	// Pings are counted, not timed, so that a coordinator that was itself stopped blames nobody.
+	// Count pings rather than time, so that a coordinator that was suspended does not blame the host.
 	for unanswered := 0; ; unanswered++ {
 		select {
 		case <-c.life.Done():
@@ -107,27 +104,27 @@ func (c *connection) heartbeat() {
 		case <-ticker.C:
 		}
 		c.mu.Lock()
-		silence, patience := time.Since(c.heard), c.patience
+		silence, limit := time.Since(c.heard), c.maxSilence
 		c.mu.Unlock()
 		unanswered = min(unanswered, int(silence/pingInterval))
-		if time.Duration(unanswered)*pingInterval >= patience {
-			c.lose("no answer for " + plain.Duration(patience))
+		if time.Duration(unanswered)*pingInterval >= limit {
+			c.lose("no answer for " + ui.Duration(limit))
 			return
 		}
-		// A host that has only just answered needs no ping, unless to learn of a new patience.
-		if silence > pingInterval/5 || patience != told {
-			send(c, wire.Agent, agent.Request{Op: agent.Ping, Patience: patience}, func(agent.Reply, error) {})
-			told = patience
+		// Skip the ping if the host has just answered, unless the agent must learn a new timeout.
+		if silence > pingInterval/5 || limit != told {
+			send(c, protocol.AgentChannel, protocol.AgentRequest{Op: protocol.Ping, Timeout: limit}, func(protocol.AgentReply, error) {})
+			told = limit
 		}
 	}
 }
 
 func (c *connection) lose(why string) {
 	c.end(fmt.Errorf("host %s was lost: %s", c.name, why))
-	c.fail(func(wire.Channel) bool { return true }, context.Cause(c.life))
+	c.fail(func(protocol.Channel) bool { return true }, context.Cause(c.life))
 }
 
-func (c *connection) workerEnded(channel wire.Channel, why error) {
+func (c *connection) workerEnded(channel protocol.Channel, why error) {
 	c.mu.Lock()
 	worker := c.workers[channel]
 	delete(c.workers, channel)
@@ -135,27 +132,27 @@ func (c *connection) workerEnded(channel wire.Channel, why error) {
 	if worker != nil {
 		worker.end(why)
 	}
-	c.fail(func(waitingOn wire.Channel) bool { return waitingOn == channel }, why)
+	c.fail(func(waitingOn protocol.Channel) bool { return waitingOn == channel }, why)
 }
 
-// fail answers the requests that never will be.
-func (c *connection) fail(affected func(wire.Channel) bool, why error) {
+// fail gives an error to the waiting requests of the affected channels.
+func (c *connection) fail(affected func(protocol.Channel) bool, why error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for serial, waiter := range c.waiting {
 		if affected(waiter.channel) {
 			delete(c.waiting, serial)
-			waiter.answer(wire.Frame{}, why)
+			waiter.answer(protocol.Frame{}, why)
 		}
 	}
 }
 
 // send calls answer once, with the reply or the reason that none will come. answer must not block.
-func send[Request, Reply any](c *connection, channel wire.Channel, request Request, answer func(Reply, error)) {
-	decode := func(frame wire.Frame, err error) {
+func send[Request, Reply any](c *connection, channel protocol.Channel, request Request, answer func(Reply, error)) {
+	decode := func(frame protocol.Frame, err error) {
 		var reply Reply
 		if err == nil {
-			reply, err = wire.Decode[Reply](frame)
+			reply, err = protocol.Decode[Reply](frame)
 		}
 		answer(reply, err)
 	}
@@ -163,26 +160,26 @@ func send[Request, Reply any](c *connection, channel wire.Channel, request Reque
 	defer c.mu.Unlock()
 	switch {
 	case c.life.Err() != nil:
-		decode(wire.Frame{}, context.Cause(c.life))
-	case channel != wire.Agent && c.workers[channel] == nil:
-		decode(wire.Frame{}, fmt.Errorf("a worker on %s has ended", c.name))
+		decode(protocol.Frame{}, context.Cause(c.life))
+	case channel != protocol.AgentChannel && c.workers[channel] == nil:
+		decode(protocol.Frame{}, fmt.Errorf("a worker on %s has ended", c.name))
 	default:
 		c.serial++
 		c.waiting[c.serial] = waiter{channel, decode}
-		c.link.Send(wire.Encode(channel, c.serial, request))
+		c.link.Send(protocol.Encode(channel, c.serial, request))
 	}
 }
 
 // Ask has the agent do something.
-func (c *connection) Ask(ctx context.Context, request agent.Request) (agent.Reply, error) {
+func (c *connection) Ask(ctx context.Context, request protocol.AgentRequest) (protocol.AgentReply, error) {
 	type outcome struct {
-		reply agent.Reply
+		reply protocol.AgentReply
 		err   error
 	}
 	arrives := make(chan outcome, 1)
-	send(c, wire.Agent, request, func(reply agent.Reply, err error) {
+	send(c, protocol.AgentChannel, request, func(reply protocol.AgentReply, err error) {
 		if reply.Error != "" {
-			err = advice.With(fmt.Errorf("host %s: %s", c.name, reply.Error), reply.Hint)
+			err = ui.WithHint(fmt.Errorf("host %s: %s", c.name, reply.Error), reply.Hint)
 		}
 		arrives <- outcome{reply, err}
 	})
@@ -190,9 +187,9 @@ func (c *connection) Ask(ctx context.Context, request agent.Request) (agent.Repl
 	case got := <-arrives:
 		return got.reply, got.err
 	case <-ctx.Done():
-		return agent.Reply{}, context.Cause(ctx)
+		return protocol.AgentReply{}, context.Cause(ctx)
 	case <-time.After(c.timeout):
-		return agent.Reply{}, fmt.Errorf("host %s: its agent did not answer within %s", c.name, plain.Duration(c.timeout))
+		return protocol.AgentReply{}, fmt.Errorf("host %s: its agent did not answer within %s", c.name, ui.Duration(c.timeout))
 	}
 }
 
@@ -202,7 +199,7 @@ var errClosed = errors.New("the run has ended")
 func (c *connection) Close() {
 	lost := c.life.Err() != nil || c.Silence() > 4*pingInterval
 	c.end(errClosed)
-	c.fail(func(wire.Channel) bool { return true }, errClosed)
+	c.fail(func(protocol.Channel) bool { return true }, errClosed)
 	if lost {
 		c.conn.Abort()
 	} else {
@@ -217,17 +214,17 @@ func (c *connection) Silence() time.Duration {
 	return time.Since(c.heard)
 }
 
-// Farewell returns what the host said as it went, if anything, and how long it had been silent before.
-func (c *connection) Farewell() (words string, quietBefore time.Duration) {
+// ExitMessage returns the agent's reason for exiting, if any, and how long it had been silent before.
+func (c *connection) ExitMessage() (message string, quietBefore time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.farewell, c.quietBefore
+	return c.exitMessage, c.quietBefore
 }
 
-// Bear lets the host and the coordinator go without news of each other for as long as a fault may
-// last, since a cut may take the control channel too. Zero ends that.
-func (c *connection) Bear(silence time.Duration) {
+// AllowSilence raises the heartbeat timeout at both ends, since a partition may cut the control channel too. Zero
+// restores the default.
+func (c *connection) AllowSilence(silence time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.patience = max(silence, min(c.timeout, longestSilence))
+	c.maxSilence = max(silence, min(c.timeout, longestSilence))
 }

@@ -8,10 +8,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"locktrial/internal/agent"
-	"locktrial/internal/call"
-	"locktrial/internal/target"
-	"locktrial/internal/transport"
+	"locktrial/internal/host/agent"
+	"locktrial/internal/protocol"
+	"locktrial/internal/protocol/call"
+	"locktrial/internal/remote/target"
+	"locktrial/internal/remote/transport"
 )
 
 func TestMain(m *testing.M) {
@@ -23,7 +24,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestRequestsToADyingWorkerDoNotEndTheAgent(t *testing.T) {
-	h, err := Connect(t.Context(), transport.Reach{Timeout: time.Minute}, target.Target{Name: "a", Path: t.TempDir()}, "")
+	h, err := Connect(t.Context(), transport.Dialer{Timeout: time.Minute}, target.Target{Name: "a", Path: t.TempDir()}, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,11 +38,11 @@ func TestRequestsToADyingWorkerDoNotEndTheAgent(t *testing.T) {
 		if err := unix.Kill(w.PID(), unix.SIGKILL); err != nil {
 			t.Fatal(err)
 		}
-		for w.life.Err() == nil && h.Trouble().Err() == nil {
+		for w.life.Err() == nil && h.Health().Err() == nil {
 			w.Start(call.Request{Op: call.Ping})
 		}
 	}
-	if _, err := h.Ask(t.Context(), agent.Request{Op: agent.Ping}); err != nil {
+	if _, err := h.Ask(t.Context(), protocol.AgentRequest{Op: protocol.Ping}); err != nil {
 		t.Error(err)
 	}
 }

@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -11,24 +12,23 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"locktrial/internal/agent"
-	"locktrial/internal/call"
+	"locktrial/internal/protocol"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
-	"locktrial/internal/wire"
 )
 
 // Worker is a process on a host.
 type Worker struct {
 	host    *Host
-	channel wire.Channel
+	channel protocol.Channel
 	pid     int
-	// life ends when the agent reports that the process has.
+	// life ends when the agent reports that the process has exited.
 	life context.Context
 	end  context.CancelCauseFunc
 
 	outstanding atomic.Int32
 	halted      atomic.Bool // stopped or killed
-	used        atomic.Bool // it still has its last scene's files open
+	used        atomic.Bool // it still has the last probe's files open
 }
 
 func (h *Host) spawn(ctx context.Context) (*Worker, error) {
@@ -36,23 +36,23 @@ func (h *Host) spawn(ctx context.Context) (*Worker, error) {
 	w.life, w.end = context.WithCancelCause(context.Background())
 	h.mu.Lock()
 	h.serial++
-	w.channel = wire.Channel(h.serial)
+	w.channel = protocol.Channel(h.serial)
 	h.workers[w.channel] = w
 	h.mu.Unlock()
-	reply, err := h.Ask(ctx, agent.Request{Op: agent.Spawn, Worker: w.channel})
+	reply, err := h.Ask(ctx, protocol.AgentRequest{Op: protocol.Spawn, Worker: w.channel})
 	w.pid = reply.PID
 	return w, err
 }
 
-// WorkIn makes a subdirectory of the target's the one that hired workers start in.
-func (h *Host) WorkIn(directory string) {
+// WorkIn sets the subdirectory of the target in which new workers start. The note is a file in it that stays until the run ends.
+func (h *Host) WorkIn(directory, note string) {
 	h.poolMu.Lock()
 	defer h.poolMu.Unlock()
-	h.directory = directory
+	h.directory, h.note = directory, path.Join(directory, note)
 }
 
-// Hire returns an idle worker, or starts one.
-func (h *Host) Hire(ctx context.Context) (scene.Worker, error) {
+// AcquireWorker returns an idle worker, or starts one.
+func (h *Host) AcquireWorker(ctx context.Context) (scene.Worker, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -70,14 +70,14 @@ func (h *Host) Hire(ctx context.Context) (scene.Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	enter := []call.Request{{Op: call.Enter, Path: h.Target.Path}, {Op: call.Enter, Path: directory}, {Op: call.Doze}}
+	enter := []call.Request{{Op: call.Enter, Path: h.Target.Path}, {Op: call.Enter, Path: directory}}
 	if _, err := h.await(ctx, w, call.Request{Op: call.Chain, Batch: enter}); err != nil {
 		return nil, fmt.Errorf("a worker on %s could not enter the run's directory: %w", h.name, err)
 	}
 	return w, nil
 }
 
-// CloseFiles has the idle workers close their last scenes' files now, rather than when they are next hired.
+// CloseFiles makes the idle workers close their files now, rather than at their next request.
 func (h *Host) CloseFiles(ctx context.Context) {
 	h.poolMu.Lock()
 	idle := slices.Clone(h.idle)
@@ -85,25 +85,25 @@ func (h *Host) CloseFiles(ctx context.Context) {
 	var closing sync.WaitGroup
 	for _, w := range idle {
 		if w.used.Load() {
-			closing.Go(func() { _, _ = h.await(ctx, w, call.Request{Op: call.Ping}) }) // a hang shows in Trouble
+			closing.Go(func() { _, _ = h.await(ctx, w, call.Request{Op: call.Ping}) }) // a hang shows in Health
 		}
 	}
 	closing.Wait()
 }
 
-// Dismiss ends the hired workers, or with all set the last one too, and returns the ids of those
-// that would not go.
-func (h *Host) Dismiss(ctx context.Context, all bool) ([]int, error) {
+// StopWorkers kills the probes' workers, and with all set also the one behind Do. It returns the pids of those
+// that did not exit.
+func (h *Host) StopWorkers(ctx context.Context, all bool) ([]int, error) {
 	h.poolMu.Lock()
 	h.idle = nil
 	h.poolMu.Unlock()
 	// Exiting closes files, which can be slow. On a hung mount it may never end.
-	request := agent.Request{Op: agent.Dismiss, Patience: min(h.timeout/2, 15*time.Second)}
-	if h.trouble.Err() != nil {
-		request.Patience = time.Second
+	request := protocol.AgentRequest{Op: protocol.StopWorkers, Timeout: min(h.timeout/2, 15*time.Second)}
+	if h.health.Err() != nil {
+		request.Timeout = time.Second
 	}
-	if !all && h.janitor != nil {
-		request.Worker = h.janitor.channel
+	if !all && h.dirWorker != nil {
+		request.Worker = h.dirWorker.channel
 	}
 	reply, err := h.Ask(ctx, request)
 	return reply.Stuck, err
@@ -118,10 +118,11 @@ func (w *Worker) Exited() <-chan struct{} { return w.life.Done() }
 // Start sends a request.
 func (w *Worker) Start(request call.Request) <-chan call.Outcome {
 	arrives := make(chan call.Outcome, 1)
-	request.Afresh = w.used.Swap(false)
+	request.ResetFirst = w.used.Swap(false)
 	w.outstanding.Add(1)
 	send(w.host.connection, w.channel, request, func(reply call.Reply, err error) {
 		w.outstanding.Add(-1)
+		w.host.slowest.observe(request, reply)
 		arrives <- call.Outcome{Reply: reply, Err: err}
 	})
 	return arrives
@@ -130,7 +131,7 @@ func (w *Worker) Start(request call.Request) <-chan call.Outcome {
 // Signal sends the process a signal.
 func (w *Worker) Signal(ctx context.Context, signal syscall.Signal) error {
 	w.halted.Store(signal != unix.SIGCONT)
-	_, err := w.host.Ask(ctx, agent.Request{Op: agent.Signal, Worker: w.channel, Signal: signal})
+	_, err := w.host.Ask(ctx, protocol.AgentRequest{Op: protocol.Signal, Worker: w.channel, Signal: signal})
 	return err
 }
 
@@ -138,7 +139,7 @@ func (w *Worker) Signal(ctx context.Context, signal syscall.Signal) error {
 func (w *Worker) Release() {
 	h := w.host
 	if w.outstanding.Load() > 0 || w.halted.Load() {
-		send(h.connection, wire.Agent, agent.Request{Op: agent.Signal, Worker: w.channel, Signal: unix.SIGKILL}, func(agent.Reply, error) {})
+		send(h.connection, protocol.AgentChannel, protocol.AgentRequest{Op: protocol.Signal, Worker: w.channel, Signal: unix.SIGKILL}, func(protocol.AgentReply, error) {})
 		return
 	}
 	w.used.Store(true)

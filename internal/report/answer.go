@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"locktrial/internal/page"
+	"locktrial/internal/ui/page"
 	"locktrial/matrix"
 	"locktrial/results"
 )
@@ -23,25 +23,19 @@ func (c *column) subject() string {
 	if len(hosts) > fewHosts {
 		hosts = []string{fmt.Sprintf("%d hosts (%s)", len(hosts), c.everyHost(func(h results.Host) string { return h.Kernel }))}
 	}
-	caveat := ""
-	if !slices.ContainsFunc(c.Probes, func(p results.Probe) bool { return isFaultProbe(p.ID) && p.Status != results.Skipped }) {
-		caveat = "failover not tested"
-	}
-	return joined("   ", storage, strings.Join(hosts, "  "), caveat)
+	return joined("   ", storage, strings.Join(hosts, "  "), strings.Join(c.outcome.Scope, "; "))
 }
 
 // answer shows the headline, its reasons and the next step.
 func (c *column) answer(p page.Page) {
 	p.Banner(c.headline(), c.subject())
-	var facts []page.Fact
-	for _, why := range c.outcome.Why {
-		facts = append(facts, page.Fact{Name: "why", Text: why})
-	}
+	facts := append(named("why", c.outcome.Why), named("strength", c.outcome.Strength)...)
 	for _, problem := range c.Problems {
 		if !slices.ContainsFunc(c.outcome.Why, func(why string) bool { return strings.Contains(why, problem) }) {
 			facts = append(facts, page.Fact{Name: "problem", Text: problem})
 		}
 	}
+	facts = append(facts, named("failover", c.unrehearsed())...)
 	for _, next := range c.outcome.Next {
 		if purpose, arguments, ok := strings.Cut(next, ": locktrial "); ok {
 			facts = append(facts, page.Fact{Name: "next", Text: purpose + ":"}, page.Fact{Name: "next", Text: "locktrial " + arguments, Command: true})
@@ -52,25 +46,31 @@ func (c *column) answer(p page.Page) {
 	p.Facts(facts)
 }
 
-// risks shows what no probe could.
+// risks shows the warnings, and what the probes cannot test.
 func (c *column) risks(p page.Page, full bool) {
-	var facts []page.Fact
-	for _, warning := range slices.Concat(matrix.Warnings(&c.Run), c.conflicts) {
-		facts = append(facts, page.Fact{Name: "warning", Text: warning})
-	}
+	facts := named("warning", slices.Concat(matrix.Warnings(&c.Run), c.conflicts))
 	if !full {
-		for _, difference := range c.differences() {
-			facts = append(facts, page.Fact{Name: "differ", Text: difference})
-		}
+		facts = append(facts, named("differ", c.differences())...)
 		p.Gap()
 		p.Facts(append(facts, c.traceFacts()...))
 		return
 	}
-	for _, unseen := range matrix.Unseen(&c.Run) {
-		facts = append(facts, page.Fact{Name: "unseen", Text: unseen})
-	}
+	facts = append(facts, named("unseen", matrix.Unseen(&c.Run))...)
 	if len(facts) > 0 {
 		p.Heading("Risks that this run cannot show")
 		p.Facts(facts)
 	}
+}
+
+// unrehearsed says what a pass that lost no holder leaves open.
+func (c *column) unrehearsed() (lines []string) {
+	for _, known := range c.outcome.Unrehearsed {
+		lines = append(lines, "not tested, and "+known)
+	}
+	return lines
+}
+
+// Result returns an outcome as the run file holds it.
+func Result(outcome matrix.Outcome) results.Result {
+	return results.Result{Headline: outcome.Headline, Status: outcome.Status, Scope: outcome.Scope, Strength: outcome.Strength, Why: slices.Concat(outcome.Why, outcome.Unrehearsed)}
 }

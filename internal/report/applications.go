@@ -5,21 +5,18 @@ import (
 	"slices"
 	"strings"
 
-	"locktrial/internal/page"
-	"locktrial/internal/prose"
+	"locktrial/internal/ui"
+	"locktrial/internal/ui/page"
 	"locktrial/results"
 )
 
-func gradeCells(verdict results.Verdict) []page.Cell {
-	return []page.Cell{gradeCell(verdict.Locking), gradeCell(verdict.Failover), gradeCell(verdict.Latency)}
-}
-
-// verdictTable has a row an application.
+// verdictTable has a row for each application.
 func (c *column) verdictTable(keep func(application string) bool) page.Table {
 	table := page.Table{Head: []string{"application", "locking", "failover", "latency"}}
 	for _, verdict := range c.Verdicts {
 		if keep(verdict.Application) {
-			table.Rows = append(table.Rows, append(page.Row(verdict.Application), gradeCells(verdict)...))
+			table.Rows = append(table.Rows, append(page.Row(applicationName(verdict)),
+				verdictCell(verdict, results.AspectLocking), verdictCell(verdict, results.AspectFailover), verdictCell(verdict, results.AspectLatency)))
 		}
 	}
 	return table
@@ -41,7 +38,11 @@ func (c *column) briefVerdicts(p page.Page) {
 	for _, aspect := range results.Aspects() {
 		var byGrade groups
 		for _, verdict := range c.Verdicts {
-			byGrade.add(string(verdict.Grade(aspect)), verdict.Application)
+			name := verdict.Application
+			if verdictCell(verdict, aspect).Text == needsFencing {
+				name += " (takes no lock, so " + needsFencing + ")"
+			}
+			byGrade.add(string(verdict.Grade(aspect)), name)
 		}
 		for _, grade := range []results.Grade{results.GradeFail, results.GradeConditional, results.GradePass, results.GradeUntested} {
 			names := byGrade.names[string(grade)]
@@ -50,10 +51,9 @@ func (c *column) briefVerdicts(p page.Page) {
 			}
 			text := strings.Join(names, ", ")
 			if grade == results.GradeUntested && len(names) > 3 {
-				text = prose.Count(len(names), "application")
+				text = ui.Count(len(names), "application")
 			}
-			cell := gradeCell(grade)
-			facts = append(facts, page.Fact{Name: string(aspect), Mark: cell, Text: text})
+			facts = append(facts, page.Fact{Name: string(aspect), Mark: gradeCell(grade), Text: text})
 		}
 	}
 	p.Gap()
@@ -86,9 +86,7 @@ func (c *column) reasons(keep func(application string) bool) []page.Fact {
 			}
 		}
 	}
-	for _, line := range notes.lines(len(c.Verdicts)) {
-		facts = append(facts, page.Fact{Name: "note", Text: line})
-	}
+	facts = append(facts, named("note", notes.lines(len(c.Verdicts)))...)
 	return facts
 }
 

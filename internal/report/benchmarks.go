@@ -7,9 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"locktrial/internal/page"
-	"locktrial/internal/plain"
-	"locktrial/internal/prose"
+	"locktrial/internal/ui"
+	"locktrial/internal/ui/page"
 	"locktrial/results"
 )
 
@@ -29,7 +28,7 @@ func latencyHead() []string { return []string{"p50", "p90", "p99", "p99.9", "max
 func latencyCells(l results.Latency) []page.Cell {
 	var cells []page.Cell
 	for _, d := range []time.Duration{l.P50, l.P90, l.P99, l.P999, l.Max} {
-		cells = append(cells, page.Cell{Text: plain.Figure(d)})
+		cells = append(cells, page.Cell{Text: ui.Figure(d)})
 	}
 	return append(cells, page.Cell{Text: strconv.FormatInt(l.Samples, 10)})
 }
@@ -63,10 +62,7 @@ func (c *column) benchmarks(p page.Page, full bool) {
 		}
 	}
 	p.Table(table.WithoutColumnsOf("-"))
-	var facts []page.Fact
-	for _, line := range notes.lines(3) {
-		facts = append(facts, page.Fact{Name: "note", Text: line})
-	}
+	facts := named("note", notes.lines(3))
 	if !full {
 		facts = append(facts, c.busiestRPCs()...)
 	}
@@ -84,9 +80,9 @@ func (c *column) busiestRPCs() []page.Fact {
 		slices.SortStableFunc(rpcs, func(a, b results.RPCStats) int { return cmp.Compare(total(b), total(a)) })
 		var parts []string
 		for _, rpc := range rpcs {
-			parts = append(parts, fmt.Sprintf("%d %s of %s", rpc.Latency.Samples, rpc.Procedure, plain.Figure(rpc.Latency.Mean)))
+			parts = append(parts, fmt.Sprintf("%d %s of %s", rpc.Latency.Samples, rpc.Procedure, ui.Figure(rpc.Latency.Mean)))
 		}
-		return []page.Fact{{Name: "RPCs", Text: fmt.Sprintf("%s on %s: %s", benchmark.ID, benchmark.Host, prose.Some(parts, 2))}}
+		return []page.Fact{{Name: "RPCs", Text: fmt.Sprintf("%s on %s: %s", benchmark.ID, benchmark.Host, ui.Some(parts, 2))}}
 	}
 	return nil
 }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"locktrial/internal/distinct"
-	"locktrial/internal/page"
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/ui/page"
 	"locktrial/results"
 )
 
@@ -43,7 +43,7 @@ func (c *column) word(level results.Level, status results.Status) string {
 	return word
 }
 
-// statusCell is a status in a grid. Only a core failure shouts.
+// statusCell is a status in a grid. Only a core failure is in capitals.
 func (c *column) statusCell(level results.Level, status results.Status) page.Cell {
 	cell := page.Cell{Text: strings.Replace(c.word(level, status), sameHostMark, sameHostStar, 1), Tone: toneOf(status)}
 	switch {
@@ -100,9 +100,27 @@ func gradeCell(grade results.Grade) page.Cell {
 	return page.Cell{Text: string(grade), Tone: page.Quiet}
 }
 
+// needsFencing stands for "conditional" where the application takes no lock. That is so on any storage.
+const needsFencing = "needs fencing"
+
+func verdictCell(verdict results.Verdict, aspect results.Aspect) page.Cell {
+	cell := gradeCell(verdict.Grade(aspect))
+	if verdict.TakesNoLock && verdict.Grade(aspect) == results.GradeConditional && aspect != results.AspectLatency {
+		cell.Text = needsFencing
+	}
+	return cell
+}
+
+func applicationName(verdict results.Verdict) string {
+	if verdict.TakesNoLock {
+		return verdict.Application + " (takes no lock)"
+	}
+	return verdict.Application
+}
+
 func (c *column) headline() page.Cell {
 	tone := toneOf(c.outcome.Status)
-	if tone == page.Good && !c.CrossHost {
+	if tone == page.Good && c.outcome.Headline != "PASS" {
 		tone = page.Doubtful
 	}
 	return page.Cell{Text: c.outcome.Headline, Tone: tone}
@@ -114,6 +132,7 @@ func legend(columns []*column, tables ...page.Table) string {
 	for _, mark := range []struct{ text, meaning string }{
 		{"fail", "fail: differs from POSIX or Linux, which breaks some programs"},
 		{"cond.", "cond.: passes on a condition"},
+		{"fence", "fence: " + needsFencing + ", whatever the storage"},
 		{"?", "?: inconclusive"},
 		{"-", "-: skipped or not tested"},
 	} {

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"locktrial/internal/distinct"
-	"locktrial/internal/prose"
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/fault"
+	"locktrial/internal/ui"
 	"locktrial/matrix"
 	"locktrial/probes"
 	"locktrial/results"
@@ -32,9 +33,11 @@ func judge(runs []*results.Run, options Options) []*column {
 	var columns []*column
 	taken := map[string]bool{}
 	for _, run := range runs {
+		run = matrix.Derive(run)
 		c := &column{Run: *run, policy: options.Policy, profiles: options.Profiles.All()}
 		c.Verdicts = options.Profiles.Judge(run)
 		c.outcome = options.Profiles.Conclude(&c.Run, options.Policy)
+		c.Result = Result(c.outcome)
 		c.findings = matrix.Diagnose(run)
 		c.conflicts = options.Profiles.Conflicts(distinct.Of(demanded))
 		base := cmp.Or(run.Label, c.everyHost(func(h results.Host) string { return h.FSType }), "run")
@@ -56,7 +59,7 @@ func (c *column) everyHost(fact func(results.Host) string) string {
 			values = append(values, value)
 		}
 	}
-	return prose.Some(distinct.Of(values), 3)
+	return ui.Some(distinct.Of(values), 3)
 }
 
 func (c *column) demands(application string) bool {
@@ -111,7 +114,7 @@ func (c *column) benchmarksOf(id string) []results.Benchmark {
 
 func isFaultProbe(id string) bool {
 	entry, _ := probes.Find(id)
-	return entry.Kind == probes.Fault || strings.HasSuffix(id, "-partition") || strings.HasSuffix(id, "-crash")
+	return entry.Kind == probes.Fault || slices.ContainsFunc(fault.Kinds(), func(kind results.FaultKind) bool { return strings.HasSuffix(id, "-"+string(kind)) })
 }
 
 func claim(id string) string {

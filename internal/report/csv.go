@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unicode"
 
-	"locktrial/internal/plain"
-	"locktrial/internal/setup"
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -51,18 +51,22 @@ func writeCSV(w io.Writer, columns []*column) error {
 		}
 		records = append(records, record)
 	}
+	return writeRecords(w, records)
+}
+
+func writeRecords(w io.Writer, records [][]string) error {
 	for _, record := range records {
 		for i := range record {
-			record[i] = inert(record[i])
+			record[i] = escapeFormula(record[i])
 		}
 	}
 	return csv.NewWriter(w).WriteAll(records)
 }
 
-// inert keeps a spreadsheet from taking a cell for a formula. One that splits at semicolons
-// starts a new cell after each.
-func inert(cell string) string {
-	parts := strings.Split(plain.Line(cell), ";")
+// escapeFormula keeps a spreadsheet from running a cell as a formula. It also checks after each semicolon, where
+// some spreadsheets start a new cell.
+func escapeFormula(cell string) string {
+	parts := strings.Split(ui.SafeLine(cell), ";")
 	for i, part := range parts {
 		start := strings.TrimLeftFunc(part, func(r rune) bool { return unicode.IsSpace(r) || r == '"' })
 		if strings.IndexAny(start, "=+-@＝＋－＠") == 0 {
@@ -74,7 +78,9 @@ func inert(cell string) string {
 
 func (s *sheet) addRun(c *column) {
 	s.set(c, csvKey{kind: "run", field: "result"}, c.outcome.Headline)
-	s.set(c, csvKey{kind: "run", field: "why"}, strings.Join(c.outcome.Why, "; "))
+	s.set(c, csvKey{kind: "run", field: "scope"}, strings.Join(c.outcome.Scope, "; "))
+	s.set(c, csvKey{kind: "run", field: "strength"}, strings.Join(c.outcome.Strength, "; "))
+	s.set(c, csvKey{kind: "run", field: "why"}, strings.Join(c.Result.Why, "; "))
 	s.set(c, csvKey{kind: "run", field: "problems"}, strings.Join(c.Problems, "; "))
 	s.set(c, csvKey{kind: "run", field: "complete"}, strconv.FormatBool(c.Complete))
 	s.set(c, csvKey{kind: "run", field: "cross_host"}, strconv.FormatBool(c.CrossHost))
@@ -124,7 +130,7 @@ func (s *sheet) addBenchmarks(c *column) {
 func (s *sheet) addHosts(c *column) {
 	for _, host := range c.Hosts {
 		s.set(c, csvKey{"host", "", host.Name, "path"}, host.Path)
-		for _, fact := range setup.Facts(host) {
+		for _, fact := range hostinfo.Settings(host) {
 			s.set(c, csvKey{"host", "", host.Name, fact.Name}, fact.Value)
 		}
 		s.set(c, csvKey{"host", "", host.Name, "mount options"}, strings.Join(host.Options, ","))

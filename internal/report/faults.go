@@ -3,9 +3,8 @@ package report
 import (
 	"fmt"
 
-	"locktrial/internal/page"
-	"locktrial/internal/plain"
-	"locktrial/internal/prose"
+	"locktrial/internal/ui"
+	"locktrial/internal/ui/page"
 	"locktrial/results"
 )
 
@@ -26,8 +25,8 @@ func timeline(p page.Page, fault results.Fault, full bool) {
 	var facts []page.Fact
 	if overlap := fault.Overlap; overlap.Writes > 0 {
 		facts = append(facts, page.Fact{Name: "overlap", Mark: page.Cell{Text: "TWO WRITERS", Tone: page.Bad}, Text: fmt.Sprintf(
-			"for %s, from %+.2fs to %+.2fs: the storage acknowledged %s from %s after %s took over", plain.Duration(overlap.To-overlap.From),
-			overlap.From.Seconds(), overlap.To.Seconds(), prose.Count(overlap.Writes, "write"), fault.Holder, fault.Standby)})
+			"for %s, from %+.2fs to %+.2fs: the storage accepted %s from %s after %s took over", ui.Duration(overlap.To-overlap.From),
+			overlap.From.Seconds(), overlap.To.Seconds(), ui.Count(overlap.Writes, "write"), fault.Holder, fault.Standby)})
 	}
 	p.Facts(append(facts, page.Fact{Name: "note", Text: fault.Note}))
 }

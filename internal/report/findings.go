@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"locktrial/internal/distinct"
-	"locktrial/internal/page"
-	"locktrial/internal/plain"
-	"locktrial/internal/prose"
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/ui"
+	"locktrial/internal/ui/page"
 	"locktrial/matrix"
 	"locktrial/results"
 )
@@ -33,14 +32,14 @@ func (c *column) causes(p page.Page, full bool) {
 		}
 		p.Gap()
 		p.Paragraph(finding.Summary)
-		if probe := c.witness(finding); probe != nil && full {
+		if probe := c.example(finding); probe != nil && full {
 			p.Code(transcript(probe.Steps, true))
 		} else if probe != nil {
-			p.Code(transcript(upToTheFault(probe.Steps), false))
+			p.Code(transcript(upToWrongStep(probe.Steps), false))
 		}
 		facts := c.advice(finding)
 		if full {
-			facts = append(facts, c.companions(finding)...)
+			facts = append(facts, c.otherFailures(finding)...)
 		}
 		p.Facts(facts)
 	}
@@ -50,23 +49,19 @@ func (c *column) causes(p page.Page, full bool) {
 	}
 }
 
-// companions says how a finding's further probes failed.
-func (c *column) companions(finding matrix.Finding) []page.Fact {
+// otherFailures lists the failures of a finding's other probes.
+func (c *column) otherFailures(finding matrix.Finding) []page.Fact {
 	var summaries groups
 	for _, id := range finding.Probes {
 		if probe := c.Probe(id); probe != nil && !strings.Contains(finding.Summary, probe.Summary) {
 			summaries.add(probe.Summary, id)
 		}
 	}
-	var facts []page.Fact
-	for _, line := range summaries.lines(len(finding.Probes)) {
-		facts = append(facts, page.Fact{Name: "also", Text: line})
-	}
-	return facts
+	return named("also", summaries.lines(len(finding.Probes)))
 }
 
-// witness returns the first of a finding's probes that has a transcript, or nil.
-func (c *column) witness(finding matrix.Finding) *results.Probe {
+// example returns the first of a finding's probes that has a transcript, or nil.
+func (c *column) example(finding matrix.Finding) *results.Probe {
 	for _, id := range finding.Probes {
 		if probe := c.Probe(id); probe != nil && len(probe.Steps) > 0 {
 			return probe
@@ -104,11 +99,11 @@ func failedPairs(probe results.Probe) string {
 	if len(failed) == 0 || !slices.ContainsFunc(probe.Pairs, func(p results.Pair) bool { return p.Status == results.Pass }) {
 		return ""
 	}
-	return fmt.Sprintf("failed for %d of %d pairs (holder → contender): %s", len(failed), len(probe.Pairs), prose.Some(failed, 4))
+	return fmt.Sprintf("failed for %d of %d pairs (holder → contender): %s", len(failed), len(probe.Pairs), ui.Some(failed, 4))
 }
 
-// upToTheFault returns the step that went wrong and the few before it.
-func upToTheFault(steps []results.Step) []results.Step {
+// upToWrongStep returns the step that went wrong and the few before it.
+func upToWrongStep(steps []results.Step) []results.Step {
 	end := cmp.Or(1+slices.IndexFunc(steps, func(s results.Step) bool { return s.Expected != "" }), len(steps))
 	return steps[max(0, end-briefSteps):end]
 }
@@ -129,7 +124,7 @@ func transcript(steps []results.Step, full bool) []string {
 			who = fmt.Sprintf("%s#%d", step.Host, step.Process)
 		}
 		if full {
-			took = plain.Figure(step.Duration)
+			took = ui.Figure(step.Duration)
 		}
 		if step.Expected != "" {
 			expected = "expected " + step.Expected
@@ -143,7 +138,7 @@ func transcript(steps []results.Step, full bool) []string {
 	return page.Align(rows)
 }
 
-// sent names the RPCs of a step. Silence is news only when the tracer would have seen them.
+// sent names the RPCs of a step. It says "no RPC" only if the trace is complete.
 func sent(step results.Step, full bool) string {
 	if len(step.RPCs) == 0 {
 		if step.Traced {
@@ -155,14 +150,14 @@ func sent(step results.Step, full bool) string {
 	for _, rpc := range step.RPCs {
 		took := ""
 		if full {
-			took = plain.Duration(rpc.Total)
+			took = ui.Duration(rpc.Total)
 		}
 		names = append(names, joined(" ", rpc.Program, rpc.Procedure, rpc.Status, took))
 	}
 	if full {
 		return "[" + strings.Join(names, ", ") + "]"
 	}
-	return "[" + prose.Some(names, 2) + "]"
+	return "[" + ui.Some(names, 2) + "]"
 }
 
 // evidence shows the transcripts of the probes that keep says to, each under its status.
@@ -178,8 +173,10 @@ func (c *column) evidence(p page.Page, keep func(results.Probe) bool) {
 	}
 }
 
-// unshown reports whether a probe went wrong, yet is no finding's witness.
+// unshown reports whether a probe went wrong, and no finding shows its transcript.
 func (c *column) unshown(probe results.Probe) bool {
 	wrong := probe.Status == results.Inconclusive || probe.Status == results.Fail && probe.Level != results.Trait
-	return wrong && !slices.ContainsFunc(c.findings, func(f matrix.Finding) bool { return c.witness(f) == c.Probe(probe.ID) })
+	return wrong && !slices.ContainsFunc(c.findings, func(f matrix.Finding) bool {
+		return slices.Contains(f.Probes, probe.ID) && c.example(f) == c.Probe(probe.ID)
+	})
 }

@@ -86,7 +86,7 @@ func TestCSVHasNoFormula(t *testing.T) {
 		}
 	}
 	for cell, want := range map[string]string{"a; =A1": "a;' =A1", "-2+3": "'-2+3", "@SUM(A1)": "'@SUM(A1)", "a;+b": "a;'+b", "\t=A1": `\t=A1`, "a=b": "a=b"} {
-		if got := inert(cell); got != want {
+		if got := escapeFormula(cell); got != want {
 			t.Errorf("%q: got %q, want %q", cell, got, want)
 		}
 	}

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"locktrial/internal/page"
-	"locktrial/internal/plain"
-	"locktrial/internal/prose"
-	"locktrial/internal/setup"
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/ui"
+	"locktrial/internal/ui/page"
 )
 
 // hostFact is one fact, with the hosts grouped by its value.
@@ -21,7 +20,7 @@ type hostFact struct {
 func (c *column) hostFacts() []hostFact {
 	var facts []hostFact
 	for _, host := range c.Hosts {
-		for i, fact := range setup.Facts(host) {
+		for i, fact := range hostinfo.Settings(host) {
 			if i == len(facts) {
 				facts = append(facts, hostFact{name: fact.Name})
 			}
@@ -35,14 +34,14 @@ func (c *column) hostFacts() []hostFact {
 func (c *column) mountOptions() (common []string, rest groups) {
 	have := map[string]int{}
 	for _, host := range c.Hosts {
-		for _, option := range setup.Options(host) {
+		for _, option := range hostinfo.StableOptions(host) {
 			if have[option]++; have[option] == len(c.Hosts) {
 				common = append(common, option)
 			}
 		}
 	}
 	for _, host := range c.Hosts {
-		own := slices.DeleteFunc(setup.Options(host), func(option string) bool { return have[option] == len(c.Hosts) })
+		own := slices.DeleteFunc(hostinfo.StableOptions(host), func(option string) bool { return have[option] == len(c.Hosts) })
 		rest.add(strings.Join(own, ","), host.Name)
 	}
 	return common, rest
@@ -58,19 +57,19 @@ func (c *column) differences() []string {
 		}
 		var parts []string
 		for _, value := range fact.values.keys {
-			parts = append(parts, fmt.Sprintf("%s on %s", cmp.Or(value, "none"), prose.Some(fact.values.names[value], 3)))
+			parts = append(parts, fmt.Sprintf("%s on %s", cmp.Or(value, "none"), ui.Some(fact.values.names[value], 3)))
 		}
 		lines = append(lines, fact.name+": "+strings.Join(parts, "; "))
 	}
 	return lines
 }
 
-// hosts shows a row a host, then what they have in common and where they differ.
+// hosts shows a row for each host, then what they have in common and where they differ.
 func (c *column) hosts(p page.Page) {
 	table := page.Table{Head: []string{"host", "hostname", "node", "path", "mount point", "clock skew", "boot id"}}
 	for _, h := range c.Hosts {
 		table.Rows = append(table.Rows, page.Row(h.Name, cmp.Or(h.Hostname, "-"), cmp.Or(h.Node, "-"), h.Path,
-			cmp.Or(h.MountPoint, "-"), plain.Figure(h.ClockSkew), cmp.Or(h.BootID, "unknown")))
+			cmp.Or(h.MountPoint, "-"), ui.Figure(h.ClockSkew), cmp.Or(h.BootID, "unknown")))
 	}
 	p.Table(table.WithoutColumnsOf("-"))
 	var facts []page.Fact
@@ -81,9 +80,7 @@ func (c *column) hosts(p page.Page) {
 	}
 	common, _ := c.mountOptions()
 	facts = append(facts, page.Fact{Name: "mount options", Text: strings.Join(common, ", ")})
-	for _, difference := range c.differences() {
-		facts = append(facts, page.Fact{Name: "differ", Text: difference})
-	}
+	facts = append(facts, named("differ", c.differences())...)
 	p.Facts(append(facts, c.provenance()...))
 }
 
@@ -94,7 +91,7 @@ func (c *column) provenance() []page.Fact {
 		facts = append(facts, page.Fact{Name: "started", Text: c.Started.UTC().Format("2006-01-02 15:04:05 UTC")})
 	}
 	if c.Duration > 0 {
-		facts = append(facts, page.Fact{Name: "took", Text: plain.Figure(c.Duration)})
+		facts = append(facts, page.Fact{Name: "took", Text: ui.Figure(c.Duration)})
 	}
 	return append(facts, page.Fact{Name: "locktrial", Text: c.Tool})
 }

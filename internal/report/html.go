@@ -8,11 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"locktrial/internal/chart"
-	"locktrial/internal/distinct"
-	"locktrial/internal/page"
-	"locktrial/internal/prose"
-	"locktrial/internal/version"
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/base/version"
+	"locktrial/internal/ui"
+	"locktrial/internal/ui/page"
 	"locktrial/matrix"
 	"locktrial/results"
 )
@@ -29,7 +28,7 @@ func when(columns []*column) string {
 			dates = append(dates, c.Started.UTC().Format(time.DateOnly))
 		}
 	}
-	return joined(" of ", prose.Count(len(columns), "run"), prose.Some(distinct.Of(dates), 2))
+	return joined(" of ", ui.Count(len(columns), "run"), ui.Some(distinct.Of(dates), 2))
 }
 
 func writeHTML(w io.Writer, columns []*column) error {
@@ -37,7 +36,7 @@ func writeHTML(w io.Writer, columns []*column) error {
 	for _, c := range columns {
 		names = append(names, c.name)
 	}
-	p := page.NewHTML("Shared storage qualification: "+prose.Some(names, 2),
+	p := page.NewHTML("Shared storage qualification: "+ui.Some(names, 2),
 		"Can these hosts safely share this directory? Judged by locktrial "+version.String()+" from "+when(columns)+".")
 	if len(columns) == 1 {
 		c := columns[0]
@@ -51,15 +50,8 @@ func writeHTML(w io.Writer, columns []*column) error {
 		p.Title("Evidence")
 		c.htmlEvidence(p)
 	} else {
-		summary, grades := overview(columns), otherGrades(columns)
 		p.Title("Verdicts")
-		p.Table(summary)
-		p.Paragraph(legend(columns, summary, grades))
-		p.Table(grades)
-		p.Title("Every probe")
-		p.Paragraph(howToRead)
-		p.Table(allProbes(columns))
-		p.Table(allMedians(columns))
+		sideBySideTables(p, columns, howToRead)
 		for _, c := range columns {
 			p.Title(c.name)
 			c.answer(p)
@@ -126,21 +118,26 @@ func (c *column) htmlEvidence(p *page.HTML) {
 	}
 	p.Heading("Inconclusive probes")
 	c.evidence(p, func(probe results.Probe) bool { return probe.Status == results.Inconclusive })
+	p.Heading("Soak")
+	c.soaks(p)
+	c.violations(p, func(around results.Fault) {
+		p.Figures(page.Figure{Picture: timelineChart(around), Caption: "The events around the violation"})
+	})
 	for _, fault := range c.Faults {
 		p.Heading("Fault: " + faultTitle(fault))
-		p.Figures(page.Figure{Picture: chart.Timeline(fault), Caption: "Time since the fault began"})
+		p.Figures(page.Figure{Picture: timelineChart(fault), Caption: "Time since the fault began"})
 		timeline(p, fault, true)
 	}
 	p.Heading("Latency")
 	c.benchmarks(p, true)
 	for _, id := range benchmarkIDs(c) {
 		hosts, which := c.benchmarksOf(id), ""
-		if len(hosts) > chart.MostLines {
+		if len(hosts) > mostLines {
 			slices.SortStableFunc(hosts, func(a, b results.Benchmark) int { return cmp.Compare(b.Latency.P50, a.Latency.P50) })
-			hosts, which = hosts[:chart.MostLines], fmt.Sprintf(" (the %d slowest hosts)", chart.MostLines)
+			hosts, which = hosts[:mostLines], fmt.Sprintf(" (the %d slowest hosts)", mostLines)
 		}
-		p.Figures(page.Figure{Picture: chart.Distribution(hosts), Caption: id + which + ": share of operations done within a time"},
-			page.Figure{Picture: chart.Series(hosts), Caption: id + which + ": longest operation over time; shaded where none ended"})
+		p.Figures(page.Figure{Picture: distributionChart(hosts), Caption: id + which + ": share of operations done within a time"},
+			page.Figure{Picture: seriesChart(hosts), Caption: id + which + ": longest operation over time; shaded where none ended"})
 	}
 	c.benchmarkRPCs(p)
 	p.Heading("Tracing")
@@ -158,13 +155,13 @@ func (c *column) htmlEvidence(p *page.HTML) {
 
 func (c *column) htmlFinding(p *page.HTML, finding matrix.Finding) {
 	p.Fold(c.statusCell(finding.Level, results.Fail), finding.Summary, func() {
-		witness := c.witness(finding)
-		if witness != nil {
-			p.Code(transcript(witness.Steps, true))
+		example := c.example(finding)
+		if example != nil {
+			p.Code(transcript(example.Steps, true))
 		}
 		p.Facts(c.advice(finding))
 		c.evidence(p, func(probe results.Probe) bool {
-			return slices.Contains(finding.Probes, probe.ID) && c.Probe(probe.ID) != witness
+			return slices.Contains(finding.Probes, probe.ID) && c.Probe(probe.ID) != example
 		})
 	})
 }

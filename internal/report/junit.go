@@ -4,10 +4,11 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
-	"locktrial/internal/plain"
-	"locktrial/internal/prose"
+	"locktrial/internal/ui"
+	"locktrial/matrix"
 	"locktrial/results"
 )
 
@@ -47,12 +48,19 @@ type junitMessage struct {
 	Detail  string `xml:",chardata"`
 }
 
-// writeJUnit writes a suite a run. A suite has a failure or an error just when the run's exit
-// status is not 0, so a failure that does not decide it is shown as skipped, never as passed.
+// writeJUnit writes a suite for each run. A suite has a failure or an error only if the run's exit status is not
+// 0. A failure that does not decide the status is shown as skipped, never as passed.
 func writeJUnit(w io.Writer, columns []*column) error {
-	report := junitReport{Name: "locktrial"}
+	var suites []junitSuite
 	for _, c := range columns {
-		suite := c.junitSuite()
+		suites = append(suites, c.junitSuite())
+	}
+	return writeSuites(w, suites)
+}
+
+func writeSuites(w io.Writer, suites []junitSuite) error {
+	report := junitReport{Name: "locktrial"}
+	for _, suite := range suites {
 		report.Tests += suite.Tests
 		report.Failures += suite.Failures
 		report.Errors += suite.Errors
@@ -66,17 +74,19 @@ func writeJUnit(w io.Writer, columns []*column) error {
 	return err
 }
 
+func newJUnitSuite(name string, run *results.Run) junitSuite {
+	return junitSuite{Name: ui.SafeLine(name), Time: fmt.Sprintf("%.3f", run.Duration.Seconds()), Timestamp: run.Started.UTC().Format("2006-01-02T15:04:05")}
+}
+
 func (c *column) junitSuite() junitSuite {
-	suite := junitSuite{
-		Name: plain.Line(c.name), Time: fmt.Sprintf("%.3f", c.Duration.Seconds()), Timestamp: c.Started.UTC().Format("2006-01-02T15:04:05"),
-	}
+	suite := newJUnitSuite(c.name, &c.Run)
 	add := func(class, name string, status results.Status, decides bool, message string, detail ...string) {
 		if status == results.Pass && !c.CrossHost {
 			name += sameHostMark
 		}
 		suite.add(class, name, status, decides && c.outcome.Status != results.Pass, message, strings.Join(detail, "\n"))
 	}
-	add("run", "result", c.outcome.Status, true, c.outcome.Headline+"  "+c.subject(), joined("\n", c.outcome.Why...), joined("\n", c.Problems...))
+	add("run", "result", c.outcome.Status, true, c.outcome.Headline+"  "+c.subject(), joined("\n", slices.Concat(c.Result.Why, c.Result.Strength)...), joined("\n", c.Problems...))
 	for _, verdict := range c.Verdicts {
 		for _, aspect := range results.Aspects() {
 			if grade := verdict.Grade(aspect); grade != results.GradeNA && c.demandsAspect(verdict.Application, aspect) {
@@ -94,15 +104,15 @@ func (c *column) junitSuite() junitSuite {
 		add(string(probe.Level), probe.ID, status, decides, message, c.junitDetail(probe)...)
 	}
 	for _, b := range c.Benchmarks {
-		figures := fmt.Sprintf("%s ops/s, p50 %s, max %s, %s", rate(b.OpsPerSec), plain.Figure(b.Latency.P50), plain.Figure(b.Latency.Max), prose.Count(b.Latency.Samples, "sample"))
+		figures := fmt.Sprintf("%s ops/s, p50 %s, max %s, %s", rate(b.OpsPerSec), ui.Figure(b.Latency.P50), ui.Figure(b.Latency.Max), ui.Count(b.Latency.Samples, "sample"))
 		add("benchmark", b.ID+" on "+b.Host, b.Status, byProbes, b.Summary, figures, b.Note)
 	}
 	return suite
 }
 
 func (s *junitSuite) add(class, name string, status results.Status, decides bool, message, detail string) {
-	test := junitCase{Name: plain.Line(name), Class: s.Name + "." + class}
-	said := &junitMessage{Message: plain.Line(message), Detail: plain.Lines(strings.TrimSpace(detail))}
+	test := junitCase{Name: ui.SafeLine(name), Class: s.Name + "." + class}
+	said := &junitMessage{Message: ui.SafeLine(message), Detail: ui.SafeLines(strings.TrimSpace(detail))}
 	switch {
 	case status == results.Pass:
 		test.Output = joined("\n", said.Message, said.Detail)
@@ -125,12 +135,9 @@ func (s *junitSuite) add(class, name string, status results.Status, decides bool
 }
 
 func (c *column) demandsAspect(application string, aspect results.Aspect) bool {
-	for _, demand := range c.policy.Demands {
-		if demand.Application == application && (demand.Aspect == "" || demand.Aspect == aspect) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(c.policy.Demands, func(d matrix.Demand) bool {
+		return d.Application == application && (d.Aspect == "" || d.Aspect == aspect)
+	})
 }
 
 func (c *column) gradeStatus(grade results.Grade) results.Status {
@@ -149,10 +156,8 @@ func (c *column) junitDetail(probe results.Probe) []string {
 	}
 	lines := transcript(probe.Steps, true)
 	for _, finding := range c.findings {
-		for _, id := range finding.Probes {
-			if id == probe.ID {
-				lines = append(lines, "cause: "+finding.Cause, "fix: "+finding.Fix, "again: "+finding.Again)
-			}
+		if slices.Contains(finding.Probes, probe.ID) {
+			lines = append(lines, "cause: "+finding.Cause, "fix: "+finding.Fix, "again: "+finding.Again)
 		}
 	}
 	return lines

@@ -3,7 +3,7 @@ package report
 import (
 	"io"
 
-	"locktrial/internal/page"
+	"locktrial/internal/ui/page"
 	"locktrial/results"
 )
 
@@ -36,6 +36,7 @@ func (c *column) brief(p page.Page) {
 	c.answer(p)
 	c.grid(p, false)
 	c.causes(p, false)
+	c.soaks(p)
 	c.faults(p, false)
 	c.briefVerdicts(p)
 	c.benchmarks(p, false)
@@ -45,10 +46,13 @@ func (c *column) brief(p page.Page) {
 func briefComparison(p page.Page, columns []*column) {
 	table := overview(columns)
 	p.Table(table)
+	p.Gap()
+	p.Facts(scopes(columns))
+	p.Gap()
 	p.Paragraph(legend(columns, table))
 	var facts []page.Fact
 	for _, c := range columns {
-		if c.outcome.Status != results.Pass || !c.CrossHost {
+		if c.outcome.Status != results.Pass || !c.CrossHost || c.TwoWriters() {
 			facts = append(facts, page.Fact{Name: c.name, Mark: c.headline(), Text: joined("; ", c.outcome.Why...)})
 		}
 	}
@@ -63,13 +67,7 @@ func everything(p page.Page, columns []*column, verbose bool) {
 		columns[0].whole(p, verbose)
 		return
 	}
-	summary, grades := overview(columns), otherGrades(columns)
-	p.Table(summary)
-	p.Paragraph(legend(columns, summary, grades))
-	p.Table(grades)
-	p.Title("Every probe")
-	p.Table(allProbes(columns))
-	p.Table(allMedians(columns))
+	sideBySideTables(p, columns, "")
 	for _, c := range columns {
 		p.Title(c.name)
 		c.whole(p, verbose)
@@ -86,6 +84,9 @@ func (c *column) whole(p page.Page, verbose bool) {
 	c.evidence(p, func(probe results.Probe) bool {
 		return verbose && (c.unshown(probe) || len(c.Probes) <= fewProbes && probe.Status == results.Pass)
 	})
+	p.Heading("Soak")
+	c.soaks(p)
+	c.violations(p, nil)
 	p.Heading("Faults")
 	c.faults(p, true)
 	p.Heading("Applications")

@@ -3,13 +3,16 @@ package report
 import (
 	"slices"
 	"strings"
+	"time"
 
-	"locktrial/internal/page"
-	"locktrial/internal/plain"
+	"locktrial/internal/race"
+	"locktrial/internal/ui"
+	"locktrial/internal/ui/page"
+	"locktrial/matrix"
 	"locktrial/results"
 )
 
-// sideBySide builds a table with a column a run.
+// sideBySide builds a table with a column for each run.
 type sideBySide struct {
 	page.Table
 	columns []*column
@@ -42,12 +45,12 @@ func (s *sideBySide) add(name string, cell func(*column) page.Cell) {
 // overview is the compatibility matrix: short cells, so that a dozen runs fit.
 func overview(columns []*column) page.Table {
 	table := newSideBySide("", columns)
-	table.add("result", func(c *column) page.Cell {
-		cell := c.headline()
-		if c.outcome.Status == results.Inconclusive && c.CrossHost {
-			cell.Text = "?"
+	table.add("result", (*column).headline)
+	table.add("failover tested", func(c *column) page.Cell {
+		if slices.Contains(c.outcome.Scope, matrix.FailoverNotTested) {
+			return page.Cell{Text: "no", Tone: page.Doubtful}
 		}
-		return cell
+		return page.Cell{Text: "yes"}
 	})
 	table.add("Linux", func(c *column) page.Cell { return page.Cell{Text: c.everyHost(kernelSeries)} })
 	isExclusive := func(id string) bool { return strings.HasSuffix(id, ".exclusive") }
@@ -68,12 +71,64 @@ func overview(columns []*column) page.Table {
 		})
 	}
 	tally("other core probes", results.Core, false)
+	table.add("wrong grants under", func(c *column) page.Cell {
+		if bound := race.Bound(matrix.Trials(&c.Run, "race-held")); bound > 0 && c.outcome.Status == results.Pass {
+			return page.Cell{Text: "1/" + ui.Thousands(bound)}
+		}
+		return page.Cell{}
+	})
 	tally("standard probes", results.Standard, false)
 	tally("core fault probes", results.Core, true)
 	tally("standard fault probes", results.Standard, true)
+	table.add("takeover", (*column).takeoverCell)
+	table.add("old master fenced", func(c *column) page.Cell { return c.yesOrNo(".fenced-after-") })
+	table.add("data kept", func(c *column) page.Cell { return c.yesOrNo("fs.durable-across-") })
 	table.add("fsync p50", func(c *column) page.Cell { return c.medianCell("sync.fsync") })
 	table.addGrades(results.AspectLocking)
 	return table.Table
+}
+
+// rehearsed returns the worst status of the fault probes with this in their ids, and their slowest takeover.
+func (c *column) rehearsed(stem string) (worst results.Status, takeover time.Duration) {
+	for _, probe := range c.Probes {
+		if strings.Contains(probe.ID, stem) && probe.Status.Worse(worst) {
+			worst = probe.Status
+		}
+		takeover = max(takeover, time.Duration(probe.Measures[results.Takeover]))
+	}
+	return worst, takeover
+}
+
+func (c *column) yesOrNo(stem string) page.Cell {
+	worst, _ := c.rehearsed(stem)
+	return page.Cell{Text: map[results.Status]string{results.Pass: "yes", results.Fail: "NO", results.Inconclusive: "?"}[worst], Tone: toneOf(worst)}
+}
+
+func (c *column) takeoverCell() page.Cell {
+	cell := c.yesOrNo(".takeover-after-")
+	if worst, took := c.rehearsed(".takeover-after-"); worst == results.Pass && took > 0 {
+		cell.Text = ui.Figure(took)
+	}
+	return cell
+}
+
+// scopes says what the headlines of the overview cover, once for all the runs that are alike in that.
+func scopes(columns []*column) []page.Fact {
+	var covered, known groups
+	for _, c := range columns {
+		for _, scope := range c.outcome.Scope {
+			covered.add(scope, c.name)
+		}
+		for _, text := range c.outcome.Unrehearsed {
+			known.add(text, c.name)
+		}
+	}
+	for _, scope := range covered.keys {
+		if len(covered.names[scope]) == len(columns) {
+			covered.names[scope] = []string{"every run"}
+		}
+	}
+	return append(named("scope", covered.lines(len(columns))), named("if a host dies", known.lines(len(columns)))...)
 }
 
 func kernelSeries(host results.Host) string {
@@ -88,12 +143,16 @@ func (s *sideBySide) addGrades(aspect results.Aspect) {
 		if first := s.columns[0]; len(first.policy.Demands) > 0 && !first.demands(verdict.Application) {
 			continue
 		}
-		s.add(verdict.Application, func(c *column) page.Cell {
+		s.add(applicationName(verdict), func(c *column) page.Cell {
 			grade := c.Verdicts[i].Grade(aspect)
-			switch grade {
-			case results.GradeUntested, results.GradeNA:
+			switch {
+			case aspect == results.AspectFailover && c.TwoWriters() && grade != results.GradeNA && grade != results.GradeFail:
+				return c.headline()
+			case verdictCell(c.Verdicts[i], aspect).Text == needsFencing, verdict.TakesNoLock && aspect == results.AspectLocking && grade == results.GradeUntested:
+				return page.Cell{Text: "fence", Tone: page.Doubtful}
+			case grade == results.GradeUntested, grade == results.GradeNA:
 				return page.Cell{}
-			case results.GradeConditional:
+			case grade == results.GradeConditional:
 				return page.Cell{Text: "cond.", Tone: page.Doubtful}
 			}
 			return gradeCell(grade)
@@ -104,14 +163,6 @@ func (s *sideBySide) addGrades(aspect results.Aspect) {
 		heading[0] = page.Cell{Text: string(aspect) + " for", Tone: page.Strong}
 		s.Rows = slices.Insert(s.Rows, start, heading)
 	}
-}
-
-// otherGrades has the aspects that the overview leaves out.
-func otherGrades(columns []*column) page.Table {
-	table := newSideBySide("", columns)
-	table.addGrades(results.AspectFailover)
-	table.addGrades(results.AspectLatency)
-	return table.Table
 }
 
 // medianCell gives the slowest host's p50.
@@ -125,23 +176,29 @@ func (c *column) medianCell(id string) page.Cell {
 		return c.statusCell(results.Core, worst.Status)
 	}
 	if !c.CrossHost {
-		return page.Cell{Text: plain.Figure(worst.Latency.P50) + sameHostStar}
+		return page.Cell{Text: ui.Figure(worst.Latency.P50) + sameHostStar}
 	}
-	return page.Cell{Text: plain.Figure(worst.Latency.P50)}
+	return page.Cell{Text: ui.Figure(worst.Latency.P50)}
 }
 
-func allProbes(columns []*column) page.Table {
-	table := newSideBySide("probe", columns)
+// sideBySideTables shows the grades, probes and medians of all runs. The key goes above the probes.
+func sideBySideTables(p page.Page, columns []*column, key string) {
+	summary := overview(columns)
+	grades, probes, medians := newSideBySide("", columns), newSideBySide("probe", columns), newSideBySide("p50 of the slowest host", columns)
+	grades.addGrades(results.AspectFailover)
+	grades.addGrades(results.AspectLatency)
 	for _, id := range probeIDs(columns...) {
-		table.add(id, func(c *column) page.Cell { return c.probeCell(id) })
+		probes.add(id, func(c *column) page.Cell { return c.probeCell(id) })
 	}
-	return table.Table
-}
-
-func allMedians(columns []*column) page.Table {
-	table := newSideBySide("p50 of the slowest host", columns)
 	for _, id := range benchmarkIDs(columns...) {
-		table.add(id, func(c *column) page.Cell { return c.medianCell(id) })
+		medians.add(id, func(c *column) page.Cell { return c.medianCell(id) })
 	}
-	return table.Table
+	p.Table(summary)
+	p.Facts(scopes(columns))
+	p.Paragraph(legend(columns, summary, grades.Table))
+	p.Table(grades.Table)
+	p.Title("Every probe")
+	p.Paragraph(key)
+	p.Table(probes.Table)
+	p.Table(medians.Table)
 }

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"locktrial/internal/distinct"
-	"locktrial/internal/page"
-	"locktrial/internal/prose"
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/ui"
+	"locktrial/internal/ui/page"
 	"locktrial/results"
 )
 
@@ -57,7 +57,7 @@ func (c *column) star() []page.Fact {
 	return []page.Fact{{Name: sameHostStar, Text: sameHostLegend}}
 }
 
-// gridTable has a row a behaviour and a column a lock API. A brief one counts the rows with no news.
+// gridTable has a row for each behaviour and a column for each API. A brief one folds uneventful rows.
 func (c *column) gridTable(full bool) page.Table {
 	shown := c.orderedProbes()
 	if !full {
@@ -123,11 +123,9 @@ func (c *column) unanswered(full bool) []page.Fact {
 		}
 		lines := reasons.lines(2)
 		if limit := 5; !full && len(lines) > limit+1 {
-			lines = append(lines[:limit], prose.Count(len(lines)-limit, "more reason")+": -v shows them")
+			lines = append(lines[:limit], ui.Count(len(lines)-limit, "more reason")+": -v shows them")
 		}
-		for _, line := range lines {
-			facts = append(facts, page.Fact{Name: string(status), Text: line})
-		}
+		facts = append(facts, named(string(status), lines)...)
 	}
 	return facts
 }

@@ -1,7 +1,8 @@
-// Package report shows saved runs to people and to other programs, a column a run.
+// Package report shows saved runs to people and to other programs, with a column for each run.
 package report
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -29,21 +30,17 @@ func Formats() []Format { return []Format{Text, Markdown, HTML, JUnit, CSV, JSON
 // Options says how to judge the runs and how much to show.
 type Options struct {
 	Verbose, Colour bool
-	// Profiles is nil for the built-in ones.
-	Profiles *matrix.Profiles
-	Policy   matrix.Policy
+	Profiles        *matrix.Profiles
+	Policy          matrix.Policy
 }
 
-// Write judges the runs afresh and writes a report on them. It does not change them.
+// Write judges the runs afresh and writes a report on them. It does not change them. A watch must come alone.
 func Write(w io.Writer, format Format, runs []*results.Run, options Options) error {
 	if len(runs) == 0 {
 		return errors.New("no run to report on")
 	}
-	if options.Profiles == nil {
-		var err error
-		if options.Profiles, err = matrix.Load(); err != nil {
-			return err
-		}
+	if runs[0].Watch != nil {
+		return writeWatch(w, format, runs[0], options.Colour)
 	}
 	columns := judge(runs, options)
 	switch format {
@@ -61,4 +58,18 @@ func Write(w io.Writer, format Format, runs []*results.Run, options Options) err
 		return writeJSON(w, columns)
 	}
 	return fmt.Errorf("unknown format %q", format)
+}
+
+// writeJSON writes one run as a run file, and several as an array of them.
+func writeJSON(w io.Writer, columns []*column) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	if len(columns) == 1 {
+		return encoder.Encode(&columns[0].Run)
+	}
+	var runs []*results.Run
+	for _, c := range columns {
+		runs = append(runs, &c.Run)
+	}
+	return encoder.Encode(runs)
 }

@@ -40,7 +40,7 @@ func flawless(t *testing.T, hosts int) *results.Run {
 	run := &results.Run{Format: 1, Label: "flawless", Complete: true, CrossHost: true}
 	for i := range hosts {
 		host := model.Hosts[0]
-		host.Name, host.NFSClientName = fmt.Sprint("h", i), ""
+		host.Name, host.BootID, host.NFSClientName = fmt.Sprint("h", i), fmt.Sprint("boot", i), ""
 		run.Hosts = append(run.Hosts, host)
 	}
 	for _, entry := range probes.All() {
@@ -61,6 +61,12 @@ func flawless(t *testing.T, hosts int) *results.Run {
 
 func render(t *testing.T, format Format, options Options, runs ...*results.Run) string {
 	t.Helper()
+	if options.Profiles == nil {
+		var err error
+		if options.Profiles, err = matrix.Load(); err != nil {
+			t.Fatal(err)
+		}
+	}
 	var out strings.Builder
 	if err := Write(&out, format, runs, options); err != nil {
 		t.Fatal(err)
@@ -131,7 +137,8 @@ func TestDefaultFitsAScreenAndVerboseHasEveryRow(t *testing.T) {
 func fitsWidth(t *testing.T, text string, limit int) {
 	t.Helper()
 	for line := range strings.SplitSeq(text, "\n") {
-		if utf8.RuneCountInString(line) > limit {
+		// A command is never wrapped, so that it can be pasted.
+		if utf8.RuneCountInString(line) > limit && !strings.HasPrefix(strings.TrimSpace(line), "locktrial run ") {
 			t.Errorf("wider than %d: %s", limit, line)
 		}
 	}
@@ -220,7 +227,8 @@ func TestJSONIsTheRunWithFreshVerdicts(t *testing.T) {
 		t.Errorf("the report changed its run:\n%s", diff)
 	}
 	profiles, _ := matrix.Load()
-	run.Verdicts = profiles.Judge(run)
+	run = matrix.Derive(run)
+	run.Verdicts, run.Result = profiles.Judge(run), Result(profiles.Conclude(run, matrix.Policy{}))
 	if diff := cmp.Diff(run, got); diff != "" {
 		t.Error(diff)
 	}
@@ -252,4 +260,55 @@ func FuzzWrite(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestWhatHeadsARunHeadsItsColumn(t *testing.T) {
+	twoWriters, open, soak := sample(t, "format1"), flawless(t, 2), flawless(t, 2)
+	open.Complete = false
+	soak.Probes, soak.Settings.Only = nil, []string{"sync.fsync"}
+	profiles, _ := matrix.Load()
+	failover, _ := profiles.Demands([]string{"activemq:failover"})
+	for _, format := range Formats() {
+		// Only what comes before the first probe counts, except where each run follows the other in full.
+		top := func(policy matrix.Policy, runs ...*results.Run) string {
+			text := render(t, format, Options{Profiles: profiles, Policy: policy}, runs...)
+			if format != JUnit && format != JSON {
+				text, _, _ = strings.Cut(text, "fcntl.exclusive-same-host")
+			}
+			return text
+		}
+		says(t, top(matrix.Policy{}, flawless(t, 2), twoWriters, open, soak),
+			"PASS", "TWO WRITERS", "INCONCLUSIVE", "NO LOCK TESTED", "failover not tested", "can still write to other files")
+		says(t, top(matrix.Policy{Demands: failover, ExternalFencing: true}, flawless(t, 2), twoWriters), "TWO WRITERS", "external fencing declared")
+	}
+	says(t, render(t, Markdown, Options{Policy: matrix.Policy{Demands: failover}}, open, twoWriters),
+		"| result | INCONCLUSIVE | **TWO WRITERS** |", "| failover tested | no | yes |", "| activemq | - | **TWO WRITERS** |")
+}
+
+func TestAnApplicationWithoutLocksIsSaidToNeedFencing(t *testing.T) {
+	run := flawless(t, 2)
+	for want, got := range map[string]string{
+		`postgresql \(takes no lock, so needs fencing\)`:     render(t, Text, Options{}, run),
+		`postgresql \(takes no lock\) +needs fencing`:        render(t, Text, Options{Verbose: true}, run),
+		`postgresql \(takes no lock\) +\| +fence +\| +fence`: render(t, Markdown, Options{}, run, run),
+	} {
+		if !regexp.MustCompile(want).MatchString(got) {
+			t.Errorf("want %s in\n%s", want, got)
+		}
+	}
+}
+
+func TestTheMatrixHasFailoverRows(t *testing.T) {
+	fenced, stuck := flawless(t, 2), flawless(t, 2)
+	fenced.Probes = append(fenced.Probes,
+		results.Probe{ID: "fcntl.takeover-after-partition", Status: results.Pass, Measures: map[results.Measure]int64{results.Takeover: 12e9}},
+		results.Probe{ID: "fcntl.fenced-after-partition", Status: results.Pass}, results.Probe{ID: "fs.fenced-after-partition", Status: results.Fail})
+	stuck.Probes = append(stuck.Probes,
+		results.Probe{ID: "flock.takeover-after-host-crash", Status: results.Fail}, results.Probe{ID: "fs.durable-across-host-crash", Status: results.Pass})
+	got := render(t, Text, Options{}, fenced, stuck)
+	for _, want := range []string{`takeover +12s +NO`, `old master fenced +NO +-`, `data kept +- +yes`} {
+		if !regexp.MustCompile(want).MatchString(got) {
+			t.Errorf("want %s in\n%s", want, got)
+		}
+	}
 }

@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"locktrial/internal/page"
-	"locktrial/internal/plain"
-	"locktrial/internal/prose"
+	"locktrial/internal/ui"
+	"locktrial/internal/ui/page"
 	"locktrial/results"
 )
 
@@ -22,16 +21,13 @@ func (c *column) traceFacts() []page.Fact {
 		}
 		sources.add(source, trace.Host)
 		if trace.LostEvents > 0 {
-			losses = append(losses, page.Fact{Name: "trace", Text: fmt.Sprintf("%s: %s lost, so its counts are too low", trace.Host, prose.Count(trace.LostEvents, "event"))})
+			losses = append(losses, page.Fact{Name: "trace", Text: fmt.Sprintf("%s: %s lost, so its counts are too low", trace.Host, ui.Count(trace.LostEvents, "event"))})
 		}
 		if trace.LostLocks > 0 {
-			losses = append(losses, page.Fact{Name: "trace", Text: fmt.Sprintf("%s: the kernel reported %s taken away by the server", trace.Host, prose.Count(trace.LostLocks, "lock"))})
+			losses = append(losses, page.Fact{Name: "trace", Text: fmt.Sprintf("%s: the kernel reported %s taken away by the server", trace.Host, ui.Count(trace.LostLocks, "lock"))})
 		}
 	}
-	var facts []page.Fact
-	for _, line := range sources.lines(fewHosts) {
-		facts = append(facts, page.Fact{Name: "trace", Text: line})
-	}
+	facts := named("trace", sources.lines(fewHosts))
 	return append(facts, losses...)
 }
 
@@ -42,7 +38,7 @@ func rpcHead() []string {
 func rpcCells(rpc results.RPCStats) []page.Cell {
 	l := rpc.Latency
 	return page.Row(rpc.Program+" "+rpc.Procedure, strconv.FormatInt(l.Samples, 10), strconv.FormatInt(rpc.Errors, 10),
-		plain.Figure(l.Mean), plain.Figure(rpc.Queue), plain.Figure(rpc.RoundTrip), plain.Figure(l.P50), plain.Figure(l.P99), plain.Figure(l.Max))
+		ui.Figure(l.Mean), ui.Figure(rpc.Queue), ui.Figure(rpc.RoundTrip), ui.Figure(l.P50), ui.Figure(l.P99), ui.Figure(l.Max))
 }
 
 // traceTables shows the system calls and RPCs of the whole run.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"locktrial/internal/distinct"
-	"locktrial/internal/plain"
-	"locktrial/internal/prose"
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/ui"
+	"locktrial/internal/ui/page"
 	"locktrial/results"
 )
 
@@ -39,7 +39,7 @@ func (g *groups) add(key, name string) {
 func (g *groups) lines(limit int) []string {
 	var lines []string
 	for _, key := range g.keys {
-		lines = append(lines, joined(": ", prose.Some(g.names[key], limit), key))
+		lines = append(lines, joined(": ", ui.Some(g.names[key], limit), key))
 	}
 	return lines
 }
@@ -57,12 +57,20 @@ func measures(probe results.Probe) string {
 	for _, measure := range slices.Sorted(maps.Keys(probe.Measures)) {
 		name, value := strings.ReplaceAll(string(measure), "_", " "), probe.Measures[measure]
 		if stem, ok := strings.CutSuffix(name, " ns"); ok {
-			parts = append(parts, stem+" "+plain.Duration(time.Duration(value)))
+			parts = append(parts, stem+" "+ui.Duration(time.Duration(value)))
 		} else if stem, ok := strings.CutSuffix(name, " bytes"); ok {
-			parts = append(parts, stem+" "+prose.Count(value, "byte"))
+			parts = append(parts, stem+" "+ui.Count(value, "byte"))
 		} else {
 			parts = append(parts, fmt.Sprintf("%s %d", name, value))
 		}
 	}
 	return strings.Join(parts, ", ")
+}
+
+// named returns a fact for each text, all under one name.
+func named(name string, texts []string) (facts []page.Fact) {
+	for _, text := range texts {
+		facts = append(facts, page.Fact{Name: name, Text: text})
+	}
+	return facts
 }

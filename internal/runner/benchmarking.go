@@ -13,18 +13,18 @@ import (
 func (r *runner) benchmark(ctx context.Context) {
 	for _, entry := range r.entries(probes.Benchmark) {
 		script := entry.Script()
-		pairs := r.pairs(script.Cast)
+		pairs := r.pairs(script.Placement)
 		for _, pair := range pairs[:min(len(pairs), len(r.hosts))] {
 			var result scene.Result
 			if result.Status, result.Summary = unmet(entry, r.run.Probe); result.Status == "" {
-				setup := r.setup(entry.ID, script.Cast, pair)
+				setup := r.setup(entry.ID, script.Placement, pair)
 				setup.Length = r.length(entry)
 				setup.Progress = func(doing string) { r.Status.Show(entry.ID + ": " + doing) }
 				r.Status.Show(entry.ID + " on " + r.Targets[pair.Holder].Name)
 				result = scene.Play(ctx, script, setup)
 			}
 			for i, t := range r.Targets {
-				if i == pair.Holder || script.Cast == scene.AllHosts {
+				if i == pair.Holder || script.Placement == scene.AllHosts {
 					r.run.Benchmarks = append(r.run.Benchmarks, benchmarkOn(t.Name, entry.ID, result))
 				}
 			}

@@ -3,12 +3,13 @@ package runner
 import (
 	"time"
 
-	"locktrial/internal/call"
-	"locktrial/internal/inject"
-	"locktrial/internal/progress"
-	"locktrial/internal/target"
-	"locktrial/internal/tracing"
-	"locktrial/internal/transport"
+	"locktrial/internal/fault"
+	"locktrial/internal/protocol"
+	"locktrial/internal/protocol/call"
+	"locktrial/internal/remote/target"
+	"locktrial/internal/remote/transport"
+	"locktrial/internal/scene"
+	"locktrial/internal/ui"
 	"locktrial/probes"
 	"locktrial/results"
 )
@@ -16,13 +17,13 @@ import (
 // Options describe a run.
 type Options struct {
 	Targets []target.Target
-	Reach   transport.Reach
+	Dialer  transport.Dialer
 	User    string
 	Label   string
 	// Settings go into the run file. Their Seed and Thorough steer the probes.
 	Settings results.Settings
 	Entries  []probes.Entry
-	Trace    tracing.Mode
+	Trace    protocol.TraceMode
 
 	// BenchTime, if set, is the length of every benchmark. Otherwise MinSamples and MinTime, by id,
 	// may lengthen the default.
@@ -30,14 +31,29 @@ type Options struct {
 	MinSamples map[string]int64
 	MinTime    map[string]time.Duration
 
-	Hooks        inject.Hooks
+	// RaceTime, if set, is how long the races take together. Otherwise RaceScale multiplies their default.
+	RaceTime  time.Duration
+	RaceScale int
+
+	// Soak is for the probes that last through a soak, for at most SoakTime.
+	Soak     scene.Soak
+	SoakTime time.Duration
+	// OnReady, if set, is called once the set-up has worked, and BeforeFault before each fault.
+	OnReady     func()
+	BeforeFault func(fault.Fault)
+
+	Hooks        fault.Hooks
 	FaultTimeout time.Duration
-	// Confirm asks whether to go ahead with what the text describes, and returns an error if not.
-	Confirm func(text string) error
+	// Confirm asks whether to make a fault despite its warning, and returns an error if not.
+	Confirm func(kind results.FaultKind, warning string) error
+	// Confirmed says that ConfirmFaults has passed. The guards are then applied only just before each fault.
+	Confirmed bool
 	// LocalFiles are the coordinator's files, which a partition must not cut off.
 	LocalFiles []string
 
-	Status *progress.Line
+	Status *ui.StatusLine
+	// Abandon is closed when an interrupted run should no longer wait for its clean-up. It may be nil.
+	Abandon <-chan struct{}
 }
 
 func (o Options) entries(kinds ...probes.Kind) (entries []probes.Entry) {

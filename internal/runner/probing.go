@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"locktrial/internal/pairing"
 	"locktrial/internal/remote"
 	"locktrial/internal/scene"
 	"locktrial/probes"
@@ -23,7 +22,7 @@ type outcome struct {
 
 // probe plays the lock and filesystem probes side by side, each as soon as what it needs has passed.
 func (r *runner) probe(ctx, after context.Context) {
-	entries := r.entries(probes.Lock, probes.Filesystem)
+	entries := slices.DeleteFunc(r.entries(probes.Lock, probes.Filesystem, probes.Soak), func(entry probes.Entry) bool { return entry.Race })
 	outcomes := make([]outcome, len(entries))
 	decided := map[string]chan struct{}{}
 	for _, entry := range entries {
@@ -33,16 +32,28 @@ func (r *runner) probe(ctx, after context.Context) {
 		<-decided[id]
 		return &outcomes[slices.IndexFunc(entries, func(e probes.Entry) bool { return e.ID == id })].Probe
 	}
-	places := newPlaces(len(r.hosts))
+	// A soak's probes last for hours. Idle workers would keep the other probes' locks all that time, and a partition refuses those.
+	afterTheOthers := sync.OnceFunc(func() {
+		for _, entry := range entries {
+			if entry.Kind != probes.Soak {
+				<-decided[entry.ID]
+			}
+		}
+		r.closeFiles(ctx)
+	})
+	slots := newSlots(len(r.hosts))
 	var done atomic.Int32
 	var playing sync.WaitGroup
 	for i, entry := range entries {
 		playing.Go(func() {
 			defer close(decided[entry.ID])
+			if entry.Kind == probes.Soak {
+				afterTheOthers()
+			}
 			if status, reason := unmet(entry, lookUp); status != "" {
 				outcomes[i].Probe = results.Probe{ID: entry.ID, Level: entry.Level, Status: status, Summary: reason}
 			} else {
-				outcomes[i] = r.playEverywhere(ctx, entry, places)
+				outcomes[i] = r.playEverywhere(ctx, entry, slots)
 			}
 			r.Status.Show(fmt.Sprintf("probes: %d of %d", done.Add(1), len(entries)))
 		})
@@ -55,7 +66,7 @@ func (r *runner) probe(ctx, after context.Context) {
 			steps = append(steps, &o.steps[i])
 		}
 	}
-	_ = remote.Each(r.hosts, func(h *remote.Host) error { h.Attribute(after, steps); return nil })
+	_ = remote.Each(r.hosts, func(h *remote.Host) error { h.AttributeRPCs(after, steps); return nil })
 	for _, o := range outcomes {
 		r.record(o)
 	}
@@ -81,18 +92,21 @@ func unmet(entry probes.Entry, lookUp func(id string) *results.Probe) (status re
 	return status, reason
 }
 
-func (r *runner) playEverywhere(ctx context.Context, entry probes.Entry, places *places) outcome {
+func (r *runner) playEverywhere(ctx context.Context, entry probes.Entry, slots *slots) outcome {
 	script := entry.Script()
-	play := func(pairs []pairing.Pair) []scene.Result {
+	play := func(pairs []hostPair) []scene.Result {
 		played := make([]scene.Result, len(pairs))
 		var playing sync.WaitGroup
 		for i, pair := range pairs {
 			playing.Go(func() {
-				setup := r.setup(entry.ID, script.Cast, pair)
+				setup := r.setup(entry.ID, script.Placement, pair)
+				if entry.Kind == probes.Soak {
+					setup.Soak, setup.DuringFault = r.Soak, true
+				}
 				if !script.Idle {
-					place := places.take()
-					defer place.leave()
-					setup.MakeRoom = place.stepAside
+					slot := slots.acquire()
+					defer slot.release()
+					setup.OnIdle = slot.markWaiting
 				}
 				played[i] = scene.Play(ctx, script, setup)
 			})
@@ -100,23 +114,26 @@ func (r *runner) playEverywhere(ctx context.Context, entry probes.Entry, places 
 		playing.Wait()
 		return played
 	}
-	pairs := r.pairs(script.Cast)
+	pairs := r.pairs(script.Placement)
+	if entry.Kind == probes.Soak {
+		pairs = pairs[:1] // each holder has a run of its own, which can end without the others
+	}
 	played := play(pairs)
 	failed := slices.IndexFunc(played, func(result scene.Result) bool { return result.Status == results.Fail })
 	passed := slices.ContainsFunc(played, func(result scene.Result) bool { return result.Status == results.Pass })
 	if failed >= 0 && passed && entry.Level != results.Trait {
-		more := pairing.FollowUps(len(r.hosts), pairs[failed], pairs)
+		more := followUps(len(r.hosts), pairs[failed], pairs)
 		pairs, played = append(pairs, more...), append(played, play(more)...)
 	}
-	if script.Cast == scene.AllHosts {
+	if script.Placement == scene.AllHosts {
 		pairs = nil
 	}
 	return r.join(entry, pairs, played)
 }
 
-func (r *runner) pairs(cast scene.Cast) []pairing.Pair {
-	ring := pairing.Ring(r.run.Hosts)
-	switch cast {
+func (r *runner) pairs(placement scene.Placement) []hostPair {
+	ring := ring(r.run.Hosts)
+	switch placement {
 	case scene.AllHosts:
 		return ring[:1]
 	case scene.OneHost:
@@ -128,14 +145,14 @@ func (r *runner) pairs(cast scene.Cast) []pairing.Pair {
 	return ring
 }
 
-func (r *runner) setup(id string, cast scene.Cast, pair pairing.Pair) scene.Setup {
+func (r *runner) setup(id string, placement scene.Placement, pair hostPair) scene.Setup {
 	setup := scene.Setup{
 		Name:   fmt.Sprintf("%s.%d-%d", id, pair.Holder, pair.Contender),
 		Hosts:  []scene.Host{r.hosts[pair.Holder], r.hosts[pair.Contender]},
-		Limits: scene.RealLimits(r.Reach.Timeout), Thorough: r.Settings.Thorough, Seed: r.Settings.Seed,
+		Limits: scene.RealLimits(r.Dialer.Timeout), Thorough: r.Settings.Thorough, Seed: r.Settings.Seed,
 	}
 	for i, h := range r.hosts {
-		if cast == scene.AllHosts && i != pair.Holder && i != pair.Contender {
+		if placement == scene.AllHosts && i != pair.Holder && i != pair.Contender {
 			setup.Hosts = append(setup.Hosts, h)
 		}
 	}
@@ -143,12 +160,14 @@ func (r *runner) setup(id string, cast scene.Cast, pair pairing.Pair) scene.Setu
 }
 
 // join makes one outcome of a probe's scenes: the worst wins, as does the largest of each measure.
-func (r *runner) join(entry probes.Entry, pairs []pairing.Pair, played []scene.Result) outcome {
+func (r *runner) join(entry probes.Entry, pairs []hostPair, played []scene.Result) outcome {
 	o := outcome{Probe: results.Probe{ID: entry.ID, Level: entry.Level}}
 	// A pass must hold for every pair, so here even a skip outranks it.
 	rank := []results.Status{"", results.Pass, results.Skipped, results.Inconclusive, results.Fail}
 	for i, result := range played {
-		if slices.Index(rank, result.Status) > slices.Index(rank, o.Status) {
+		// Only one transcript is kept, and one that shows two holders makes the failure core.
+		twoHolders := result.Status == results.Fail && slices.ContainsFunc(result.Steps, scene.Step.SecondHolder)
+		if slices.Index(rank, result.Status) > slices.Index(rank, o.Status) || twoHolders && !slices.ContainsFunc(o.steps, scene.Step.SecondHolder) {
 			o.Status, o.Summary, o.steps = result.Status, cmp.Or(result.Summary, entry.Claim), result.Steps
 		}
 		for name, value := range result.Measures {
@@ -165,6 +184,6 @@ func (r *runner) join(entry probes.Entry, pairs []pairing.Pair, played []scene.R
 			o.Pairs = append(o.Pairs, pair)
 		}
 	}
-	o.OddHost = pairing.OddHost(o.Pairs)
+	o.OddHost = oddHost(o.Pairs)
 	return o
 }

@@ -11,13 +11,13 @@ import (
 	"sync"
 	"time"
 
-	"locktrial/internal/call"
-	"locktrial/internal/pairing"
-	"locktrial/internal/plain"
+	"locktrial/internal/base/version"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/remote"
+	"locktrial/internal/runner/workspace"
 	"locktrial/internal/scene"
-	"locktrial/internal/version"
-	"locktrial/internal/workspace"
+	"locktrial/internal/ui"
+	"locktrial/probes"
 	"locktrial/results"
 )
 
@@ -26,9 +26,12 @@ type runner struct {
 	hosts []*remote.Host
 	space workspace.Workspace
 	run   *results.Run
-	// stop ends the run early, and unwatch[i] keeps host i's trouble from doing so.
+	// stop ends the run early. Losing host i calls it, until unwatch[i] is called.
 	stop    context.CancelCauseFunc
 	unwatch []func() bool
+
+	// rehearsing is held while a fault may be in effect: undoing it needs the connections.
+	rehearsing sync.Mutex
 
 	mu sync.Mutex // guards run while probes go side by side
 }
@@ -37,7 +40,7 @@ type runner struct {
 func Run(ctx context.Context, options Options) (*results.Run, error) {
 	started := time.Now()
 	r := &runner{Options: options, run: &results.Run{
-		Format: results.Format, Tool: version.String(), Label: options.Label, Started: started.UTC().Truncate(time.Second), Settings: options.Settings,
+		Format: results.Format, Catalogue: probes.Edition, Tool: version.String(), Label: options.Label, Started: started.UTC().Truncate(time.Second), Settings: options.Settings,
 		Probes: []results.Probe{}, Benchmarks: []results.Benchmark{}, Traces: []results.Trace{}, Verdicts: []results.Verdict{},
 	}}
 	for _, t := range options.Targets {
@@ -60,14 +63,14 @@ func (r *runner) connectAndPlay(ctx context.Context) error {
 		return err
 	}
 	defer remote.CloseAll(r.hosts)
+	defer r.watchInterrupts(ctx)()
 	// Clean-up goes on after Ctrl-C, within its own deadlines.
 	after := context.WithoutCancel(ctx)
 	defer r.reportStuck(after)
-	if err := r.lookAround(ctx); err != nil {
+	if err := r.gatherFacts(ctx); err != nil {
 		return err
 	}
-	faults, err := r.prepareFaults(ctx)
-	if err != nil {
+	if err := r.confirmFaults(ctx); err != nil {
 		return err
 	}
 	r.Status.Show("checking the directory")
@@ -75,21 +78,27 @@ func (r *runner) connectAndPlay(ctx context.Context) error {
 	if err := r.space.Create(ctx, r.hosts); err != nil {
 		return err
 	}
+	for i, skew := range r.space.FileTimeSkews(ctx, r.hosts) {
+		r.run.Hosts[i].FileTimeSkew = skew
+	}
 	if err := remote.Each(r.hosts, func(h *remote.Host) error { return h.StartTrace(ctx, r.Trace) }); err != nil {
 		return err
 	}
-	r.play(ctx, faults)
+	if r.OnReady != nil {
+		r.OnReady()
+	}
+	r.play(ctx)
 	return nil
 }
 
 func (r *runner) connect(ctx context.Context) (err error) {
 	r.Status.Show("connecting")
-	r.hosts, err = remote.ConnectAll(ctx, r.Reach, r.Targets, r.User)
+	r.hosts, err = remote.ConnectAll(ctx, r.Dialer, r.Targets, r.User)
 	return err
 }
 
-// lookAround gathers the hosts' facts, and changes nothing.
-func (r *runner) lookAround(ctx context.Context) error {
+// gatherFacts gathers the hosts' facts, and changes nothing.
+func (r *runner) gatherFacts(ctx context.Context) error {
 	if err := workspace.Enter(ctx, r.hosts); err != nil {
 		return err
 	}
@@ -97,15 +106,15 @@ func (r *runner) lookAround(ctx context.Context) error {
 		r.run.Hosts[i] = h.Facts()
 	}
 	first := r.run.Hosts[0]
-	r.run.CrossHost, r.run.Label = pairing.CrossHost(r.run.Hosts), cmp.Or(r.Label, path.Base(first.Path))
+	r.run.CrossHost, r.run.Label = crossHost(r.run.Hosts), cmp.Or(r.Label, path.Base(first.Path))
 	r.space = workspace.New(time.Now().Add(r.longest()))
 	r.run.ID = r.space.ID
 	return workspace.CheckRoom(r.hosts, r.bytes())
 }
 
-func (r *runner) play(interruptible context.Context, faults []fault) {
-	// The deadline is kept so that the note of it is true, and clean can trust it.
-	timed, cancel := context.WithDeadlineCause(interruptible, r.space.Deadline.Add(-r.Reach.Timeout), errors.New("the run reached its deadline"))
+func (r *runner) play(interruptible context.Context) {
+	// The run must end by the deadline in its directory's note, since locktrial clean may remove the directory after it.
+	timed, cancel := context.WithDeadlineCause(interruptible, r.space.Deadline.Add(-r.Dialer.Timeout), errors.New("the run reached its deadline"))
 	defer cancel()
 	ctx, stop := context.WithCancelCause(timed)
 	defer stop(nil)
@@ -116,14 +125,19 @@ func (r *runner) play(interruptible context.Context, faults []fault) {
 	after := context.WithoutCancel(ctx)
 	r.probe(ctx, after)
 	r.closeFiles(ctx)
+	r.race(ctx)
 	r.benchmark(ctx)
 	r.closeFiles(ctx)
-	for _, f := range faults {
+	r.judgeStalls()
+	r.checkSetUp(ctx)
+	for _, f := range r.faults() {
 		// A crash takes the trace with it, so this is the last chance.
-		if f.kind == results.HostCrash {
+		if f.KillsHolder {
 			r.endTraces(after)
 		}
+		r.rehearsing.Lock()
 		r.rehearse(ctx, f)
+		r.rehearsing.Unlock()
 	}
 	r.endTraces(after)
 	r.run.Complete = ctx.Err() == nil
@@ -132,9 +146,9 @@ func (r *runner) play(interruptible context.Context, faults []fault) {
 	}
 }
 
-// watch ends the run when a host is lost or its mount hangs, since every probe needs every host.
+// watch ends the run when a host is lost or cannot use its mount, since every probe needs every host.
 func (r *runner) watch(h *remote.Host) (unwatch func() bool) {
-	return context.AfterFunc(h.Trouble(), func() { r.stop(context.Cause(h.Trouble())) })
+	return context.AfterFunc(h.Usable(), func() { r.stop(context.Cause(h.Usable())) })
 }
 
 // closeFiles ends a phase, so that none of its locks or RPCs fall into the next.
@@ -159,10 +173,10 @@ func (r *runner) problem(text string) {
 
 func (r *runner) cleanUp(ctx context.Context) {
 	r.Status.Show("cleaning up")
-	limit := r.Reach.Timeout
+	limit := r.Dialer.Timeout
 	for _, h := range r.hosts {
-		// What hung one host has probably hung them all, and has been waited for once already.
-		if h.Trouble().Err() != nil && !h.Retired() {
+		// If one host's mount hangs, the others probably hang too. The run has waited for that once already.
+		if h.Health().Err() != nil && !h.Closed() {
 			limit = min(limit, 5*time.Second)
 		}
 	}
@@ -170,7 +184,7 @@ func (r *runner) cleanUp(ctx context.Context) {
 	defer cancel()
 	// Errors here mean a lost host, which the removal will meet again.
 	_ = remote.Each(r.hosts, func(h *remote.Host) error {
-		if _, err := h.Dismiss(ctx, false); err != nil || h.Trouble().Err() != nil {
+		if _, err := h.StopWorkers(ctx, false); err != nil || h.Health().Err() != nil {
 			return err
 		}
 		_, err := h.Do(ctx, call.Request{Op: call.Reset})
@@ -181,7 +195,7 @@ func (r *runner) cleanUp(ctx context.Context) {
 		left.Path = path.Join(left.Path, r.space.Name())
 		problem := fmt.Sprintf("%s was left behind (%v)", left, err)
 		if reach := r.Settings.Reach; len(reach) > 0 && reach[0] == "run" {
-			problem += "; remove it with: " + plain.Shell(append([]string{"locktrial", "clean", "--id", r.space.ID}, reach[1:]...)...)
+			problem += "; remove it with: " + ui.ShellQuote(append([]string{"locktrial", "clean", "--id", r.space.ID}, reach[1:]...)...)
 		}
 		r.problem(problem)
 	}
@@ -189,7 +203,7 @@ func (r *runner) cleanUp(ctx context.Context) {
 
 func (r *runner) reportStuck(ctx context.Context) {
 	_ = remote.Each(r.hosts, func(h *remote.Host) error {
-		stuck, err := h.Dismiss(ctx, true)
+		stuck, err := h.StopWorkers(ctx, true)
 		if len(stuck) > 0 {
 			r.problem(fmt.Sprintf("host %s: processes %v were killed, and will stay until the mount answers", h.Target.Name, stuck))
 		}

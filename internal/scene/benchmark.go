@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"locktrial/internal/call"
-	"locktrial/internal/plain"
+	"locktrial/internal/protocol/call"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -14,7 +14,7 @@ import (
 type Timing struct {
 	Process *Process
 	Loop    call.Loop
-	// Partner keeps the others company until they have finished, and is not reported.
+	// Partner marks a loop that only contends with the others. It runs until they end, and is not reported.
 	Partner bool
 }
 
@@ -44,9 +44,9 @@ func (s *Scene) Time(timings ...Timing) {
 // follow waits for a loop for as long as it makes progress.
 func (s *Scene) follow(loop *Pending) Call {
 	done, moved := int64(0), time.Now()
-	// Shorter waits than Returns would poke the hosts, and their fsync would disturb the measurement.
+	// Shorter waits than Returns would start the canaries, whose fsync would disturb the measurement.
 	for tick := 1; !loop.Returns(s.Seconds(0.5)); tick++ {
-		s.Tell(fmt.Sprintf("%s on %s, %d operations", plain.Duration(time.Since(loop.since).Truncate(time.Second)), loop.process.Host, done))
+		s.ShowProgress(fmt.Sprintf("%s on %s, %d operations", ui.Duration(time.Since(loop.since).Truncate(time.Second)), loop.process.Host, done))
 		if tick%3 != 0 {
 			continue
 		}
@@ -54,10 +54,10 @@ func (s *Scene) follow(loop *Pending) Call {
 			done, moved = now, time.Now()
 			continue
 		}
-		s.poke()
+		s.startCanaries()
 		if time.Since(moved) > s.Limits.Call {
 			loop.since = moved
-			loop.giveUp(fmt.Sprintf("an operation on %s did not return within %s", loop.process.Host, plain.Duration(s.Limits.Call)))
+			loop.giveUp(fmt.Sprintf("an operation on %s did not return within %s", loop.process.Host, ui.Duration(s.Limits.Call)))
 		}
 	}
 	return loop.Call()
@@ -67,8 +67,8 @@ func (s *Scene) summarise(t Timing, measured *call.Measurement) results.Benchmar
 	samples := measured.Latency.Samples
 	benchmark := results.Benchmark{
 		Host: t.Process.Host, Status: results.Pass, Duration: measured.Elapsed,
-		Summary:   fmt.Sprintf("%d operations in %s", samples, plain.Duration(measured.Elapsed)),
-		OpsPerSec: float64(samples) / measured.Elapsed.Seconds(), CPUPerOp: measured.CPUPerOp,
+		Summary:   fmt.Sprintf("%d operations in %s", samples, ui.Duration(measured.Elapsed)),
+		OpsPerSec: float64(samples) / measured.Elapsed.Seconds(), CPUPerOp: measured.CPUPerOp, CPUWaitShare: measured.CPUWaitShare,
 		Latency: measured.Latency, SyncLatency: measured.SyncLatency, Repeats: measured.Repeats, Series: measured.Series,
 	}
 	var showsLocks bool

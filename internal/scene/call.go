@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"locktrial/internal/call"
+	"locktrial/internal/protocol/call"
 	"locktrial/results"
 )
 
@@ -19,16 +19,21 @@ type Call struct {
 	step    *Step
 }
 
+// Step describes the call as a transcript has it.
+func (c Call) Step() results.Step {
+	name, args := c.request.Describe()
+	return results.Step{Host: c.process.Host, Process: c.process.number, Call: name, Args: args, Result: c.Describe(c.request), Duration: c.Took}
+}
+
 // Show puts the call in the transcript, if it is not there yet.
 func (c Call) Show() Call {
 	if c.step == nil {
-		name, args := c.request.Describe()
-		c.step = c.process.scene.record(c.process, results.Step{Call: name, Args: args, Result: c.Describe(c.request), Duration: c.Took}, c.Began)
+		c.step = c.process.scene.record(c.process, c.Step(), c.Began)
 	}
 	return c
 }
 
-// Again puts the call in the transcript once more, after that has been forgotten.
+// Again puts the call in the transcript once more, after ClearTranscript.
 func (c Call) Again() Call {
 	c.step = nil
 	return c.Show()
@@ -37,19 +42,17 @@ func (c Call) Again() Call {
 // Expect fails the script unless something holds of the call.
 func (c Call) Expect(holds bool, expected, otherwise string) {
 	if !holds {
+		if c.LacksCredentials() {
+			c.OK()
+		}
 		c.end(results.Fail, expected, otherwise)
 	}
 }
 
-// Mark shows the call in the transcript as one that went wrong, and lets the script go on.
-func (c Call) Mark(expected string) Call {
-	c = c.Show()
-	c.process.scene.expected(c.step, expected)
-	return c
-}
-
 func (c Call) end(status results.Status, expected, summary string) {
-	panic(verdict{status, summary, c.Mark(expected).step})
+	step := c.Show().step
+	c.process.scene.expected(step, expected)
+	panic(verdict{status, summary, step})
 }
 
 // OK ends the script unless the call succeeded. An error of the set-up is not held against the storage.
@@ -62,6 +65,8 @@ func (c Call) OK() Call {
 	switch benchmark := c.process.scene.Length != (call.Length{}); {
 	case benchmark && c.Is(unix.EINVAL, unix.EOPNOTSUPP, unix.ENOSYS):
 		c.end(results.Skipped, "ok", "not offered here: "+summary)
+	case c.LacksCredentials():
+		c.end(results.Inconclusive, "ok", summary+", a fault of the set-up: "+RenewTicket)
 	case c.SetUpFault():
 		c.end(results.Inconclusive, "ok", summary+", a fault of the set-up")
 	case c.OutOfReach():
@@ -76,17 +81,17 @@ func (c Call) OK() Call {
 // Is reports whether the call failed with one of the errors.
 func (c Call) Is(errnos ...syscall.Errno) bool { return slices.Contains(errnos, c.Errno) }
 
-// SetUpFault reports whether the call's error comes from room, permissions or the host's limits.
+// SetUpFault reports whether the call's error comes from room, permissions, credentials or the host's limits.
 func (c Call) SetUpFault() bool {
 	makesOrOpens := c.request.Op == call.Open || c.request.Op == call.Mkdir
-	return c.Local || c.Is(unix.ENOSPC, unix.EDQUOT, unix.EMFILE, unix.ENFILE, unix.ENOMEM, unix.EFBIG) ||
+	return c.Local || c.LacksCredentials() || c.Is(unix.ENOSPC, unix.EDQUOT, unix.EMFILE, unix.ENFILE, unix.ENOMEM, unix.EFBIG) ||
 		makesOrOpens && c.Is(unix.EACCES, unix.EPERM, unix.EROFS)
 }
 
 // OutOfReach reports whether the call's error says that the server did not answer, as on a soft mount.
 // The SMB client gives EAGAIN for that, which only a try for a lock can mean otherwise.
 func (c Call) OutOfReach() bool {
-	return c.Is(unix.ETIMEDOUT, unix.EHOSTDOWN, unix.EHOSTUNREACH, unix.ENOTCONN, unix.ECONNRESET) ||
+	return c.Is(unix.ETIMEDOUT, unix.EHOSTDOWN, unix.EHOSTUNREACH, unix.ENOTCONN, unix.ECONNRESET, unix.ECONNABORTED) ||
 		c.Is(unix.EAGAIN) && c.request.Lock.Action != call.Try && c.request.Lock.Action != call.Wait
 }
 
@@ -102,7 +107,7 @@ func (c Call) Granted() bool {
 // Conflicts expects a lock call to have been refused.
 func (c Call) Conflicts(otherwise string) {
 	c = c.Show()
-	c.Expect(!c.Granted(), "EAGAIN or EACCES", otherwise)
+	c.Expect(!c.Granted(), results.ExpectedRefusal, otherwise)
 }
 
 // Holds expects a read to have returned the data.

@@ -5,8 +5,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"locktrial/internal/call"
-	"locktrial/internal/plain"
+	"locktrial/internal/protocol/call"
+	"locktrial/internal/ui"
 )
 
 // File is a file that a process has open.
@@ -62,9 +62,9 @@ func (p *Process) Visit(name string, request func(*File) call.Request) (made, cl
 // onceSeen repeats calls until the open that they begin with finds its file, and returns the rest.
 func (p *Process) onceSeen(try func() []Call) []Call {
 	var calls []Call
-	patience := p.scene.Limits.Patience
-	if !p.scene.Poll(patience, func() bool { calls = try(); return !calls[0].Is(unix.ENOENT) }) {
-		p.scene.Inconclusive(fmt.Sprintf("%s did not see a new file within %s", p.Host, plain.Duration(patience)))
+	limit := p.scene.Limits.Release
+	if !p.scene.Poll(limit, func() bool { calls = try(); return !calls[0].Is(unix.ENOENT) }) {
+		p.scene.Inconclusive(fmt.Sprintf("%s did not see a new file within %s", p.Host, ui.Duration(limit)))
 	}
 	calls[0].OK()
 	return calls[1:]

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"locktrial/internal/call"
-	"locktrial/internal/plain"
+	"locktrial/internal/protocol/call"
+	"locktrial/internal/ui"
 )
 
 // The lock types, as scripts name them.
@@ -26,7 +26,7 @@ func Bytes(start, length int64) call.Range { return call.Range{Start: start, Len
 func (s *Scene) OpenOnBoth() (a, b *File) {
 	a = s.A().Create(s.FreshName("lock"), 0)
 	b, open := s.B().NewFile(a.Name, 0)
-	if control := s.B().OpenAnd(open, b.locked()...); control[0].Granted() {
+	if control := s.B().OpenAnd(open, b.locked(Write)...); control[0].Granted() {
 		control[1].OK()
 	} else {
 		b.CheckFree()
@@ -66,8 +66,8 @@ func (f *File) Hold(kind call.LockType, span call.Range) {
 // Unlock releases a range.
 func (f *File) Unlock(span call.Range) { f.Do(f.LockRequest(call.Unlock, "", span)).OK() }
 
-// LetGo unlocks a range even after an interruption, and expects nothing.
-func (f *File) LetGo(span call.Range) {
+// UnlockQuietly unlocks a range even after an interruption, and expects nothing.
+func (f *File) UnlockQuietly(span call.Range) {
 	s := f.Process.scene
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), min(s.Limits.Call, 5*time.Second))
 	defer cancel()
@@ -82,16 +82,19 @@ func (f *File) CheckFree() {
 
 // UnderLock takes the whole file's lock, which is free or has just been released, makes calls that
 // must succeed, and unlocks, all in one round trip. It returns those calls.
-func (f *File) UnderLock(requests ...call.Request) []Call {
+func (f *File) UnderLock(requests ...call.Request) []Call { return f.Under(Write, requests...) }
+
+// Under is UnderLock with either type of lock.
+func (f *File) Under(kind call.LockType, requests ...call.Request) []Call {
 	var calls []Call
-	try := func() Call { calls = f.Process.Chain(f.locked(requests...)...); return calls[0] }
+	try := func() Call { calls = f.Process.Chain(f.locked(kind, requests...)...); return calls[0] }
 	f.Process.scene.Eventually(try, Call.Granted, "ok", notGranted)
 	calls[len(calls)-1].OK()
 	return calls[1 : len(calls)-1]
 }
 
-func (f *File) locked(requests ...call.Request) []call.Request {
-	return slices.Concat([]call.Request{f.LockRequest(call.Try, Write, Whole)}, requests, []call.Request{f.LockRequest(call.Unlock, "", Whole)})
+func (f *File) locked(kind call.LockType, requests ...call.Request) []call.Request {
+	return slices.Concat([]call.Request{f.LockRequest(call.Try, kind, Whole)}, requests, []call.Request{f.LockRequest(call.Unlock, "", Whole)})
 }
 
 const notGranted = "a free lock was not granted"
@@ -118,14 +121,14 @@ func (a Attempt) GrantedSoon(otherwise string) time.Duration {
 func (s *Scene) Eventually(try func() Call, good func(Call) bool, expected, otherwise string) time.Duration {
 	began := time.Now()
 	var last Call
-	if !s.Poll(s.Limits.Patience, func() bool { last = try(); return good(last) }) {
-		s.outOfTime(last.step, began, expected, fmt.Sprintf("%s within %s", otherwise, plain.Duration(s.Limits.Patience)))
+	if !s.Poll(s.Limits.Release, func() bool { last = try(); return good(last) }) {
+		s.outOfTime(last.step, began, expected, fmt.Sprintf("%s within %s", otherwise, ui.Duration(s.Limits.Release)))
 	}
 	return time.Since(began)
 }
 
 // GrantedDespite expects the lock although another file holds, or has just held, part of the same
-// file. Unless the script is patient, it does not wait out the longest lag, but only for the other's
+// file. Unless the script has FullWait, it does not wait out the longest lag, but only for the other's
 // releases to arrive.
 func (a Attempt) GrantedDespite(other *File, otherwise string) {
 	last := a.Make()
@@ -134,17 +137,18 @@ func (a Attempt) GrantedDespite(other *File, otherwise string) {
 	}
 	s := a.file.Process.scene
 	a.file.CatchUpWith(other)
-	// A busy Samba can stop answering for 5 to 8 s. A short wait that met such a stall shows nothing, so it starts again.
-	grace, restarts := s.Seconds(2), 2
-	if s.patient {
-		grace, restarts = s.Limits.Patience, 0
+	// A wait shows nothing if the mount stalled for much of it, and a busy Samba can stop answering for 5 to 8 s.
+	// So such a wait is followed by one twice as long, which also outlasts storage that is slow all the time.
+	grace := s.Seconds(2)
+	if s.fullWait {
+		grace = s.Limits.Release
 	}
-	for ; ; restarts-- {
+	for ; ; grace = min(2*grace, s.Limits.Release) {
 		began := time.Now()
 		if s.Poll(grace, func() bool { last = a.Make(); return last.Granted() }) {
 			return
 		}
-		if ended, stalled := s.judgeWait(last.step, began, otherwise); !stalled || restarts == 0 {
+		if ended, stalled := s.judgeWait(last.step, began, otherwise); !stalled || grace >= s.Limits.Release {
 			s.expected(last.step, "ok")
 			panic(ended)
 		}

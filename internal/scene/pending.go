@@ -1,11 +1,12 @@
 package scene
 
 import (
+	"context"
 	"fmt"
 	"time"
 
-	"locktrial/internal/call"
-	"locktrial/internal/plain"
+	"locktrial/internal/protocol/call"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -20,7 +21,7 @@ type Pending struct {
 
 // Start begins a call, to be collected later.
 func (p *Process) Start(request call.Request) *Pending {
-	return &Pending{process: p, request: request, since: time.Now(), arrives: p.worker.Start(p.localise(request))}
+	return &Pending{process: p, request: request, since: time.Now(), arrives: p.worker.Start(p.inScene(request))}
 }
 
 // Returns waits for the call, and reports whether it has returned.
@@ -36,7 +37,7 @@ func (w *Pending) Returns(limit time.Duration) bool {
 			s.stopped()
 		case <-time.After(min(left, s.Seconds(0.5))):
 			if left > s.Seconds(0.5) {
-				s.poke()
+				s.startCanaries()
 			} else if len(w.arrives) == 0 {
 				return false
 			}
@@ -59,6 +60,33 @@ func (w *Pending) Finish(limit time.Duration, summary string) Call {
 // Call returns a call that Returns has seen return, and puts it in the transcript.
 func (w *Pending) Call() Call {
 	return Call{Reply: w.outcome.Reply, process: w.process, request: w.request}.Show()
+}
+
+// StuckIn ends the script for a loop that has not returned, and shows the call in which it waits.
+func (w *Pending) StuckIn(request call.Request, summary string) {
+	w.request = request
+	w.giveUp(summary)
+}
+
+// Outcome returns a call that Returns has seen return, and leaves it out of the transcript.
+func (w *Pending) Outcome() call.Reply { return w.outcome.Reply }
+
+// narrowToHungCall puts the finished calls of a batch in the transcript, and leaves only the one that hangs as pending.
+func (w *Pending) narrowToHungCall() {
+	batch, p := w.request.Batch, w.process
+	if len(batch) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(p.scene.ctx, p.scene.Limits.Call)
+	defer cancel()
+	finished := p.Ask(ctx, call.Request{Op: call.Finished})
+	if finished.Err != nil || len(finished.Batch) >= len(batch) {
+		return
+	}
+	for i, reply := range finished.Batch {
+		p.Recall(batch[i], reply).Show()
+	}
+	w.request = batch[len(finished.Batch)]
 }
 
 func (w *Pending) giveUp(summary string) {
@@ -85,12 +113,12 @@ func (w *Pending) StillWaits(otherwise string) {
 		return
 	}
 	early := w.Call()
-	early.Expect(!early.Refused(), "it to wait", "a blocking lock call was refused instead of waiting")
-	early.OK().Expect(false, "it to wait", otherwise)
+	early.Expect(!early.Refused(), results.ExpectedWait, "a blocking lock call was refused instead of waiting")
+	early.OK().Expect(false, results.ExpectedWait, otherwise)
 }
 
 // Granted expects a waiting lock call to succeed.
 func (w *Pending) Granted() {
-	patience := w.process.scene.Limits.Patience
-	w.Finish(patience, fmt.Sprintf("the waiter on %s was not woken within %s of the release", w.process.Host, plain.Duration(patience))).OK()
+	limit := w.process.scene.Limits.Release
+	w.Finish(limit, fmt.Sprintf("the waiter on %s was not woken within %s of the release", w.process.Host, ui.Duration(limit))).OK()
 }

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"locktrial/internal/call"
-	"locktrial/internal/plain"
+	"locktrial/internal/protocol/call"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -33,7 +33,7 @@ type Process struct {
 // NewProcess starts a process on the nth host of the scene.
 func (s *Scene) NewProcess(n int) *Process {
 	host := s.Hosts[n]
-	worker, err := host.Hire(s.ctx)
+	worker, err := host.AcquireWorker(s.ctx)
 	if err != nil {
 		s.Inconclusive(Reason(err))
 	}
@@ -45,16 +45,16 @@ func (s *Scene) NewProcess(n int) *Process {
 }
 
 // A returns the main process on the holder's host.
-func (s *Scene) A() *Process { return s.lead(0) }
+func (s *Scene) A() *Process { return s.mainProcess(0) }
 
 // B returns the main process on the contender's host.
-func (s *Scene) B() *Process { return s.lead(1) }
+func (s *Scene) B() *Process { return s.mainProcess(1) }
 
-func (s *Scene) lead(n int) *Process {
-	if s.leads[n] == nil {
-		s.leads[n] = s.NewProcess(n)
+func (s *Scene) mainProcess(n int) *Process {
+	if s.mains[n] == nil {
+		s.mains[n] = s.NewProcess(n)
 	}
-	return s.leads[n]
+	return s.mains[n]
 }
 
 // PID returns the process's id on its host.
@@ -64,7 +64,10 @@ func (p *Process) PID() int { return p.worker.PID() }
 func (p *Process) Exited() <-chan struct{} { return p.worker.Exited() }
 
 // Umask returns the umask that applications on the process's host get.
-func (p *Process) Umask() uint32 { return p.on.Place().Umask }
+func (p *Process) Umask() uint32 { return p.on.Dir().Umask }
+
+// UID returns the account that the process runs as.
+func (p *Process) UID() int { return p.on.Dir().UID }
 
 // NewHandle returns a handle for a file that a request will open.
 func (p *Process) NewHandle() call.Handle { return call.Handle(p.handles.Add(1)) }
@@ -74,7 +77,7 @@ func (p *Process) Do(request call.Request) Call { return p.Chain(request)[0] }
 
 // Chain makes calls with no round trip between them, up to the first that fails, and returns those made.
 func (p *Process) Chain(requests ...call.Request) []Call {
-	calls := p.doAll(call.Chain, requests)
+	calls := p.doAll(call.Request{Op: call.Chain, Batch: requests})
 	for i := range calls {
 		calls[i] = calls[i].Show()
 	}
@@ -90,17 +93,28 @@ func (p *Process) Must(requests ...call.Request) []Call {
 
 // DoAll makes calls with no round trip between them, whatever fails. Each enters the transcript only
 // when it is shown, or something is expected of it in vain.
-func (p *Process) DoAll(requests ...call.Request) []Call { return p.doAll(call.Batch, requests) }
+func (p *Process) DoAll(requests ...call.Request) []Call {
+	return p.doAll(call.Request{Op: call.Batch, Batch: requests})
+}
 
-func (p *Process) doAll(op call.Op, requests []call.Request) []Call {
-	s, request := p.scene, call.Request{Op: op, Batch: requests}
+// Sweep is DoAll for calls that race with the same calls on other hosts. The worker pauses after a win, to stay level,
+// and so that the win takes at least as long as pace.
+func (p *Process) Sweep(pace time.Duration, requests ...call.Request) []Call {
+	return p.doAll(call.Request{Op: call.Sweep, Batch: requests, Pace: pace})
+}
+
+func (p *Process) doAll(request call.Request) []Call {
+	s, requests := p.scene, request.Batch
+	// Concurrent leaves the worker free to say which of the calls hangs.
+	request.Concurrent = len(requests) > 1
 	if len(requests) == 1 {
 		request = requests[0]
 	}
 	pending := p.Start(request)
 	if !pending.Returns(s.Limits.Call) {
-		name, _ := request.Describe()
-		pending.giveUp(fmt.Sprintf("%s on %s did not return within %s", name, p.Host, plain.Duration(s.Limits.Call)))
+		pending.narrowToHungCall()
+		name, _ := pending.request.Describe()
+		pending.giveUp(fmt.Sprintf("%s on %s did not return within %s", name, p.Host, ui.Duration(s.Limits.Call)))
 	}
 	replies := pending.outcome.Batch
 	if len(requests) == 1 {
@@ -115,32 +129,32 @@ func (p *Process) doAll(op call.Op, requests []call.Request) []Call {
 	return calls
 }
 
-// Ask makes a call with no deadline, no transcript and no verdict, for a rehearsal's background work.
+// Ask makes a call with no deadline, no transcript and no verdict, for a rehearsal's history.
 func (p *Process) Ask(ctx context.Context, request call.Request) call.Outcome {
 	select {
-	case outcome := <-p.worker.Start(p.localise(request)):
+	case outcome := <-p.worker.Start(p.inScene(request)):
 		return outcome
 	case <-ctx.Done():
 		return call.Outcome{Err: context.Cause(ctx)}
 	}
 }
 
-// Recall makes a call of an answer that Ask got, so that it can be shown and judged.
+// Recall pairs a request with the reply that Ask got for it.
 func (p *Process) Recall(request call.Request, reply call.Reply) Call {
 	return Call{Reply: reply, process: p, request: request}
 }
 
-// localise puts a request's files in the scene's name space, and opens them to whoever may write
+// inScene puts a request's files in the scene's name space, and opens them to whoever may write
 // the directory under test, so that hosts with different uids can share them.
-func (p *Process) localise(request call.Request) call.Request {
+func (p *Process) inScene(request call.Request) call.Request {
 	prefix := p.scene.Name + "."
 	if request.Path != "" {
 		request.Path = prefix + request.Path
 	}
-	if request.Op == call.Rename {
+	if request.Op == call.Rename || request.Op == call.RenameNew || request.Op == call.Link {
 		request.To = prefix + request.To
 	}
-	switch mode := p.on.Place().Mode; {
+	switch mode := p.on.Dir().Mode; {
 	case request.Mode != 0:
 	case request.Op == call.Mkdir:
 		request.Mode = mode&0o777 | 0o700
@@ -150,7 +164,7 @@ func (p *Process) localise(request call.Request) call.Request {
 	batch := request.Batch
 	request.Batch = nil
 	for _, step := range batch {
-		request.Batch = append(request.Batch, p.localise(step))
+		request.Batch = append(request.Batch, p.inScene(step))
 	}
 	return request
 }

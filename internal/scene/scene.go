@@ -7,15 +7,15 @@ import (
 	"sync"
 	"time"
 
-	"locktrial/internal/call"
+	"locktrial/internal/protocol/call"
 	"locktrial/results"
 )
 
-// Scene is one playing of a script.
+// Scene is one run of a script, on one set of hosts.
 type Scene struct {
 	Setup
-	API     call.API
-	patient bool
+	API      call.API
+	fullWait bool
 
 	run     context.Context // ends when the run is interrupted or loses a host
 	ctx     context.Context // ends also when one of several concurrent parts has reached a verdict
@@ -23,7 +23,7 @@ type Scene struct {
 
 	mu         sync.Mutex
 	processes  []*Process
-	leads      [2]*Process
+	mains      [2]*Process
 	transcript transcript
 	names      int
 	slowest    time.Duration
@@ -32,31 +32,21 @@ type Scene struct {
 
 // Play runs a script to its verdict.
 func Play(ctx context.Context, script Script, setup Setup) Result {
-	s := &Scene{Setup: setup, API: script.API, patient: script.Patient || setup.Thorough, run: ctx}
+	s := &Scene{Setup: setup, API: script.API, fullWait: script.FullWait || setup.Thorough, run: ctx}
 	s.ctx, s.abandon = context.WithCancel(ctx)
 	defer s.abandon()
-	result := s.Decide(func() { script.Run(s) })
-	for _, p := range s.processes {
-		p.worker.Release()
-	}
-	return result
-}
-
-// Decide runs a part of a script to a verdict of its own, and starts the record afresh.
-func (s *Scene) Decide(part func()) Result {
-	ended := catch(part)
+	ended := catch(func() { script.Run(s) })
 	if ended.status == results.Fail {
 		ended = s.confirm(ended)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	result := s.result
-	result.Status, result.Steps = ended.status, s.transcript.upTo(ended.step)
-	if ended.status != results.Pass {
-		result.Summary = ended.summary
+	for _, p := range s.processes {
+		p.worker.Release()
 	}
-	s.result, s.transcript = Result{}, nil
-	return result
+	s.result.Status, s.result.Steps = ended.status, s.transcript.upTo(ended.step)
+	if ended.status != results.Pass {
+		s.result.Summary = ended.summary
+	}
+	return s.result
 }
 
 // Together runs parts of a script at once. The first verdict ends them all.
@@ -108,7 +98,7 @@ func (s *Scene) Sleep(d time.Duration) {
 // Poll tries something until it holds, and reports whether it did. The last try begins after the
 // limit, so that a slow host is not taken for slow storage.
 func (s *Scene) Poll(limit time.Duration, holds func() bool) bool {
-	began, poked := time.Now(), time.Now()
+	began, checked := time.Now(), time.Now()
 	for {
 		spent := time.Since(began)
 		if holds() {
@@ -116,12 +106,12 @@ func (s *Scene) Poll(limit time.Duration, holds func() bool) bool {
 		} else if spent >= limit {
 			return false
 		}
-		if time.Since(poked) > s.Limits.Second {
-			poked = time.Now()
-			s.poke()
+		if time.Since(checked) > s.Limits.Second {
+			checked = time.Now()
+			s.startCanaries()
 		}
-		if spent > s.Seconds(0.2) && s.MakeRoom != nil {
-			s.MakeRoom()
+		if spent > s.Seconds(0.2) && s.OnIdle != nil {
+			s.OnIdle()
 		}
 		s.Sleep(min(max(spent, 2*time.Millisecond), s.Seconds(0.5), max(limit-spent, time.Millisecond)))
 	}
@@ -137,15 +127,22 @@ func (s *Scene) Measure(name results.Measure, value int64) {
 	s.result.Measures[name] = max(s.result.Measures[name], value)
 }
 
-// Note sets the summary that a pass gets.
-func (s *Scene) Note(summary string) {
+// Unmeasure takes a figure back.
+func (s *Scene) Unmeasure(name results.Measure) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.result.Measures, name)
+}
+
+// Summarise sets the summary that a pass gets.
+func (s *Scene) Summarise(summary string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.result.Summary = summary
 }
 
-// Tell shows what a long scene is doing.
-func (s *Scene) Tell(doing string) {
+// ShowProgress shows what a long scene is doing.
+func (s *Scene) ShowProgress(doing string) {
 	if s.Progress != nil {
 		s.Progress(doing)
 	}
@@ -161,16 +158,17 @@ func (s *Scene) FreshName(stem string) string {
 	return fmt.Sprintf("%s%d", stem, s.names)
 }
 
-func (s *Scene) poke() {
-	if s.Disturbed {
+// startCanaries has each host sync another file, so that judgeWait can tell a withheld lock from a stalled mount.
+func (s *Scene) startCanaries() {
+	if s.DuringFault {
 		return
 	}
 	for _, host := range s.Hosts {
-		host.Poke()
+		host.StartCanary()
 	}
 }
 
-// stopped ends a scene whose context has.
+// stopped ends the script as inconclusive, with the reason why its context ended.
 func (s *Scene) stopped() { s.Inconclusive(Reason(context.Cause(s.ctx))) }
 
 // Reason says why something could not finish.

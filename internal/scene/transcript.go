@@ -46,8 +46,8 @@ func (t transcript) upTo(end *Step) []Step {
 	return steps
 }
 
-// Forget drops the transcript so far.
-func (s *Scene) Forget() {
+// ClearTranscript drops the transcript so far.
+func (s *Scene) ClearTranscript() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.transcript = nil

@@ -2,10 +2,11 @@ package scene
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
-	"locktrial/internal/plain"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -41,10 +42,10 @@ func (s *Scene) Inconclusive(reason string) {
 // Skip ends a script that does not apply.
 func (s *Scene) Skip(reason string) { panic(verdict{status: results.Skipped, summary: reason}) }
 
-// confirm withdraws a failure if one of the scene's processes has died, since its locks went with it.
-// A rehearsal kills hosts on purpose, and checks for itself.
+// confirm withdraws a failure if one of the scene's processes has died, since its locks went with it, or if a host
+// can no longer use the run's directory. A rehearsal kills hosts on purpose, and checks for itself.
 func (s *Scene) confirm(failure verdict) verdict {
-	if s.Disturbed {
+	if s.DuringFault {
 		return failure
 	}
 	ctx, cancel := context.WithTimeout(s.run, s.Limits.Call)
@@ -54,28 +55,36 @@ func (s *Scene) confirm(failure verdict) verdict {
 			return verdict{results.Inconclusive, Reason(err), failure.step}
 		}
 	}
+	failed := time.Now()
+	for _, host := range s.Hosts {
+		_, err := host.AwaitCanary(ctx, failed)
+		// One host's fault can end the run while this waits for another host.
+		if fault, is := errors.AsType[SetUpError](errors.Join(err, context.Cause(ctx))); is {
+			return verdict{results.Inconclusive, fault.Reason, failure.step}
+		}
+	}
 	return failure
 }
 
-// outOfTime ends the script after a wait in vain.
+// outOfTime ends the script after a wait that ran out.
 func (s *Scene) outOfTime(step *Step, since time.Time, expected, summary string) {
 	s.expected(step, expected)
 	ended, _ := s.judgeWait(step, since, summary)
 	panic(ended)
 }
 
-// judgeWait makes a wait in vain a failure only if every host kept answering an fsync on another file meanwhile.
+// judgeWait makes a wait that ran out a failure only if every host kept answering an fsync on another file meanwhile.
 func (s *Scene) judgeWait(step *Step, since time.Time, summary string) (ended verdict, stalled bool) {
-	if s.Disturbed {
+	if s.DuringFault {
 		return verdict{results.Inconclusive, summary, step}, false
 	}
 	waited := time.Since(since)
 	for _, host := range s.Hosts {
-		longest, err := host.Answers(s.ctx, since)
+		longest, err := host.AwaitCanary(s.ctx, since)
 		if err != nil {
 			return verdict{results.Inconclusive, Reason(err), step}, false
 		} else if longest > max(waited/4, time.Second) {
-			stall := fmt.Sprintf("%s, but the mount on %s stalled for %s meanwhile", summary, host.Facts().Name, plain.Duration(longest))
+			stall := fmt.Sprintf("%s, but the mount on %s stalled for %s meanwhile", summary, host.Facts().Name, ui.Duration(longest))
 			return verdict{results.Inconclusive, stall, step}, true
 		}
 	}

@@ -1,0 +1,270 @@
+// Calls on the files under one directory. The loader says which calls, and where each has its arguments.
+#pragma once
+
+const volatile __u64 directory_inode;
+
+// A source says how a call names its file.
+enum source {
+	SOURCE_UNWATCHED,
+	SOURCE_DESCRIPTOR,
+	SOURCE_FCNTL,
+	SOURCE_PATH,
+	SOURCE_RESULT, // the descriptor that the call returns, or its path if it fails
+	SOURCE_IOCBS,
+	SOURCE_PROCESS, // it may close any descriptor
+};
+
+struct layout {
+	enum source source;
+	__s16 descriptor, path; // the numbers of the arguments. A descriptor of -1 is the working directory
+};
+
+// These events are no system calls, and take numbers that none has.
+enum pseudo_call { PSEUDO_CALL_EXIT = 512, PSEUDO_CALL_IO_URING };
+
+enum { MOST_DEPTH = 24, MOST_NAMES = 512, LONGEST_NAME = 256, MOST_IOCBS = 16 };
+
+struct file_call {
+	enum kind kind;
+	__u32 number, pid;
+	bool inside;
+	__u16 mode;
+	__u64 start, duration;
+	__s64 result;
+	__u8 process[16];
+	__u64 arguments[6];
+	__u64 description, inode;
+	__s64 position, size;
+	__u32 open_flags, names_length;
+	struct flock lock;
+	__u8 path[LONGEST_NAME];
+	__u8 names[MOST_NAMES + LONGEST_NAME]; // from the file up to the directory, each with its NUL
+};
+
+// A file_call is too large for the stack. One program can interrupt another, so each has its own.
+enum scratch { SCRATCH_ENTER, SCRATCH_EXIT, SCRATCH_IO_URING, SCRATCHES };
+
+MAP(layouts, ARRAY, __u32, struct layout, PSEUDO_CALL_EXIT);
+MAP(scratches, PERCPU_ARRAY, __u32, struct file_call, SCRATCHES);
+MAP(file_calls, HASH, __u32, struct file_call, 2048); // in progress, by thread
+MAP(descendants, HASH, __u32, __u8, 16384);           // of followed processes, by their ids in the initial namespace
+
+static __always_inline bool is_watched(void)
+{
+	__u32 process = bpf_get_current_pid_tgid() >> 32;
+	return is_wanted(current_pid()) || bpf_map_lookup_elem(&descendants, &process);
+}
+
+static __always_inline struct file_call *new_file_call(__u32 scratch, __u32 number)
+{
+	struct file_call *call = bpf_map_lookup_elem(&scratches, &scratch);
+	if (!call)
+		return NULL;
+	__builtin_memset(call, 0, __builtin_offsetof(struct file_call, path) + 1);
+	call->kind = KIND_FILE_CALL;
+	call->number = number;
+	call->pid = current_pid();
+	call->start = now();
+	// A JVM gives each of its threads another name.
+	BPF_CORE_READ_STR_INTO(&call->process, (struct task_struct *)bpf_get_current_task(), group_leader, comm);
+	return call;
+}
+
+static __always_inline void emit_file_call(struct file_call *call)
+{
+	emit(call, __builtin_offsetof(struct file_call, names) + (call->names_length & (MOST_NAMES - 1)));
+}
+
+// locate notes the way from a dentry up to the directory, and says whether there is one.
+static __always_inline bool locate(struct dentry *dentry, struct file_call *call)
+{
+	call->inside = false;
+	call->inode = 0;
+	call->names_length = 0;
+	if (BPF_CORE_READ(dentry, d_inode, i_sb, s_dev) != mount_device)
+		return false;
+	call->inode = BPF_CORE_READ(dentry, d_inode, i_ino);
+	for (int depth = 0; BPF_CORE_READ(dentry, d_inode, i_ino) != directory_inode; depth++) {
+		struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+		if (parent == dentry || depth == MOST_DEPTH)
+			return false;
+		// The length stays in the map's value, where the verifier does not follow each one that it could have.
+		volatile __u32 *length = &call->names_length;
+		*length += bpf_probe_read_kernel_str(call->names + (*length & (MOST_NAMES - 1)), LONGEST_NAME, BPF_CORE_READ(dentry, d_name.name));
+		dentry = parent;
+	}
+	if (call->names_length >= MOST_NAMES) {
+		count_lost();
+		return false;
+	}
+	return call->inside = true;
+}
+
+static __always_inline bool describe_file(struct file *file, struct file_call *call)
+{
+	if (!file || !locate(BPF_CORE_READ(file, f_path.dentry), call))
+		return false;
+	call->description = (__u64)file;
+	call->open_flags = BPF_CORE_READ(file, f_flags);
+	call->position = BPF_CORE_READ(file, f_pos);
+	call->mode = BPF_CORE_READ(file, f_inode, i_mode);
+	call->size = BPF_CORE_READ(file, f_inode, i_size);
+	return true;
+}
+
+static __always_inline __u64 argument(struct file_call *call, __u64 number)
+{
+	barrier_var(number);
+	return number < 6 ? call->arguments[number] : AT_FDCWD;
+}
+
+// describe_path runs when the call has returned, since only then is the path sure to be paged in.
+static __always_inline bool describe_path(struct layout *layout, struct file_call *call)
+{
+	if (bpf_probe_read_user_str(call->path, sizeof(call->path), (void *)argument(call, layout->path)) <= 1)
+		return false;
+	if (call->path[0] == '/')
+		return true;
+	int from = argument(call, layout->descriptor);
+	struct task_struct *task = (void *)bpf_get_current_task();
+	struct file *directory = file_of(from);
+	locate(from == AT_FDCWD ? BPF_CORE_READ(task, fs, pwd.dentry) : BPF_CORE_READ(directory, f_path.dentry), call);
+	return call->inode;
+}
+
+// Programs can collect their results without a system call, so an iocb is reported when it is submitted.
+static __always_inline void report_iocbs(struct file_call *call)
+{
+	__u64 count = call->arguments[1], *iocbs = (void *)call->arguments[2];
+	for (int i = 0; i < MOST_IOCBS && i < count; i++) {
+		void *address;
+		struct iocb iocb;
+		if (bpf_probe_read_user(&address, sizeof(address), iocbs + i) || bpf_probe_read_user(&iocb, sizeof(iocb), address))
+			return;
+		call->arguments[0] = iocb.opcode;
+		call->result = iocb.length;
+		if (describe_file(file_of(iocb.descriptor), call))
+			emit_file_call(call);
+	}
+}
+
+SEC("raw_tracepoint/sys_enter")
+int enter_file(struct entry *entry)
+{
+	__u32 number = entry->number;
+	struct layout *layout = bpf_map_lookup_elem(&layouts, &number);
+	if (!layout || layout->source == SOURCE_UNWATCHED || !is_watched())
+		return 0;
+	struct registers registers;
+	if (bpf_probe_read_kernel(&registers, sizeof(registers), entry->registers) || is_32_bit(&registers))
+		return 0;
+	enum source source = layout->source;
+	if (source == SOURCE_FCNTL && !is_lock_command(registers.arg2))
+		return 0;
+	struct file_call *call = new_file_call(SCRATCH_ENTER, number);
+	if (!call)
+		return 0;
+	call->arguments[0] = registers.arg1;
+	call->arguments[1] = registers.arg2;
+	call->arguments[2] = registers.arg3;
+	call->arguments[3] = registers.arg4;
+	call->arguments[4] = registers.arg5;
+	call->arguments[5] = registers.arg6;
+	if (source == SOURCE_PROCESS) {
+		emit_file_call(call);
+		return 0;
+	}
+	if (source == SOURCE_IOCBS) {
+		report_iocbs(call);
+		return 0;
+	}
+	if (source <= SOURCE_FCNTL && !describe_file(file_of(argument(call, layout->descriptor)), call))
+		return 0;
+	if (source == SOURCE_FCNTL)
+		read_lock(&call->lock, call->arguments[2]);
+	__u32 thread = bpf_get_current_pid_tgid();
+	if (bpf_map_update_elem(&file_calls, &thread, call, BPF_ANY))
+		count_lost();
+	return 0;
+}
+
+SEC("raw_tracepoint/sys_exit")
+int exit_file(struct exit *exit)
+{
+	__u32 thread = bpf_get_current_pid_tgid();
+	struct file_call *call = bpf_map_lookup_elem(&file_calls, &thread);
+	if (!call)
+		return 0;
+	struct layout *layout = bpf_map_lookup_elem(&layouts, &call->number);
+	if (!layout)
+		return 0;
+	call->duration = now() - call->start;
+	call->result = exit->result;
+	bool wanted = true;
+	if (layout->source == SOURCE_RESULT && call->result >= 0)
+		wanted = describe_file(file_of(call->result), call);
+	else if (layout->source > SOURCE_FCNTL)
+		wanted = describe_path(layout, call);
+	else if (layout->source == SOURCE_FCNTL && call->lock.type == -1)
+		read_lock(&call->lock, call->arguments[2]); // the call has paged it in
+	// It is emitted first, so that a reader who looks at the map and then at the ring cannot miss it.
+	if (wanted)
+		emit_file_call(call);
+	bpf_map_delete_elem(&file_calls, &thread);
+	return 0;
+}
+
+struct fork {
+	struct task_struct *parent, *child;
+};
+
+SEC("raw_tracepoint/sched_process_fork")
+int follow_child(struct fork *fork)
+{
+	struct task_struct *child = fork->child;
+	__u32 process = BPF_CORE_READ(child, tgid);
+	if (only_followed && process != bpf_get_current_pid_tgid() >> 32 && is_watched() &&
+	    bpf_map_update_elem(&descendants, &process, &(__u8){1}, BPF_ANY))
+		count_lost();
+	return 0;
+}
+
+// This fires for each thread, and before the process's files are closed: see do_exit in kernel/exit.c.
+SEC("raw_tracepoint/sched_process_exit")
+int exit_process(void *unused)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	if (BPF_CORE_READ(task, signal, live.counter) || !is_watched())
+		return 0;
+	__u32 process = bpf_get_current_pid_tgid() >> 32;
+	bpf_map_delete_elem(&descendants, &process);
+	struct file_call *call = new_file_call(SCRATCH_EXIT, PSEUDO_CALL_EXIT);
+	if (call)
+		emit_file_call(call);
+	return 0;
+}
+
+struct completion {
+	void *ring;
+	struct io_kiocb *request;
+};
+
+// From linux/io_uring.h.
+enum { IORING_OP_WRITEV = 2, IORING_OP_FSYNC = 3, IORING_OP_WRITE_FIXED = 5, IORING_OP_WRITE = 23, IORING_OP_WRITEV_FIXED = 61 };
+
+SEC("raw_tracepoint/io_uring_complete")
+int complete_io_uring(struct completion *completion)
+{
+	struct io_kiocb *request = completion->request;
+	__u8 opcode = BPF_CORE_READ(request, opcode);
+	bool writes = opcode == IORING_OP_WRITEV || opcode == IORING_OP_WRITE_FIXED || opcode == IORING_OP_WRITE || opcode == IORING_OP_WRITEV_FIXED;
+	if ((!writes && opcode != IORING_OP_FSYNC) || !is_watched())
+		return 0;
+	struct file_call *call = new_file_call(SCRATCH_IO_URING, PSEUDO_CALL_IO_URING);
+	if (!call || !describe_file(BPF_CORE_READ(request, file), call))
+		return 0;
+	call->arguments[0] = writes;
+	call->result = BPF_CORE_READ(request, cqe.res);
+	emit_file_call(call);
+	return 0;
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"errors"
+	"io"
+
+	"github.com/urfave/cli/v2"
+
+	"locktrial/internal/report/reference"
+	"locktrial/internal/ui"
+	"locktrial/internal/ui/page"
+	"locktrial/matrix"
+)
+
+func listCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "list",
+		Usage:     "list the probes, benchmarks and application profiles",
+		ArgsUsage: "[probes | benchmarks | profiles]...",
+		Flags:     []cli.Flag{profileFileFlag()},
+		Action:    func(c *cli.Context) error { return showReference(c, reference.List) },
+	}
+}
+
+// showReference prints the page that fill writes, or nothing if fill rejects an argument.
+func showReference(c *cli.Context, fill func(page.Page, *matrix.Profiles, []string) error) error {
+	profiles, err := readProfiles(c)
+	if err != nil {
+		return err
+	}
+	out := page.NewTerminal(colourful(c.App.Writer))
+	if err := fill(out, profiles, c.Args().Slice()); err != nil {
+		return usageError{err}
+	}
+	_, err = out.WriteTo(c.App.Writer)
+	return err
+}
+
+func explainCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "explain",
+		Usage:     "describe a probe, a benchmark or an application profile",
+		ArgsUsage: "ID...",
+		Description: `Examples:
+  locktrial explain fcntl.exclusive    its claim, its calls, who depends on it, why it fails and what to do
+  locktrial explain activemq           the profile's rules, each with its reason and source
+  locktrial explain --toml activemq    the built-in profile's file, to start your own from`,
+		Flags:  []cli.Flag{profileFileFlag(), &cli.BoolFlag{Name: "toml", Usage: "print one built-in profile as it is written"}},
+		Action: explain,
+	}
+}
+
+func explain(c *cli.Context) error {
+	if !c.Bool("toml") {
+		return showReference(c, explainEach)
+	}
+	if c.NArg() != 1 || c.IsSet("profile-file") {
+		return usageErrorf("--toml takes the name of one built-in profile")
+	}
+	text, err := matrix.BuiltIn(c.Args().First())
+	if err != nil {
+		return usageError{err}
+	}
+	_, err = io.WriteString(c.App.Writer, text)
+	return err
+}
+
+func explainEach(p page.Page, profiles *matrix.Profiles, ids []string) error {
+	if len(ids) == 0 {
+		return ui.WithHint(errors.New("no id given"), "locktrial list shows the ids")
+	}
+	for _, id := range ids {
+		if err := reference.Explain(p, profiles, id); err != nil {
+			return err
+		}
+	}
+	return nil
+}

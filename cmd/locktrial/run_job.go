@@ -1,0 +1,169 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"locktrial/internal/protocol"
+	"locktrial/internal/report"
+	"locktrial/internal/runner"
+	"locktrial/internal/ui"
+	"locktrial/matrix"
+	"locktrial/results"
+)
+
+// runJob is what the run and kube commands share: the run, its report and its file. Each command fills in the
+// targets and the dialer.
+type runJob struct {
+	runner.Options
+	report report.Options
+	out    runFile
+}
+
+func runFlags() []cli.Flag {
+	const what = "What to test"
+	return append(policyFlags(),
+		&cli.StringFlag{Name: "out", TakesFile: true, Usage: "save the run in `FILE`", DefaultText: "locktrial-DATE-TIME.json"},
+		&cli.StringFlag{Name: "label", Usage: "the `NAME` of the run's column in reports", DefaultText: "the directory's name"},
+		&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "show every row"},
+		&cli.StringSliceFlag{Name: "only", Category: what, Usage: "run just the probes and benchmarks that match `GLOB`, and what they depend on; repeatable or comma-separated"},
+		&cli.StringSliceFlag{Name: "skip", Category: what, Usage: "leave out those that match `GLOB`, unless others depend on them"},
+		&cli.BoolFlag{Name: "thorough", Category: what, Usage: "add the probes that take minutes, and test caches for longer"},
+		&cli.DurationFlag{Name: "race-time", Category: what, Usage: "spend `TIME` on the races, which look for rare faults", DefaultText: "at most 7s; 3 times that with --for, 10 times with --thorough"},
+		&cli.Uint64Flag{Name: "seed", Category: what, Usage: "the `NUMBER` that fixes the model probes' sequence, and a soak's schedule", DefaultText: "random"},
+		&cli.StringFlag{Name: "bench", Category: what, Value: string(runner.Quick), Usage: "which benchmarks: `quick|full|off`"},
+		&cli.DurationFlag{Name: "bench-time", Category: what, Usage: "run each benchmark for `TIME` on each host", DefaultText: "1s, and on to 1,000 samples or 10s"},
+		&cli.StringFlag{Name: "trace", Category: what, Value: string(protocol.TraceAuto), Usage: "eBPF tracing of calls and RPCs: `auto|on|off`"},
+	)
+}
+
+func readRunJob(c *cli.Context) (*runJob, error) {
+	profiles, policy, err := readPolicy(c)
+	if err != nil {
+		return nil, err
+	}
+	t := &runJob{report: report.Options{Verbose: c.Bool("verbose"), Colour: colourful(c.App.Writer), Profiles: profiles, Policy: policy}}
+	t.Label, t.BenchTime, t.Status = c.String("label"), c.Duration("bench-time"), ui.NewStatusLine(c.App.ErrWriter)
+	t.Settings = results.Settings{Seed: c.Uint64("seed"), Strict: policy.Strict, Thorough: c.Bool("thorough")}
+	if !c.IsSet("seed") {
+		t.Settings.Seed = 1 + rand.Uint64N(1e6) // short enough to type
+	}
+	choice := runner.Selection{Only: commaList(c, "only"), Skip: commaList(c, "skip"), Thorough: t.Settings.Thorough}
+	if choice.Bench, err = oneOf("bench", c.String("bench"), runner.Quick, runner.Full, runner.Off); err != nil {
+		return nil, err
+	}
+	if t.Trace, err = oneOf("trace", c.String("trace"), protocol.TraceAuto, protocol.TraceOn, protocol.TraceOff); err != nil {
+		return nil, err
+	}
+	if err := mustBePositive(c, "bench-time", "race-time"); err != nil {
+		return nil, err
+	}
+	if t.RaceTime = c.Duration("race-time"); t.Settings.Thorough {
+		t.RaceScale = 10
+	} else if len(policy.Demands) > 0 {
+		t.RaceScale = 3
+	}
+	if choice.Faults, err = readFaults(c, &t.Options); err != nil {
+		return nil, err
+	}
+	t.demand(&choice, profiles, policy.Demands)
+	if t.Entries, err = choice.Entries(); err != nil {
+		return nil, usageError{err}
+	}
+	if t.Settings.Only, err = askedFor(choice); err != nil {
+		return nil, usageError{err}
+	}
+	if len(t.Entries) == 0 && len(policy.Demands) == 0 {
+		return nil, errors.New("nothing ran: --only, --skip and --bench leave no probe or benchmark")
+	}
+	if err := checkRunOut(c); err != nil {
+		return nil, err
+	}
+	if t.out, err = newRunFile(c.String("out")); err != nil {
+		return nil, err
+	}
+	t.LocalFiles = t.out.neededFiles()
+	return t, nil
+}
+
+// askedFor returns the ids that --only and --for narrow the run to. --skip takes none away: it leaves out evidence,
+// and the question stays the same.
+func askedFor(choice runner.Selection) (ids []string, err error) {
+	if len(choice.Only) == 0 && choice.Needed == nil {
+		return nil, nil
+	}
+	choice.Skip = nil
+	entries, err := choice.Entries()
+	for _, entry := range entries {
+		ids = append(ids, entry.ID)
+	}
+	return ids, err
+}
+
+// demand narrows the run to what the applications of --for need.
+func (t *runJob) demand(choice *runner.Selection, profiles *matrix.Profiles, demands []matrix.Demand) {
+	if len(demands) == 0 {
+		return
+	}
+	needs := profiles.Needs(demands)
+	choice.Needed = append([]string{}, needs.IDs...)
+	if choice.Thorough {
+		choice.Needed = append(choice.Needed, needs.OptionalIDs...)
+	}
+	t.MinSamples, t.MinTime = needs.MinSamples, needs.MinTime
+}
+
+func oneOf[Value ~string](flag, given string, allowed ...Value) (Value, error) {
+	if slices.Contains(allowed, Value(given)) {
+		return Value(given), nil
+	}
+	names := make([]string, len(allowed))
+	for i, value := range allowed {
+		names[i] = string(value)
+	}
+	return "", usageErrorf("--%s is %q, and must be one of %s", flag, given, strings.Join(names, ", "))
+}
+
+// execute runs the probes, saves the run and prints its report.
+func (t *runJob) execute(c *cli.Context) error {
+	t.Abandon = secondInterrupt()
+	finished, err := runner.Run(c.Context, t.Options)
+	if err != nil {
+		return err
+	}
+	return t.finish(c, finished)
+}
+
+// judged returns a copy of the run with its verdicts and its result.
+func (t *runJob) judged(run *results.Run) *results.Run {
+	run = matrix.Derive(run)
+	run.Verdicts, run.Result = t.report.Profiles.Judge(run), report.Result(t.report.Profiles.Conclude(run, t.report.Policy))
+	return run
+}
+
+// finish saves a run and prints its report.
+func (t *runJob) finish(c *cli.Context, finished *results.Run) error {
+	finished = t.judged(finished)
+	outcome := t.report.Profiles.Conclude(finished, t.report.Policy)
+	saved, saveErr := t.out.save(finished)
+	// If the report cannot be printed, the problems and the file's name must still go to stderr.
+	outputErr := errors.Join(saveErr, report.Write(c.App.Writer, report.Text, []*results.Run{finished}, t.report))
+	for _, problem := range finished.Problems {
+		complain(c.App.ErrWriter, errors.New(problem))
+	}
+	if saved != "" {
+		fmt.Fprintln(c.App.ErrWriter, "saved as", ui.SafeLine(saved))
+	}
+	ending := cmp.Or(c.Err(), exitFor(outcome))
+	if outputErr != nil {
+		complain(c.App.ErrWriter, outputErr)
+		return cmp.Or[error](ending, exitCannotTell)
+	}
+	return ending
+}

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"locktrial/internal/remote/target"
+	"locktrial/internal/remote/transport"
+	"locktrial/internal/ui"
+)
+
+const (
+	connectionCategory = "Reaching hosts"
+	defaultSSH         = "ssh"
+	defaultTimeout     = 90 * time.Second
+)
+
+// connectionFlags are the flags of every command that takes targets.
+func connectionFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "ssh", Category: connectionCategory, Value: defaultSSH, Usage: "the ssh `COMMAND`, such as 'ssh -F cfg'"},
+		&cli.StringSliceFlag{Name: "via", Category: connectionCategory, Usage: "`NAME=COMMAND` reaches host NAME through any command that passes stdio"},
+		&cli.StringFlag{Name: "agent-path", Category: connectionCategory, Usage: "run the locktrial at `PATH` on the hosts, instead of sending this one"},
+		&cli.BoolFlag{Name: "sudo", Category: connectionCategory, Usage: "run the privileged parts through sudo -n"},
+		timeoutFlag(),
+	}
+}
+
+func timeoutFlag() cli.Flag {
+	return &cli.DurationFlag{Name: "timeout", Category: connectionCategory, Value: defaultTimeout, Usage: "the longest `TIME` for one call that should return at once"}
+}
+
+func userFlag() cli.Flag {
+	return &cli.StringFlag{Name: "user", Category: connectionCategory, Usage: "run the workers as `NAME`, the application's account, since root hides permission faults"}
+}
+
+// readTargets reads the targets, and the flags of connectionFlags.
+func readTargets(c *cli.Context, words []string) ([]target.Target, transport.Dialer, error) {
+	dialer := transport.Dialer{SSH: c.String("ssh"), AgentPath: c.String("agent-path"), Sudo: c.Bool("sudo"), Timeout: c.Duration("timeout")}
+	targets, err := target.ParseAll(words)
+	if err != nil {
+		return nil, dialer, usageError{err}
+	}
+	if err := mustBePositive(c, "timeout"); err != nil {
+		return nil, dialer, err
+	}
+	if strings.TrimSpace(dialer.SSH) == "" {
+		return nil, dialer, usageErrorf("--ssh is empty")
+	}
+	if dialer.Via, err = namedCommands(c, "via"); err != nil {
+		return nil, dialer, err
+	}
+	for name := range dialer.Via {
+		if !namesHost(targets, name) {
+			return nil, dialer, ui.WithHint(usageErrorf("--via names %s, but no target is on that host", name), "add a target such as "+name+":/dir")
+		}
+	}
+	return targets, dialer, nil
+}
+
+func namesHost(targets []target.Target, host string) bool {
+	return slices.ContainsFunc(targets, func(t target.Target) bool { return t.Host == host })
+}
+
+// namedCommands reads a repeatable NAME=COMMAND flag. Its errors never quote a command, which may hold a secret.
+func namedCommands(c *cli.Context, flag string) (map[string]string, error) {
+	named := map[string]string{}
+	for _, given := range c.StringSlice(flag) {
+		name, command, _ := strings.Cut(given, "=")
+		if name == "" || strings.ContainsAny(name, " \t") || strings.TrimSpace(command) == "" {
+			return nil, usageErrorf("--%s takes NAME=COMMAND", flag)
+		}
+		if _, twice := named[name]; twice {
+			return nil, usageErrorf("--%s names %s twice", flag, name)
+		}
+		named[name] = strings.TrimSpace(command)
+	}
+	return named, nil
+}
+
+func mustBePositive(c *cli.Context, flags ...string) error {
+	for _, flag := range flags {
+		if c.IsSet(flag) && c.Duration(flag) <= 0 {
+			return usageErrorf("--%s must be more than 0", flag)
+		}
+	}
+	return nil
+}
+
+// reachOf returns the words of a command that reaches the same storage again.
+func reachOf(command, user string, targets []target.Target, dialer transport.Dialer) []string {
+	words := []string{command}
+	if user != "" {
+		words = append(words, "--user", user)
+	}
+	return append(words, connectionArgs(targets, dialer)...)
+}
+
+// connectionArgs returns the flags and targets for a rerun command, without secrets.
+func connectionArgs(targets []target.Target, dialer transport.Dialer) []string {
+	var words []string
+	if dialer.SSH != defaultSSH {
+		words = append(words, "--ssh", ui.MaskCommand(dialer.SSH))
+	}
+	for _, name := range slices.Sorted(maps.Keys(dialer.Via)) {
+		words = append(words, "--via", name+"="+ui.MaskCommand(dialer.Via[name]))
+	}
+	if dialer.AgentPath != "" {
+		words = append(words, "--agent-path", dialer.AgentPath)
+	}
+	if dialer.Sudo {
+		words = append(words, "--sudo")
+	}
+	for _, t := range targets {
+		words = append(words, t.String())
+	}
+	return words
+}

@@ -1,0 +1,52 @@
+// Package hostinfo answers questions about a host's recorded facts, such as its kind of filesystem.
+// The kind may explain a result, but never decides a probe's status.
+package hostinfo
+
+import (
+	"slices"
+	"strings"
+
+	"locktrial/results"
+)
+
+// OneOf returns a test for the filesystem types.
+func OneOf(types ...string) func(results.Host) bool {
+	return func(host results.Host) bool { return slices.Contains(types, host.FSType) }
+}
+
+// NFS holds for any version.
+func NFS(host results.Host) bool { return OneOf("nfs", "nfs4")(host) }
+
+// NFSv4 holds for any of its minor versions.
+func NFSv4(host results.Host) bool {
+	version, _ := host.Option("vers")
+	return host.FSType == "nfs4" || host.FSType == "nfs" && strings.HasPrefix(version, "4")
+}
+
+// NFSv3 holds for NFSv2 too, which locks in the same way.
+func NFSv3(host results.Host) bool { return NFS(host) && !NFSv4(host) }
+
+// SMB holds for any dialect.
+func SMB(host results.Host) bool { return OneOf("cifs", "smb3")(host) }
+
+// Served holds for NFS and SMB, where the host is the client of a file server.
+func Served(host results.Host) bool { return NFS(host) || SMB(host) }
+
+// Cluster holds where the hosts share a block device.
+func Cluster(host results.Host) bool { return OneOf("gfs2", "ocfs2")(host) }
+
+// O2CB holds for OCFS2 on its own cluster stack.
+func O2CB(host results.Host) bool {
+	stack, _ := host.Option("cluster_stack")
+	return host.FSType == "ocfs2" && (stack == "" || stack == "o2cb")
+}
+
+// FUSE holds where a daemon is the filesystem.
+func FUSE(host results.Host) bool {
+	return strings.HasPrefix(host.FSType, "fuse") || host.FSType == "virtiofs"
+}
+
+// Local holds where no other host can mount it.
+func Local(host results.Host) bool {
+	return OneOf("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "ramfs", "rootfs", "overlay", "vfat")(host)
+}

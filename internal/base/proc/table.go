@@ -1,0 +1,66 @@
+package proc
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+)
+
+// File names a file on one kernel. The device is its superblock's.
+type File struct{ Device, Inode uint64 }
+
+// DeviceOf returns the device of a mount's files.
+func DeviceOf(mount *mountinfo.Info) uint64 {
+	return unix.Mkdev(uint32(mount.Major), uint32(mount.Minor))
+}
+
+// Entry is a line of /proc/locks (proc_locks(5)), or a "lock:" line of a descriptor's fdinfo.
+type Entry struct {
+	Lock
+	File File
+	// PID is -1 for an OFD lock. For flock it is the process that took it, which may have exited.
+	PID     int
+	Waiting bool
+}
+
+// Locks returns the locks that this host's processes hold or wait for.
+func Locks() ([]Entry, error) {
+	table, err := os.ReadFile("/proc/locks")
+	return ParseLocks(string(table)), err
+}
+
+// ParseLocks reads lines such as "2: -> POSIX ADVISORY WRITE 512 00:2c:1234 0 EOF". It leaves out
+// leases and delegations, and whatever else is no lock.
+func ParseLocks(text string) []Entry {
+	var locks []Entry
+	for line := range strings.Lines(text) {
+		if lock, ok := parseLock(strings.Fields(strings.TrimPrefix(line, "lock:"))); ok {
+			locks = append(locks, lock)
+		}
+	}
+	return locks
+}
+
+func parseLock(fields []string) (lock Entry, ok bool) {
+	if lock.Waiting = len(fields) > 1 && fields[1] == "->"; lock.Waiting {
+		fields = fields[1:]
+	}
+	if len(fields) != 8 {
+		return lock, false
+	}
+	lock.API = map[string]API{"POSIX": Fcntl, "FLOCK": Flock, "OFDLCK": OFD}[fields[1]]
+	lock.Mode = map[string]Mode{"READ": Read, "WRITE": Write}[fields[3]]
+	var major, minor uint32
+	if _, err := fmt.Sscanf(strings.Join(fields[4:7], " "), "%d %x:%x:%d %d", &lock.PID, &major, &minor, &lock.File.Inode, &lock.Start); err != nil {
+		return lock, false
+	}
+	lock.File.Device = unix.Mkdev(major, minor)
+	if last, err := strconv.ParseInt(fields[7], 10, 64); err == nil {
+		lock.Length = last - lock.Start + 1
+	}
+	return lock, lock.API != "" && lock.Mode != ""
+}

@@ -1,0 +1,103 @@
+package fault
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/protocol"
+	"locktrial/internal/scene"
+	"locktrial/internal/ui"
+	"locktrial/results"
+)
+
+// Injector makes a fault and undoes it. Undo follows each Make, whatever happens.
+type Injector struct {
+	Method     string
+	Make, Undo func(context.Context) error
+	// Warning, if set, is what the user must agree to first. Rules is what a dry run adds to it.
+	Warning, Rules string
+	// Dropped, if set, returns how many packets the fault is known to have dropped so far.
+	Dropped func() int64
+}
+
+// The methods, as the run file names them.
+const (
+	byFirewall = "nftables"
+	byHook     = "hook"
+	byHand     = "guided" // a person is asked, and takes time
+)
+
+// Host is a host that takes part in a rehearsal.
+type Host interface {
+	scene.Host
+	Ask(context.Context, protocol.AgentRequest) (protocol.AgentReply, error)
+	// Silence is the time since the host last answered anything.
+	Silence() time.Duration
+	// ExitMessage is what its agent said when it ended, if anything, and how long it had been silent before.
+	ExitMessage() (message string, quietBefore time.Duration)
+	// Reconnect logs in again.
+	Reconnect(ctx context.Context) (bootID string, uptime time.Duration, err error)
+}
+
+// Site says where a fault is to be made, and with what.
+type Site struct {
+	Holder, Standby Host
+	// HolderAddress is the holder's name as the user typed it. It is empty for this machine.
+	HolderAddress string
+	// Coordinator describes this machine. A fault must not cut it off from its LocalFiles.
+	Coordinator results.Host
+	LocalFiles  []string
+	// RunID and Deadline name whatever a killed run may leave behind, for locktrial clean.
+	RunID    string
+	Deadline time.Time
+
+	Hooks Hooks
+	// Timeout bounds each wait for the storage, a hook, a machine or a person.
+	Timeout time.Duration
+	// Say shows a message to the user.
+	Say func(string)
+}
+
+// Prepare returns the injector for a site, or the reason why the fault must not be made there. It changes nothing.
+func (f Fault) Prepare(ctx context.Context, site Site) (Injector, error) {
+	holder := site.Holder.Facts()
+	if f.unfit != nil {
+		if err := f.unfit(site); err != nil {
+			return Injector{}, err
+		}
+	}
+	switch {
+	case !hostinfo.DifferentKernels(holder, site.Standby.Facts()):
+		return Injector{}, ui.WithHint(errors.New("a fault needs a holder and a standby on different kernels, and these targets share one"),
+			"name the directory on two hosts, as in a:/mnt/store b:/mnt/store")
+	case f.KillsHolder && holder.BootID == site.Coordinator.BootID:
+		return Injector{}, ui.WithHint(fmt.Errorf("the first target is this machine, which --fault %s would take down", f.Kind),
+			"run locktrial on the standby, or on a third machine")
+	case !site.Hooks.usedFor(f):
+		injector, err := f.Builtin(ctx, site)
+		if hint := ui.Hint(err); strings.HasSuffix(hint, protocol.UseHooks) {
+			err = ui.WithHint(err, fmt.Sprintf("%s, with --hook %s=COMMAND --hook %s=COMMAND", hint, f.Make.Name, f.Undo.Name))
+		}
+		return injector, err
+	case f.OnServer:
+		return site.Hooks.injector(f, serverName(holder.Source), site.Timeout, site.Say), nil
+	}
+	return site.Hooks.injector(f, cmp.Or(site.HolderAddress, holder.Hostname), site.Timeout, site.Say), nil
+}
+
+// serverName returns the file server in a mount's source, which is //server/share or server:/export.
+func serverName(source string) string {
+	if share, isSMB := strings.CutPrefix(source, "//"); isSMB {
+		name, _, _ := strings.Cut(share, "/")
+		return name
+	}
+	if name, _, isNFS := strings.Cut(source, ":/"); isNFS {
+		return strings.Trim(name, "[]")
+	}
+	return ""
+}

@@ -1,0 +1,87 @@
+package fault
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/protocol"
+	"locktrial/internal/ui"
+)
+
+// firewallRefuses describes when the firewall is not used.
+var firewallRefuses = []string{
+	"on OCFS2 and GFS2, where a node could be fenced: rehearse host-crash, or use hooks",
+	"if the server's address is unknown, reached by RDMA, or the holder's own: use hooks",
+	"with pNFS or SMB multichannel, where the server can name more addresses at any time: use hooks",
+	"if another process holds a lock on an affected mount: stop it, or put an idle host first",
+	"if locktrial or --out is on an affected mount: use a local disk",
+}
+
+// firewallFault is a fault that firewall rules on the holder make.
+type firewallFault struct {
+	// verb follows "refusing to". warning has a %s for the holder, and one for its servers.
+	verb, warning string
+	lossPercent   int
+}
+
+// plan has the holder's agent plan the rules that drop its traffic with its file server.
+func (f firewallFault) plan(ctx context.Context, site Site) (Injector, error) {
+	request := protocol.AgentRequest{Op: protocol.PlanCut, MountID: site.Holder.Dir().MountID, Cut: protocol.Cut{Name: protocol.TableName(site.RunID, site.Deadline)}}
+	request.Cut.LossPercent = f.lossPercent
+	if !hostinfo.DifferentKernels(site.Holder.Facts(), site.Coordinator) {
+		request.Paths = site.LocalFiles
+	}
+	planned, err := site.Holder.Ask(ctx, request)
+	if err != nil {
+		return Injector{}, fmt.Errorf("refusing to %s: %w", f.verb, err)
+	}
+	injector := firewallCut(site.Holder, planned.Cut)
+	var servers []string
+	for _, server := range planned.Cut.Servers {
+		servers = append(servers, server.String())
+	}
+	injector.Warning = fmt.Sprintf(f.warning, site.Holder.Facts().Name, ui.List(servers)) + "\n  " + strings.Join(planned.Cut.Mounts, "\n  ")
+	injector.Rules = "The rules, renewed while the cut lasts:\n" + planned.Cut.Rules()
+	return injector, nil
+}
+
+// firewallCut renews the cut from the coordinator, not from the agent, so that the cut ends by itself
+// if it ever takes the control channel with it.
+func firewallCut(holder Host, cut protocol.Cut) Injector {
+	var renewing sync.WaitGroup
+	var healed chan struct{}
+	var dropped atomic.Int64
+	ask := func(ctx context.Context, op protocol.AgentOp) error {
+		// Always wait for the answer, or a renewal could arrive after the heal.
+		reply, err := holder.Ask(context.WithoutCancel(ctx), protocol.AgentRequest{Op: op, Cut: cut})
+		dropped.Add(reply.Cut.Dropped)
+		return err
+	}
+	return Injector{
+		Method: byFirewall, Dropped: dropped.Load,
+		Make: func(ctx context.Context) error {
+			healed = make(chan struct{})
+			renewing.Go(func() {
+				for {
+					select {
+					case <-healed:
+						return
+					case <-time.After(protocol.CutLifetime / 4):
+						_ = ask(ctx, protocol.MakeCut) // if the cut lapses, the holder's writes show it
+					}
+				}
+			})
+			return ask(ctx, protocol.MakeCut)
+		},
+		Undo: func(ctx context.Context) error {
+			close(healed)
+			renewing.Wait()
+			return ask(ctx, protocol.HealCut)
+		},
+	}
+}

@@ -1,0 +1,177 @@
+package activity
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"locktrial/bpf"
+	"locktrial/internal/base/proc"
+	"locktrial/internal/protocol"
+)
+
+// Locks follows which locks a host's processes hold. Where it is in doubt it ends a hold, so that no hold is
+// longer than the truth: two holds that overlap really did.
+type Locks struct {
+	held   map[uint64][]*hold // by inode
+	onEnd  func(protocol.Hold)
+	lastID uint64
+}
+
+type hold struct {
+	protocol.Hold
+	// description and descriptor are those of the call that took the lock. One that was found in /proc has neither.
+	description uint64
+	descriptor  int
+	// listed says that /proc/locks has shown it. That leaves out the locks of some filesystems, such as FUSE.
+	listed bool
+}
+
+// NewLocks returns a table without locks, which passes each hold that ends to onEnd.
+func NewLocks(onEnd func(protocol.Hold)) *Locks {
+	return &Locks{held: map[uint64][]*hold{}, onEnd: onEnd}
+}
+
+func (l *Locks) all() []*hold { return slices.Concat(slices.Collect(maps.Values(l.held))...) }
+
+// Held returns the locks that are held.
+func (l *Locks) Held() (holds []protocol.Hold) {
+	for _, h := range l.all() {
+		holds = append(holds, h.Hold)
+	}
+	return holds
+}
+
+// ChangedBy returns the holds that a call may release or convert.
+func (l *Locks) ChangedBy(call bpf.FileCall) (holds []protocol.Hold) {
+	for _, h := range l.changedBy(call) {
+		holds = append(holds, h.Hold)
+	}
+	return holds
+}
+
+func (l *Locks) changedBy(call bpf.FileCall) []*hold {
+	candidates := slices.Clone(l.held[call.Inode])
+	if call.Operation == bpf.ClosingAll {
+		candidates = l.all()
+	}
+	return slices.DeleteFunc(candidates, func(h *hold) bool { return !h.changedBy(call) })
+}
+
+// changedBy follows fcntl(2) and flock(2): an fcntl lock belongs to its process and goes at any close of the
+// file, and the others belong to an open file description.
+func (h *hold) changedBy(call bpf.FileCall) bool {
+	sameProcess := call.Process.PID == h.PID
+	sameOwner := sameProcess
+	if h.API != proc.Fcntl && h.description != 0 {
+		sameOwner = call.Description == h.description
+	}
+	switch call.Operation {
+	case bpf.ClosingAll:
+		return sameProcess
+	case bpf.Closing:
+		return sameProcess && sameOwner
+	case bpf.Locking:
+		asked := RequestOf(call)
+		// Which description has a lock that was found in /proc is not known, so any unlock may be its own.
+		sameOwner = sameOwner || h.API != proc.Fcntl && h.description == 0 && asked.Mode == ""
+		alreadyHas := asked.Mode == h.Mode && len(asked.Without(h.Lock)) == 0 && h.Lost == 0
+		return sameOwner && asked.API == h.API && !asked.Queries && asked.Overlaps(h.Lock) && !alreadyHas
+	}
+	return false
+}
+
+// Apply takes in a call that has returned. A hold starts when its call returns, and ends when the call that
+// releases it starts.
+func (l *Locks) Apply(call bpf.FileCall) {
+	if call.Operation != bpf.Locking {
+		for _, h := range l.changedBy(call) {
+			l.release(h, call)
+		}
+		return
+	}
+	asked := RequestOf(call)
+	// A conversion that fails keeps the old lock, except with flock.
+	if asked.Queries || call.Error != "" && asked.Mode != "" && asked.API != proc.Flock {
+		return
+	}
+	for _, h := range l.changedBy(call) {
+		l.release(h, call)
+		for _, part := range h.Without(asked.Lock) {
+			rest := *h
+			rest.Lock, rest.From, rest.Released, rest.Delivered = part, call.Start, false, false
+			l.add(&rest)
+		}
+	}
+	taken := &hold{
+		Hold:        protocol.Hold{Process: protocol.Process(call.Process), File: call.File, Inode: call.Inode, Lock: asked.Lock, From: call.End()},
+		description: call.Description, descriptor: int(call.Arguments[0]),
+	}
+	if asked.Mode != "" && call.Error == "" && !slices.ContainsFunc(l.held[call.Inode], taken.isPartOf) {
+		l.add(taken)
+	}
+}
+
+func (h *hold) isPartOf(other *hold) bool {
+	sameOwner := h.PID == other.PID && (h.API == proc.Fcntl || other.description == 0 || h.description == other.description)
+	return sameOwner && h.API == other.API && h.Mode == other.Mode && h.Overlaps(other.Lock) && len(h.Without(other.Lock)) == 0
+}
+
+func (l *Locks) add(h *hold) {
+	l.lastID++
+	h.ID, h.Until = l.lastID, h.From
+	l.held[h.Inode] = append(l.held[h.Inode], h)
+}
+
+func (l *Locks) release(h *hold, by bpf.FileCall) {
+	h.Delivered = by.Operation != bpf.ClosingAll && by.Error == "" && by.Duration < slowCall
+	l.end(h, by.Start)
+}
+
+func (l *Locks) end(h *hold, at time.Duration) {
+	h.Until, h.Released = at, true
+	if l.held[h.Inode] = slices.DeleteFunc(l.held[h.Inode], func(other *hold) bool { return other == h }); len(l.held[h.Inode]) == 0 {
+		delete(l.held, h.Inode)
+	}
+	l.onEnd(h.Hold)
+}
+
+// lose marks the locks on a file as taken away by the server.
+func (l *Locks) lose(lost bpf.LostLock) {
+	for _, h := range l.held[lost.Inode] {
+		if h.Lost == 0 && h.From < lost.At {
+			h.Lost = lost.At
+		}
+	}
+}
+
+// confirm extends the holds to the time at which listed, the mount's part of /proc/locks, began to be read. It ends those that
+// have gone in some way that was not traced. inProgress must have been read after listed, and all earlier calls applied.
+func (l *Locks) confirm(at time.Duration, listed []proc.Entry, inProgress []bpf.FileCall, isOpen func(*hold) bool) {
+	byInode := map[uint64][]proc.Entry{}
+	for _, entry := range listed {
+		byInode[entry.File.Inode] = append(byInode[entry.File.Inode], entry)
+	}
+	for _, h := range l.all() {
+		isListed := slices.ContainsFunc(byInode[h.Inode], h.is)
+		changing := slices.IndexFunc(inProgress, func(call bpf.FileCall) bool { return call.Inode == h.Inode && h.changedBy(call) })
+		switch {
+		case h.From > at:
+		case changing >= 0: // the server may have freed it already
+			h.Until = max(h.Until, min(at, inProgress[changing].Start))
+		case isListed || !h.listed && isOpen(h):
+			h.Until, h.listed = at, isListed
+		default:
+			l.end(h, h.Until)
+		}
+	}
+}
+
+// is allows for the kernel's merging of neighbouring ranges.
+func (h *hold) is(entry proc.Entry) bool {
+	return entry.API == h.API && entry.Mode == h.Mode && entry.Overlaps(h.Lock) && (h.API != proc.Fcntl || entry.PID == h.PID)
+}
+
+func (l *Locks) knows(entry proc.Entry) bool {
+	return slices.ContainsFunc(l.held[entry.File.Inode], func(h *hold) bool { return h.is(entry) })
+}

@@ -1,0 +1,130 @@
+package activity
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"locktrial/bpf"
+	"locktrial/internal/protocol"
+)
+
+const (
+	// mostItems bounds each list of a report. What does not fit counts as lost.
+	mostItems = 10_000
+	// slowCall is how long a call takes before it is reported for that alone.
+	slowCall = 2 * time.Second
+)
+
+// tally gathers the next report.
+type tally struct {
+	holds  []protocol.Hold // that have ended
+	writes map[writesKey]protocol.Writes
+	calls  map[callKey]protocol.Call
+	// changed becomes the report's Unsynced.
+	changed map[string]bool
+	lost    uint64
+	// unsynced has the inodes that were written since their last sync. It outlasts a report.
+	unsynced map[uint64]bool
+}
+
+type writesKey struct {
+	pid  int
+	file string
+}
+
+type callKey struct {
+	writesKey
+	syscall, errno string
+	blocked        bool
+}
+
+func (t *tally) addHold(h protocol.Hold) {
+	if len(t.holds) == mostItems {
+		t.lost++
+		return
+	}
+	t.holds = append(t.holds, h)
+}
+
+func (t *tally) addCall(call bpf.FileCall) {
+	flushes := call.Operation == bpf.Syncing || call.Operation == bpf.Closing && call.OpenFlags&unix.O_ACCMODE != unix.O_RDONLY
+	writes := call.Operation == bpf.Writing || call.Operation == bpf.Resizing
+	if !flushes && !writes && call.Operation != bpf.Locking {
+		return
+	}
+	if call.Error != "" || call.Duration >= slowCall {
+		t.addNotable(call, false)
+	}
+	// A sync or a close is when buffered data reaches the storage, so it counts as a write if there was any.
+	if call.Error == "" && (writes || flushes && t.unsynced[call.Inode]) {
+		t.addWrite(call)
+	}
+	reachesStorage := call.OpenFlags&(unix.O_DSYNC|unix.O_DIRECT) != 0 && call.Syscall != "io_submit"
+	switch {
+	case flushes && call.Error == "" && t.unsynced[call.Inode]:
+		delete(t.unsynced, call.Inode)
+		keep(t, &t.changed, call.File, false)
+	case call.Operation == bpf.Writing && call.Error == "" && !reachesStorage:
+		// Over days, files that are neither synced nor closed must not fill the map.
+		if len(t.unsynced) == mostItems {
+			clear(t.unsynced)
+		}
+		keep(t, &t.unsynced, call.Inode, true)
+		keep(t, &t.changed, call.File, true)
+	}
+}
+
+func (t *tally) addWrite(call bpf.FileCall) {
+	key := writesKey{call.Process.PID, call.File}
+	writes, known := t.writes[key]
+	if !known {
+		writes = protocol.Writes{Process: protocol.Process(call.Process), File: call.File, First: call.End()}
+	}
+	writes.Last, writes.Count = call.End(), writes.Count+1
+	keep(t, &t.writes, key, writes)
+}
+
+func (t *tally) addNotable(call bpf.FileCall, blocked bool) {
+	key := callKey{writesKey{call.Process.PID, call.File}, call.Syscall, call.Error, blocked}
+	notable, known := t.calls[key]
+	if !known {
+		notable = protocol.Call{
+			Process: protocol.Process(call.Process), File: call.File, Syscall: call.Syscall, Began: call.Start, Error: call.Error, StillBlocked: blocked,
+		}
+		if call.Operation == bpf.Locking {
+			notable.Lock = RequestOf(call).Lock
+		}
+	}
+	notable.Took, notable.Count = max(notable.Took, call.Duration), notable.Count+1
+	keep(t, &t.calls, key, notable)
+}
+
+// keep stores an item in one of the tally's maps, unless that is full.
+func keep[Key comparable, Item any](t *tally, items *map[Key]Item, key Key, item Item) {
+	if *items == nil {
+		*items = map[Key]Item{}
+	}
+	if _, known := (*items)[key]; !known && len(*items) == mostItems {
+		t.lost++
+		return
+	}
+	(*items)[key] = item
+}
+
+// take returns the report, and starts the next.
+func (t *tally) take(held []protocol.Hold, inProgress []bpf.FileCall) protocol.Activity {
+	for _, h := range held {
+		t.addHold(h)
+	}
+	for _, call := range inProgress {
+		if call.Duration >= slowCall && call.Process.PID != 0 {
+			t.addNotable(call, true)
+		}
+	}
+	report := protocol.Activity{Holds: t.holds, Writes: slices.Collect(maps.Values(t.writes)), Calls: slices.Collect(maps.Values(t.calls)), Unsynced: t.changed, Lost: t.lost}
+	*t = tally{unsynced: t.unsynced}
+	return report
+}

@@ -1,0 +1,116 @@
+package firewall
+
+import (
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/moby/sys/mountinfo"
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/base/proc"
+	"locktrial/internal/protocol"
+	"locktrial/results"
+)
+
+// transports is what the kernel says about the NFS client's paths to its servers, beyond the mount table.
+type transports struct {
+	mountstats string
+	// switches has the addresses of each RPC transport switch: the paths that share one mount's requests.
+	switches [][]netip.Addr
+}
+
+func readTransports() transports {
+	t := transports{mountstats: proc.Text(proc.MountStatsPath)}
+	dirs, _ := filepath.Glob("/sys/kernel/sunrpc/xprt-switches/*") // since Linux 5.14
+	for _, dir := range dirs {
+		files, _ := filepath.Glob(dir + "/xprt-*/dstaddr")
+		var addresses []netip.Addr
+		for _, file := range files {
+			addresses = appendAddress(addresses, proc.Text(file))
+		}
+		t.switches = append(t.switches, addresses)
+	}
+	return t
+}
+
+func appendAddress(addresses []netip.Addr, text string) []netip.Addr {
+	if address, err := netip.ParseAddr(text); err == nil && !address.IsUnspecified() {
+		return distinct.Append(addresses, address.WithZone("").Unmap())
+	}
+	return addresses
+}
+
+// serversOf returns every address at which a mount reaches its server. With session trunking there
+// are more than the one in its options (RFC 8881, section 2.10.5).
+func (t transports) serversOf(mount *mountinfo.Info) (servers []netip.Addr) {
+	facts := results.Host{Options: proc.MountOptions(mount)}
+	protocol, _ := facts.Option("proto")
+	if _, direct := facts.Option("rdma"); direct || strings.HasPrefix(protocol, "rdma") {
+		return nil // RDMA bypasses the firewall
+	}
+	for _, option := range []string{"addr", "mountaddr"} {
+		value, _ := facts.Option(option)
+		servers = appendAddress(servers, value)
+	}
+	for _, addresses := range t.switches {
+		if len(servers) > 0 && strings.HasPrefix(mount.FSType, "nfs") && slices.Contains(addresses, servers[0]) {
+			servers = distinct.Append(servers, addresses...)
+		}
+	}
+	return servers
+}
+
+// unlistedPaths names the feature, if any, by which a mount can use addresses that serversOf does not know.
+func (t transports) unlistedPaths(mount *mountinfo.Info) string {
+	facts := results.Host{Options: proc.MountOptions(mount)}
+	stats, _ := proc.NFSStats(t.mountstats, mount.Mountpoint)
+	if _, on := facts.Option("multichannel"); on {
+		return "SMB multichannel"
+	} else if strings.Contains(stats, "pnfs=LAYOUT") {
+		return "pNFS"
+	} else if _, on := facts.Option("max_connect"); on && len(t.switches) == 0 {
+		return "NFS trunking"
+	}
+	return ""
+}
+
+// Connections lists this host's connections to a mount's servers.
+func Connections(mount *mountinfo.Info) (protocol.Connections, error) {
+	t := readTransports()
+	stats, _ := proc.NFSStats(t.mountstats, mount.Mountpoint)
+	sockets, err := tcpSockets()
+	listed := protocol.Connections{Listed: err == nil, LeaseValid: strings.Contains(stats, "lease_expired=0")}
+	servers := t.serversOf(mount)
+	for _, socket := range sockets {
+		if address := socket.Server.Addr(); slices.Contains(servers, address) || len(servers) == 0 && !address.IsLoopback() {
+			listed.Open = append(listed.Open, socket.Connection)
+		}
+	}
+	return listed, err
+}
+
+type tcpSocket struct {
+	protocol.Connection
+	localPort uint16
+}
+
+// tcpSockets lists the established connections, but those of ssh.
+func tcpSockets() (established []tcpSocket, err error) {
+	table, err := procfs.NewDefaultFS()
+	if err != nil {
+		return nil, err
+	}
+	sockets, err := table.NetTCP() //nolint:staticcheck // seldom read; the netlink that it advises would be a dependency for nothing
+	sockets6, _ := table.NetTCP6() //nolint:staticcheck // likewise; and there may be no IPv6
+	for _, socket := range append(sockets, sockets6...) {
+		if remote, _ := netip.AddrFromSlice(socket.RemAddr); socket.St == unix.BPF_TCP_ESTABLISHED && socket.LocalPort != protocol.SSHPort && socket.RemPort != protocol.SSHPort {
+			server := netip.AddrPortFrom(remote.Unmap(), uint16(socket.RemPort))
+			established = append(established, tcpSocket{protocol.Connection{Server: server, Socket: socket.Inode}, uint16(socket.LocalPort)})
+		}
+	}
+	return established, err
+}

@@ -1,0 +1,44 @@
+package remote
+
+import (
+	"context"
+	"errors"
+
+	"golang.org/x/sys/unix"
+
+	"locktrial/internal/protocol"
+	"locktrial/internal/protocol/call"
+)
+
+// StartWatch has the agent follow every process's calls under the target's directory. It then leaves the directory, so
+// that a cluster manager can still unmount it.
+func (h *Host) StartWatch(ctx context.Context) error {
+	store := protocol.Store{Path: h.dir.Path, Inode: h.dir.Inode}
+	if _, err := h.Ask(ctx, protocol.AgentRequest{Op: protocol.StartWatch, MountID: h.dir.MountID, Store: store}); err != nil {
+		return err
+	}
+	_, err := h.Do(ctx, call.Request{Op: call.Enter, Path: "/"})
+	return err
+}
+
+// ErrReplaced says that the target's path no longer leads to the directory that is watched.
+var ErrReplaced = errors.New("its directory was moved, removed or replaced")
+
+// Statfs asks the storage for its free space, and waits as long as that takes. It changes nothing there.
+func (h *Host) Statfs(ctx context.Context) error {
+	select {
+	case outcome := <-h.dirWorker.Start(call.Request{Op: call.Chain, Batch: []call.Request{{Op: call.Statfs, Path: h.dir.Path}, {Op: call.Stat, Path: h.dir.Path}}}):
+		if outcome.Err != nil {
+			return outcome.Err
+		}
+		switch last := outcome.Batch[len(outcome.Batch)-1]; {
+		case last.Errno == unix.ENOENT, last.Errno == 0 && last.Stat.Inode != h.dir.Inode:
+			return ErrReplaced
+		case last.Errno != 0:
+			return last.Errno
+		}
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

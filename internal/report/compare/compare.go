@@ -1,0 +1,164 @@
+// Package compare finds what changed between two runs, and whether it changed for the worse.
+package compare
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"time"
+
+	"locktrial/internal/base/distinct"
+	"locktrial/matrix"
+	"locktrial/results"
+)
+
+// Weight says what a change means for the outcome.
+type Weight string
+
+// The weights, heaviest first.
+const (
+	Regression  Weight = "regression"
+	Unconfirmed Weight = "unconfirmed" // the new run cannot say that it is no worse
+	Improvement Weight = "improvement"
+	Neutral     Weight = "changed"
+	Unchanged   Weight = "unchanged" // a median that was compared, and did not move beyond noise and threshold
+)
+
+func weights() []Weight { return []Weight{Regression, Unconfirmed, Improvement, Neutral, Unchanged} }
+
+// Kind is what sort of thing changed.
+type Kind string
+
+// The kinds.
+const (
+	Run         Kind = "run"
+	Probe       Kind = "probe"
+	Benchmark   Kind = "benchmark"
+	Latency     Kind = "latency"
+	Verdict     Kind = "verdict"
+	Environment Kind = "environment"
+)
+
+// Change is one difference between the runs.
+type Change struct {
+	Weight  Weight `json:"weight"`
+	Kind    Kind   `json:"kind"`
+	Subject string `json:"subject"`
+	Old     string `json:"old"`
+	New     string `json:"new"`
+	Detail  string `json:"detail,omitempty"`
+}
+
+// Result is a comparison.
+type Result struct {
+	// Status is Fail for a regression, and Inconclusive when a pass is unconfirmed.
+	Status results.Status `json:"status"`
+	Old    string         `json:"old"` // the label
+	New    string         `json:"new"`
+	// Threshold is the smallest rise in latency that counts, as a fraction.
+	Threshold float64 `json:"threshold"`
+	// CrossHost is true when both runs had two kernels.
+	CrossHost bool `json:"cross_host"`
+	// OldRun and NewRun say which runs these are, and Warnings why they may not be the ones that were meant.
+	OldRun   Identity `json:"old_run"`
+	NewRun   Identity `json:"new_run"`
+	Warnings []string `json:"warnings,omitempty"`
+	Changes  []Change `json:"changes"`
+}
+
+// Identity tells one run from another.
+type Identity struct {
+	Started time.Time `json:"started,omitzero"`
+	Kernels []string  `json:"kernels"`
+	// Headline is the run's own, which shows a failure that both runs have.
+	Headline string `json:"headline"`
+}
+
+// Options say how to judge two runs.
+type Options struct {
+	Profiles *matrix.Profiles
+	// Threshold is the smallest rise in latency that counts, as a fraction.
+	Threshold float64
+	// AllowSameKernel accepts two runs that each had one kernel.
+	AllowSameKernel bool
+}
+
+// Runs compares two runs, and judges both by the same profiles.
+func Runs(before, after *results.Run, options Options) Result {
+	before, after = matrix.Derive(before), matrix.Derive(after)
+	hosts := pairHosts(before, after)
+	result := Result{
+		Status: results.Pass, Old: before.Label, New: after.Label, Threshold: options.Threshold, CrossHost: before.CrossHost && after.CrossHost,
+		OldRun: identify(before, options.Profiles), NewRun: identify(after, options.Profiles), Warnings: mixUps(before, after),
+	}
+	result.Changes = slices.Concat([]Change{}, runChanges(before, after, options.AllowSameKernel), probeChanges(before, after),
+		benchmarkChanges(before, after, hosts), latencyChanges(before, after, hosts, options.Threshold),
+		verdictChanges(before, after, options.Profiles), environmentChanges(before, after, hosts))
+	slices.SortStableFunc(result.Changes, func(a, b Change) int {
+		return slices.Index(weights(), a.Weight) - slices.Index(weights(), b.Weight)
+	})
+	switch {
+	case len(result.with(Regression)) > 0:
+		result.Status = results.Fail
+	case len(result.with(Unconfirmed)) > 0:
+		result.Status = results.Inconclusive
+	}
+	return result
+}
+
+func identify(run *results.Run, profiles *matrix.Profiles) Identity {
+	kernels := []string{}
+	for _, host := range run.Hosts {
+		kernels = distinct.Append(kernels, host.Kernel)
+	}
+	return Identity{run.Started, kernels, profiles.Conclude(run, matrix.Policy{}).Headline}
+}
+
+// mixUps finds the signs of a wrong file. A run that stops at a fault of the set-up saves nothing, so the file
+// of the run before it stays in place.
+func mixUps(before, after *results.Run) []string {
+	switch {
+	case before.ID != "" && before.ID == after.ID, reflect.DeepEqual(before, after):
+		return []string{"both files hold the same run, so nothing was compared: check that the new run was saved"}
+	case after.Started.Before(before.Started) && !after.Started.IsZero():
+		return []string{"the new run started before the old one: check the order of the files, and that the new run was saved"}
+	}
+	return nil
+}
+
+func (r Result) with(weight Weight) []Change {
+	return slices.DeleteFunc(slices.Clone(r.Changes), func(c Change) bool { return c.Weight != weight })
+}
+
+// pairHosts maps the old hosts to the new: by name, and the rest in order, as pods get new names.
+func pairHosts(before, after *results.Run) map[string]string {
+	olds, news := hostNames(before), hostNames(after)
+	spare := slices.DeleteFunc(slices.Clone(news), func(name string) bool { return slices.Contains(olds, name) })
+	pairs := map[string]string{}
+	for _, name := range olds {
+		if slices.Contains(news, name) {
+			pairs[name] = name
+		} else if len(spare) > 0 {
+			pairs[name], spare = spare[0], spare[1:]
+		}
+	}
+	return pairs
+}
+
+// counterpart finds the new run's result for an old benchmark, or returns one with no status.
+func counterpart(old results.Benchmark, after *results.Run, hosts map[string]string) results.Benchmark {
+	host := cmp.Or(hosts[old.Host], old.Host)
+	for _, benchmark := range after.Benchmarks {
+		if benchmark.ID == old.ID && benchmark.Host == host {
+			return benchmark
+		}
+	}
+	return results.Benchmark{}
+}
+
+func hostNames(run *results.Run) (names []string) {
+	for _, host := range run.Hosts {
+		names = append(names, host.Name)
+	}
+	return names
+}

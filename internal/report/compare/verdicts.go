@@ -1,0 +1,71 @@
+package compare
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"locktrial/matrix"
+	"locktrial/results"
+)
+
+// tailNoise is the factor by which a tail latency may differ between runs for no reason.
+const tailNoise = 2
+
+func verdictChanges(before, after *results.Run, profiles *matrix.Profiles) []Change {
+	olds, news := profiles.Judge(before), profiles.Judge(after)
+	lenient := sync.OnceValue(func() []results.Verdict { return profiles.Judge(withFasterBenchmarks(after)) })
+	var changes []Change
+	for i, old := range olds {
+		for _, aspect := range results.Aspects() {
+			from, to := old.Grade(aspect), news[i].Grade(aspect)
+			if from == to {
+				continue
+			}
+			change := Change{weighGrades(from, to), Verdict, old.Application + " " + string(aspect), string(from), string(to), ""}
+			if j := slices.IndexFunc(news[i].Reasons, func(r results.Reason) bool { return r.Aspect == aspect && r.Grade == to }); j >= 0 {
+				change.Detail = news[i].Reasons[j].Text
+			}
+			if change.Weight == Regression && aspect == results.AspectLatency && weighGrades(from, lenient()[i].Latency) != Regression {
+				change.Weight, change.Detail = Neutral, "so near its limit that noise could decide: "+change.Detail
+				if to == results.GradeFail {
+					change.Weight = Unconfirmed
+				}
+			}
+			changes = append(changes, change)
+		}
+	}
+	return changes
+}
+
+// withFasterBenchmarks returns the run as if the benchmarks had been faster by tailNoise.
+func withFasterBenchmarks(run *results.Run) *results.Run {
+	faster := *run
+	faster.Benchmarks = slices.Clone(run.Benchmarks)
+	for i := range faster.Benchmarks {
+		benchmark := &faster.Benchmarks[i]
+		benchmark.OpsPerSec *= tailNoise
+		for _, l := range []*results.Latency{&benchmark.Latency, &benchmark.SyncLatency} {
+			for _, figure := range []*time.Duration{&l.Mean, &l.P50, &l.P90, &l.P99, &l.P999, &l.Max} {
+				*figure /= tailNoise
+			}
+		}
+	}
+	return &faster
+}
+
+func weighGrades(from, to results.Grade) Weight {
+	ranks := []results.Grade{results.GradeFail, results.GradeConditional, results.GradePass}
+	old, now := slices.Index(ranks, from), slices.Index(ranks, to)
+	switch {
+	case to == results.GradeFail && from != to:
+		return Regression
+	case old > 0 && now < 0:
+		return Unconfirmed
+	case old < 0 || now < 0 || old == now:
+		return Neutral
+	case now < old:
+		return Regression
+	}
+	return Improvement
+}

@@ -1,0 +1,151 @@
+package report
+
+import (
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"locktrial/results"
+)
+
+// Redact redacts the runs in place. A name gets the same alias throughout, so that diagnosis can
+// still tell which things are equal.
+func Redact(runs []*results.Run) {
+	a := newAliases()
+	for _, run := range runs {
+		a.learnHosts(run.Hosts)
+		a.learnCommand(run.Settings.Reach)
+	}
+	scrub := a.scrubber()
+	// The default label is the directory's name. Such names are hidden only there: elsewhere "lock" and "store" are words.
+	for _, run := range runs {
+		a.learnDirectories(run.Hosts)
+	}
+	scrubLabel := a.scrubber()
+	for _, run := range runs {
+		hosts, label := run.Hosts, scrubLabel(run.Label)
+		run.Hosts, run.Verdicts, run.Settings.Reach, run.Result = nil, nil, nil, results.Result{}
+		scrubAll(reflect.ValueOf(run), scrub)
+		run.Label = label
+		command := []string{"run"}
+		for _, host := range hosts {
+			host = a.hide(host)
+			run.Hosts, command = append(run.Hosts, host), append(command, host.Name+":"+host.Path)
+		}
+		run.Settings.Reach = command
+	}
+}
+
+// scrubAll reaches every string, so that a new field of the run file is covered from the start.
+func scrubAll(value reflect.Value, scrub func(string) string) {
+	switch value.Kind() {
+	case reflect.Pointer:
+		scrubAll(value.Elem(), scrub)
+	case reflect.Slice:
+		for i := range value.Len() {
+			scrubAll(value.Index(i), scrub)
+		}
+	case reflect.Struct:
+		// These hold the tool's own words, which a host's name must not garble.
+		vocabulary := []string{"ID", "Tool", "Call", "Program", "Procedure", "Method", "Name", "Only"}
+		for field, part := range value.Fields() {
+			if field.IsExported() && !slices.Contains(vocabulary, field.Name) {
+				scrubAll(part, scrub)
+			}
+		}
+	case reflect.String:
+		if value.Type() == reflect.TypeFor[string]() {
+			value.SetString(scrub(value.String()))
+		}
+	}
+}
+
+func (a *aliases) learnHosts(hosts []results.Host) {
+	for _, host := range hosts {
+		a.of(hostName, host.Name)
+	}
+	for _, host := range hosts {
+		a.hide(host)
+	}
+}
+
+// learnDirectories learns each name in the hosts' paths and exports.
+func (a *aliases) learnDirectories(hosts []results.Host) {
+	for _, host := range hosts {
+		_, export, _ := strings.Cut(host.Source, "/")
+		for name := range strings.SplitSeq(host.Path+"/"+host.MountPoint+"/"+export, "/") {
+			a.of(otherName, name)
+		}
+	}
+}
+
+// learnCommand finds the users and the further hosts that a run's command named.
+func (a *aliases) learnCommand(command []string) {
+	words := strings.FieldsFunc(strings.Join(command, " "), func(r rune) bool { return strings.ContainsRune(` =,'"`, r) })
+	for i, word := range words {
+		if user, rest, ok := strings.Cut(word, "@"); ok {
+			host, _, _ := strings.Cut(rest, ":")
+			a.of(userName, user)
+			a.of(hostName, host)
+		}
+		switch words[max(i-1, 0)] {
+		case "--user", "-l", "User":
+			a.of(userName, word)
+		case "-J", "ProxyJump", "--namespace", "--context", "--pvc", "--storage-class":
+			a.of(otherName, word)
+		}
+	}
+}
+
+// hide returns the host with aliases for its names. It copies only fields known to be harmless.
+func (a *aliases) hide(host results.Host) results.Host {
+	hidden := results.Host{
+		Name: a.of(hostName, host.Name), Hostname: a.of(hostName, host.Hostname), Node: a.of(hostName, host.Node),
+		Path: a.of(pathName, host.Path), MountPoint: a.of(pathName, host.MountPoint), Source: a.source(host),
+		BootID: a.of(otherName, host.BootID), NFSClientName: a.of(otherName, host.NFSClientName),
+		Kernel: host.Kernel, Arch: host.Arch, Machine: host.Machine, UID: host.UID, GID: host.GID, FSType: host.FSType,
+		Lease: host.Lease, ClockSkew: host.ClockSkew, FileTimeSkew: host.FileTimeSkew, RecoverLostLocks: host.RecoverLostLocks,
+	}
+	for _, option := range host.Options {
+		hidden.Options = append(hidden.Options, a.option(option))
+	}
+	return hidden
+}
+
+// source keeps the shape of server:/export and //server/share.
+func (a *aliases) source(host results.Host) string {
+	if rest, ok := strings.CutPrefix(host.Source, "//"); ok {
+		server, share, _ := strings.Cut(rest, "/")
+		a.of(otherName, share)
+		return "//" + a.of(hostName, server) + a.of(pathName, "/"+share)
+	}
+	if server, export, ok := strings.Cut(host.Source, ":/"); ok {
+		return a.of(hostName, server) + ":" + a.of(pathName, "/"+export)
+	}
+	if path.IsAbs(host.Source) {
+		return a.of(pathName, host.Source)
+	}
+	if host.Source == host.FSType {
+		return host.Source
+	}
+	return a.of(otherName, host.Source)
+}
+
+// option keeps numbers, and the values of options that choose among the kernel's keywords.
+func (a *aliases) option(option string) string {
+	keywords := []string{
+		"vers", "nfsvers", "proto", "mountproto", "sec", "xprtsec", "local_lock", "lookupcache", "write", "cache", "reparse",
+		"symlink", "upcall_target", "lockproto", "cluster_stack", "heartbeat", "coherency", "data", "errors", "quota", "iocharset",
+	}
+	name, value, _ := strings.Cut(option, "=")
+	switch {
+	case strings.Trim(value, "0123456789") == "" || slices.Contains(keywords, name):
+		return option
+	case strings.HasSuffix(name, "addr"):
+		return name + "=" + a.of(hostName, value)
+	case strings.HasPrefix(name, "user"):
+		return name + "=" + a.of(userName, value)
+	}
+	return name + "=" + a.of(otherName, value)
+}

@@ -1,0 +1,162 @@
+package reference
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"locktrial/internal/ui"
+	"locktrial/internal/ui/page"
+	"locktrial/matrix"
+	"locktrial/probes"
+	"locktrial/results"
+)
+
+// Explain describes a probe, a benchmark or a profile. A behaviour with no API, as a report's row
+// has it, stands for all its APIs.
+func Explain(p page.Page, profiles *matrix.Profiles, name string) error {
+	var names []string
+	for _, profile := range profiles.All() {
+		if names = append(names, profile.Name); profile.Name == name {
+			explainProfile(p, profile)
+			return nil
+		}
+	}
+	found := false
+	for _, section := range sections() {
+		for _, whole := range families(section.kind) {
+			_, behaviour, _ := strings.Cut(whole.name(), ".")
+			names = append(append(names, whole.ids()...), behaviour)
+			if i := slices.Index(whole.ids(), name); i >= 0 {
+				whole[i:i+1].explain(p, profiles, name)
+				return nil
+			}
+			if name == behaviour || name == whole.name() {
+				whole.explain(p, profiles, whole.name())
+				found = true
+			}
+		}
+	}
+	if found {
+		return nil
+	}
+	return ui.WithHint(fmt.Errorf("no probe, benchmark or profile is called %q", name),
+		fmt.Sprintf("did you mean %s? locktrial list shows them all", ui.Nearest(name, names)))
+}
+
+func (f family) explain(p page.Page, profiles *matrix.Profiles, title string) {
+	entry := f[0]
+	claim, ids := "claim", ""
+	if entry.Kind == probes.Benchmark {
+		claim = "pattern"
+	}
+	if title != entry.ID {
+		ids = strings.Join(f.ids(), ", ")
+	}
+	var needs []string
+	for _, each := range f {
+		needs = append(needs, each.Needs...)
+	}
+	slices.Sort(needs)
+	p.Heading(title)
+	p.Facts([]page.Fact{
+		{Name: "ids", Text: ids},
+		{Name: claim, Text: entry.Claim},
+		{Name: "level", Text: levelMeaning(entry.Level)},
+		{Name: "runs with", Text: f.when()},
+		{Name: "needs", Text: strings.Join(slices.Compact(needs), ", ")},
+		{Name: "calls", Text: entry.Calls},
+		{Name: "matters to", Text: entry.Matters},
+		{Name: "profiles", Text: strings.Join(f.namedBy(profiles), ", ")},
+		{Name: "causes", Text: entry.Causes},
+		{Name: "what to do", Text: entry.Advice},
+	})
+}
+
+func levelMeaning(level results.Level) string {
+	return map[results.Level]string{
+		results.Core:     "core: if it fails, the storage is unsafe",
+		results.Standard: "standard: if it fails, some programs break",
+		results.Trait:    "trait: either answer is legal",
+	}[level]
+}
+
+func (f family) namedBy(profiles *matrix.Profiles) []string {
+	var names []string
+	ours := func(id string) bool { return slices.Contains(f.ids(), id) }
+	for _, profile := range profiles.All() {
+		if slices.ContainsFunc(profile.Rules, func(rule matrix.Rule) bool { return slices.ContainsFunc(rule.Needs, ours) }) {
+			names = append(names, profile.Name)
+		}
+	}
+	return names
+}
+
+func explainProfile(p page.Page, profile matrix.Profile) {
+	facts := []page.Fact{
+		{Name: "covers", Text: coverage(profile)},
+		{Name: "file", Text: profile.File},
+		{Name: "NFS options", Text: strings.Join(profile.NFSOptions, ",")},
+	}
+	var faults []string
+	for _, fault := range profile.RehearseOneOf {
+		faults = append(faults, "--fault "+string(fault))
+	}
+	facts = append(facts, page.Fact{Name: "failover needs", Text: strings.Join(faults, " or ")})
+	if apis := profile.LockAPIs(); len(apis) > 0 {
+		facts = append(facts, page.Fact{Name: "also needs", Text: "that no probe of " + ui.List(apis) + " locks shows two holders"})
+	}
+	for _, note := range profile.Notes {
+		if len(note.On) > 0 {
+			note.Text = fmt.Sprintf("On %s: %s", strings.Join(note.On, ", "), note.Text)
+		}
+		facts = append(facts, page.Fact{Name: "note", Text: note.Text})
+	}
+	p.Heading(profile.Name)
+	p.Facts(facts)
+	for _, rule := range profile.Rules {
+		needs, otherwise := strings.Join(rule.Needs, ", "), "otherwise"
+		if rule.Optional {
+			needs += ", if it was run"
+		}
+		if len(rule.Needs) == 0 {
+			otherwise = "always"
+		}
+		grade := "fail"
+		if rule.Condition != "" {
+			grade = "conditional: " + rule.Condition
+		}
+		p.Heading(fmt.Sprintf("%s.%s", rule.Aspect, rule.Name))
+		p.Facts([]page.Fact{
+			{Name: "why", Text: rule.Why},
+			{Name: "needs", Text: needs},
+			{Name: "limit", Text: limits(rule)},
+			{Name: otherwise, Text: grade},
+			{Name: "source", Text: cmp.Or(rule.Source, "none given") + " (" + checkMeaning(rule.Checked) + ")"},
+		})
+	}
+}
+
+func limits(rule matrix.Rule) string {
+	var parts []string
+	for i, limit := range []time.Duration{rule.P50, rule.P99, rule.Max} {
+		if limit != 0 {
+			parts = append(parts, []string{"p50 ", "p99 ", "longest stall "}[i]+ui.Duration(limit))
+		}
+	}
+	text := strings.Join(parts, ", ")
+	if rule.SyncOnly {
+		text += " for the sync call alone"
+	}
+	return text + map[matrix.Author]string{matrix.ByVendor: "; the vendor's", matrix.ByProfile: "; this profile's own, not the vendor's"}[rule.LimitBy]
+}
+
+func checkMeaning(check matrix.Check) string {
+	return map[matrix.Check]string{
+		matrix.CheckedRun:    "checked against the real program on two hosts",
+		matrix.CheckedTraced: "the real program's calls were traced on one host",
+		matrix.CheckedRead:   "only read",
+	}[check]
+}

@@ -1,0 +1,58 @@
+package reference
+
+import (
+	"io"
+
+	"locktrial/internal/fault"
+	"locktrial/internal/ui/page"
+	"locktrial/matrix"
+	"locktrial/probes"
+)
+
+//go:generate go test -run TestManualIsCurrent -update
+
+const preface = `<!-- Generated from the declarations in probes/ by go generate ./internal/report/reference. -->
+# Probes and benchmarks
+
+An id is SUBJECT.BEHAVIOUR. The subject is a lock API (flock, fcntl, lockf, ofd), fs or sync.
+A and B are processes on different hosts. A probe is skipped when one that it needs has failed.
+` + "`locktrial list` shows the ids, and `locktrial explain ID` one entry.\n\n"
+
+// WriteManual writes docs/probes.md.
+func WriteManual(w io.Writer, profiles *matrix.Profiles) error {
+	var manual page.Markdown
+	for _, section := range sections() {
+		manual.Title(section.title)
+		if section.kind == probes.Fault {
+			describeFaults(&manual)
+		}
+		for _, family := range families(section.kind) {
+			family.explain(&manual, profiles, family.name())
+		}
+	}
+	if _, err := io.WriteString(w, preface); err != nil {
+		return err
+	}
+	_, err := manual.WriteTo(w)
+	return err
+}
+
+func describeFaults(p page.Page) {
+	for _, f := range fault.All() {
+		p.Heading("--fault " + string(f.Kind))
+		facts := []page.Fact{
+			{Name: "asks", Text: f.Asks},
+			{Name: "risk", Text: f.Risk},
+			{Name: "hooks", Text: f.Make.Name + " makes it, and " + f.Undo.Name + " undoes it"},
+		}
+		for _, probe := range f.Probes {
+			if probe.Twin != "" {
+				facts = append(facts, page.Fact{Name: "twin", Text: probe.Name + " counts as " + probe.Twin})
+			}
+		}
+		for _, refusal := range f.BuiltinRefuses {
+			facts = append(facts, page.Fact{Name: "without hooks, it refuses", Text: refusal})
+		}
+		p.Facts(facts)
+	}
+}

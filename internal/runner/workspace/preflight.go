@@ -1,0 +1,81 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/remote"
+	"locktrial/internal/ui"
+)
+
+// Enter has each host look at its directory.
+func Enter(ctx context.Context, hosts []*remote.Host) error {
+	return remote.Each(hosts, func(h *remote.Host) error {
+		err := h.Enter(ctx)
+		switch errno, _ := errors.AsType[unix.Errno](err); errno {
+		case 0:
+			return err
+		case unix.ENOENT:
+			return ui.WithHint(about(h, "does not exist"), "check the path, and that the share is mounted there")
+		case unix.ENOTDIR:
+			return about(h, "is not a directory")
+		case unix.EACCES:
+			return denied(h, "cannot be entered")
+		}
+		return about(h, "cannot be entered: "+err.Error())
+	})
+}
+
+// CheckRoom makes sure that each host may write so many bytes.
+func CheckRoom(hosts []*remote.Host, bytes int64) error {
+	for _, h := range hosts {
+		if place := h.Dir(); place.ReadOnly {
+			return cannotWrite(h, unix.EROFS)
+		} else if place.Free >= 0 && place.Free < bytes {
+			return ui.WithHint(about(h, fmt.Sprintf("is full: it has %d KiB free, and this run needs %d MiB", place.Free>>10, bytes>>20)),
+				"free some space; --bench off needs the least")
+		}
+	}
+	return nil
+}
+
+// ErrDenied is in the error for a directory that the workers' account may not use.
+var ErrDenied = errors.New("permission denied")
+
+func denied(h *remote.Host, what string) error {
+	return ui.WithHint(fmt.Errorf("%w: %w", about(h, what), ErrDenied), "run the workers as the application's account, with --user NAME")
+}
+
+func about(h *remote.Host, what string) error {
+	return fmt.Errorf("host %s: %s %s", h.Target.Name, h.Target.Path, what)
+}
+
+func cannotWrite(h *remote.Host, err error) error {
+	facts := h.Facts()
+	switch errno, _ := errors.AsType[unix.Errno](err); {
+	case errno == 0:
+		return err
+	case errno == unix.EROFS:
+		return ui.WithHint(about(h, "is read-only"), "mount and export it for writing: a run makes one directory there, and removes it")
+	case errno == unix.ENOSPC || errno == unix.EDQUOT:
+		return about(h, "is full: "+err.Error())
+	case errno != unix.EACCES && errno != unix.EPERM:
+		return about(h, "cannot be written: "+err.Error())
+	case facts.UID == 0 && hostinfo.NFS(facts):
+		return denied(h, "refuses root, as a root_squash export does")
+	}
+	return denied(h, fmt.Sprint("is not writable by uid ", facts.UID))
+}
+
+func notSharedHint(hosts ...*remote.Host) string {
+	for _, h := range hosts {
+		if facts := h.Facts(); hostinfo.Local(facts) {
+			return fmt.Sprintf("%s is on a local filesystem (%s): is the share mounted there?", h.Target, facts.FSType)
+		}
+	}
+	return fmt.Sprintf("they are mounted from %s and %s: name the same directory of one share", hosts[0].Facts().Source, hosts[1].Facts().Source)
+}

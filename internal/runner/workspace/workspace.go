@@ -1,0 +1,146 @@
+// Package workspace makes and removes the one directory that a run has on the share, and proves on
+// the way that the test is real: that every host can write there, and sees the same directory.
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+	"unicode"
+
+	"golang.org/x/sys/unix"
+
+	"locktrial/internal/protocol/call"
+	"locktrial/internal/remote"
+	"locktrial/internal/ui"
+)
+
+const (
+	prefix   = ".locktrial-"
+	noteFile = "run.json"
+	idBytes  = 6
+	// visibleWithin is how long a new file may take to show on another host.
+	visibleWithin = 3 * time.Second
+)
+
+// Workspace is a run's directory. It is also the note that is kept there.
+type Workspace struct {
+	ID string `json:"id"`
+	// Deadline is when the run ends at the latest. After it, anyone may remove the directory.
+	Deadline time.Time `json:"deadline"`
+}
+
+// New names a workspace, and does not make it yet.
+func New(deadline time.Time) Workspace {
+	id := make([]byte, idBytes)
+	_, _ = rand.Read(id) // documented never to fail
+	return Workspace{ID: hex.EncodeToString(id), Deadline: deadline.UTC().Truncate(time.Second)}
+}
+
+// ParseID reads a run's id, or the name of its directory.
+func ParseID(text string) (string, error) {
+	id := strings.TrimPrefix(text, prefix)
+	if id == "" || strings.ContainsFunc(id, func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit) && r != '-' }) {
+		return "", fmt.Errorf("%q is not a run's id, which is what follows %s in its directory's name", text, prefix)
+	}
+	return id, nil
+}
+
+// madeByARun reports whether the directory has a run's note, or at least a name that New could have given it:
+// a run can be killed before it writes the note, or after it has removed it.
+func (w Workspace) madeByARun() bool {
+	id, err := hex.DecodeString(w.ID)
+	return !w.Deadline.IsZero() || err == nil && len(id) == idBytes
+}
+
+// Name is the directory's name.
+func (w Workspace) Name() string { return prefix + w.ID }
+
+// Create makes the directory through the first host, and has each host write a file that the others
+// must see. After an error, Remove is still needed.
+func (w Workspace) Create(ctx context.Context, hosts []*remote.Host) error {
+	first := hosts[0]
+	note, err := json.Marshal(w)
+	if err != nil {
+		return err
+	}
+	if _, err := first.Do(ctx, call.Request{Op: call.Mkdir, Path: w.Name(), Mode: first.Dir().Mode&0o1777 | 0o700}); err != nil {
+		return cannotWrite(first, err)
+	}
+	if _, err := first.Do(ctx, call.Request{Op: call.Inherit, Path: w.Name()}); err != nil {
+		return cannotWrite(first, err)
+	}
+	if err := w.write(ctx, first, noteFile, note, false); err != nil {
+		return err
+	}
+	return remote.Each(hosts, func(h *remote.Host) error {
+		if err := w.await(ctx, h, first, noteFile, note); err != nil {
+			return err
+		}
+		name := fmt.Sprint("host", slices.Index(hosts, h))
+		if err := w.write(ctx, h, name, []byte(w.ID), true); err != nil {
+			return err
+		}
+		h.WorkIn(w.Name(), noteFile)
+		return w.await(ctx, first, h, name, []byte(w.ID))
+	})
+}
+
+// write makes a file. With canary set, the host keeps it open as its canary.
+func (w Workspace) write(ctx context.Context, h *remote.Host, name string, data []byte, canary bool) error {
+	file := newHandle()
+	name = path.Join(w.Name(), name)
+	steps := []call.Request{
+		{Op: call.Open, File: file, Path: name, Flags: call.Create, Mode: h.Dir().Mode&0o666 | 0o600},
+		{Op: call.Write, File: file, Data: data}, {Op: call.Fsync, File: file}, {Op: call.Close, File: file},
+	}
+	if canary {
+		steps = append(steps, call.Request{Op: call.Open, File: remote.CanaryFile, Path: name + ".canary", Flags: call.Create, Mode: 0o600})
+	}
+	if _, err := h.Do(ctx, call.Request{Op: call.Batch, Batch: steps}); err != nil {
+		return cannotWrite(h, err)
+	}
+	return nil
+}
+
+// await waits for one host to read what another wrote.
+func (w Workspace) await(ctx context.Context, reader, writer *remote.Host, name string, want []byte) error {
+	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		late := time.Since(began) > visibleWithin
+		got, err := read(ctx, reader, path.Join(w.Name(), name))
+		switch {
+		case err == nil && bytes.Equal(got, want):
+			return nil
+		case err != nil && !errors.Is(err, unix.ENOENT):
+			return cannotWrite(reader, err)
+		case late:
+			return ui.WithHint(fmt.Errorf("%s and %s are not one shared directory: a file that host %s made did not show on host %s",
+				writer.Target, reader.Target, writer.Target.Name, reader.Target.Name), notSharedHint(writer, reader))
+		}
+	}
+}
+
+func read(ctx context.Context, h *remote.Host, name string) ([]byte, error) {
+	file := newHandle()
+	reply, err := h.Do(ctx, call.Request{Op: call.Batch, Batch: []call.Request{
+		{Op: call.Open, File: file, Path: name, Flags: call.ReadOnly}, {Op: call.Read, File: file, Size: 1024}, {Op: call.Close, File: file},
+	}})
+	if err != nil {
+		return nil, err
+	}
+	return reply.Batch[1].Data, nil
+}
+
+// newHandle keeps apart the files that are open at once on one host.
+func newHandle() call.Handle { return call.Handle(-lastHandle.Add(1)) }
+
+var lastHandle atomic.Int32

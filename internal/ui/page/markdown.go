@@ -1,0 +1,128 @@
+package page
+
+import (
+	"strings"
+	"unicode"
+
+	"locktrial/internal/ui"
+)
+
+// Markdown is a Page in GitHub's dialect.
+type Markdown struct{ buffer }
+
+// literal escapes whatever could be markup, or become a link or a mention.
+func literal(text string) string {
+	text = strings.TrimSpace(ui.SafeLine(text))
+	var out strings.Builder
+	for i, r := range text {
+		before, after := text[:i], text[i+1:]
+		opensBlock := strings.ContainsRune("-+=", r) && i == 0 && len(text) > 1
+		numbers := strings.ContainsRune(".)", r) && i > 0 && strings.TrimFunc(before, unicode.IsDigit) == "" && (after == "" || after[0] == ' ')
+		links := r == ':' && strings.HasPrefix(after, "//") || r == '.' && strings.HasSuffix(before, "www")
+		if strings.ContainsRune("\\`*_[]<>|&~#$@", r) || opensBlock || numbers || links {
+			out.WriteByte('\\')
+		}
+		out.WriteRune(r)
+	}
+	return out.String()
+}
+
+func marked(cell Cell) string {
+	if (cell.Tone == Bad || cell.Tone == Strong) && cell.Text != "" {
+		return "**" + literal(cell.Text) + "**"
+	}
+	return literal(cell.Text)
+}
+
+// fence returns more backticks than the text has in a row.
+func fence(text string, least int) string {
+	ticks := strings.Repeat("`", least)
+	for strings.Contains(text, ticks) {
+		ticks += "`"
+	}
+	return ticks
+}
+
+// Gap implements Page.
+func (m *Markdown) Gap() {}
+
+// Title implements Page.
+func (m *Markdown) Title(text string) {
+	m.heading = ""
+	m.printf("## %s\n\n", literal(text))
+}
+
+// Heading implements Page.
+func (m *Markdown) Heading(text string) { m.heading = "### " + literal(text) + "\n\n" }
+
+// Banner implements Page.
+func (m *Markdown) Banner(word Cell, rest string) {
+	m.printf("**%s** %s\n\n", literal(word.Text), literal(strings.ReplaceAll(rest, "   ", " · ")))
+}
+
+// Paragraph implements Page.
+func (m *Markdown) Paragraph(text string) {
+	if text != "" {
+		m.printf("%s\n\n", literal(text))
+	}
+}
+
+// Code implements Page.
+func (m *Markdown) Code(lines []string) {
+	text := ""
+	for _, line := range lines {
+		text += ui.SafeLine(line) + "\n"
+	}
+	if ticks := fence(text, 3); text != "" {
+		m.printf("%s\n%s%s\n\n", ticks, text, ticks)
+	}
+}
+
+// Fold implements Page.
+func (m *Markdown) Fold(mark Cell, summary string, body func()) {
+	m.Banner(mark, summary)
+	body()
+}
+
+// Facts implements Page.
+func (m *Markdown) Facts(facts []Fact) {
+	facts = stated(facts)
+	for _, fact := range facts {
+		text := literal(fact.Text)
+		if fact.Command {
+			ticks := fence(fact.Text, 1)
+			text = ticks + " " + ui.SafeLine(fact.Text) + " " + ticks
+		}
+		m.printf("- %s: %s\n", strings.TrimSpace("*"+literal(fact.Name)+"* "+marked(fact.Mark)), text)
+	}
+	if len(facts) > 0 {
+		m.printf("\n")
+	}
+}
+
+// Table implements Page.
+func (m *Markdown) Table(table Table) {
+	if len(table.Rows) == 0 {
+		return
+	}
+	m.row(Row(table.Head...))
+	for i := range table.Head {
+		if table.numeric(i) {
+			m.printf("|--:")
+		} else {
+			m.printf("|---")
+		}
+	}
+	m.printf("|\n")
+	for _, row := range table.Rows {
+		m.row(row)
+	}
+	m.printf("\n")
+}
+
+func (m *Markdown) row(cells []Cell) {
+	for _, cell := range cells {
+		m.printf("| %s ", marked(cell))
+	}
+	m.printf("|\n")
+}

@@ -1,0 +1,54 @@
+package matrix
+
+import (
+	"slices"
+
+	"locktrial/probes"
+	"locktrial/results"
+)
+
+// edition returns the edition of the catalogue that a run was made with. If it does not say, its probes do.
+func edition(run *results.Run) int {
+	if run.Catalogue > 0 {
+		return run.Catalogue
+	}
+	latest := 1
+	for _, probe := range run.Probes {
+		entry, _ := probes.Find(probe.ID)
+		latest = max(latest, entry.Since)
+	}
+	return latest
+}
+
+// existed reports whether the release that made a run had the entry. If not, the run did not leave it out.
+func existed(run *results.Run, entry probes.Entry) bool { return entry.Since <= edition(run) }
+
+// splitFirstEdition gives a run of the first catalogue the narrower probes that its evidence already answers.
+func splitFirstEdition(run *results.Run) {
+	infer := func(id string, from results.Probe) {
+		if entry, _ := probes.Find(id); run.Probe(id) == nil {
+			if from.Status == results.Pass {
+				from = results.Probe{Status: results.Pass, Summary: "it follows from " + from.ID}
+			}
+			from.ID, from.Level = id, entry.Level
+			run.Probes = append(run.Probes, from)
+		}
+	}
+	refusedDirectory := func(step results.Step) bool {
+		return step.Call == "rename" && step.Args == "dir, moved" && (step.Result == "EACCES" || step.Result == "EBUSY")
+	}
+	for i, probe := range slices.Clone(run.Probes) {
+		passed := probe.Status == results.Pass && !slices.ContainsFunc(probe.Pairs, func(pair results.Pair) bool { return pair.Status != results.Pass })
+		switch renames := behaviour(probe.ID) == "survives-rename"; {
+		case renames && probe.Status == results.Fail && slices.ContainsFunc(probe.Steps, refusedDirectory):
+			infer("fs.rename-while-open", probe)
+			run.Probes[i] = results.Probe{ID: probe.ID, Level: probe.Level, Status: results.Pass, Summary: "the lock held while its file was renamed"}
+		case renames && passed:
+			infer("fs.rename-while-open", probe)
+		case probe.ID == "fs.stable-times" && passed:
+			infer("fs.stable-creation-time", probe)
+		case probe.ID == "fs.direct-aio" && passed && slices.Contains([]int64{1, 512}, probe.Measures[results.Alignment]):
+			infer("fs.direct-sectors", probe)
+		}
+	}
+}

@@ -1,0 +1,77 @@
+package matrix
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"locktrial/results"
+)
+
+// symptom is something that the evidence of a failure may show.
+type symptom func(failure) bool
+
+func (s symptom) and(other symptom) symptom { return func(f failure) bool { return s(f) && other(f) } }
+func (s symptom) or(other symptom) symptom  { return func(f failure) bool { return s(f) || other(f) } }
+
+var errnoName = regexp.MustCompile(`\bE[A-Z]{2,}\b`)
+
+// errno returns the error of the call that went wrong, or "". Without a transcript, the summary has it.
+func (f failure) errno() string {
+	if f.wrong.Result == "" {
+		return errnoName.FindString(f.Summary)
+	} else if errnoName.FindString(f.wrong.Result) == f.wrong.Result {
+		return f.wrong.Result
+	}
+	return ""
+}
+
+func returned(errnos ...string) symptom {
+	return func(f failure) bool { return slices.Contains(errnos, f.errno()) }
+}
+
+func calls(names ...string) symptom {
+	return func(f failure) bool { return slices.Contains(names, f.wrong.Call) }
+}
+
+var (
+	// Release 0.1.0 names all the calls of a batch, as in "open or flock".
+	lockCall symptom = func(f failure) bool {
+		return slices.ContainsFunc(strings.Split(f.wrong.Call, " or "), func(name string) bool { return name == "flock" || name == "fcntl" || name == "lockf" })
+	}
+	// hung holds if a call that has nothing to wait for did not return.
+	hung symptom = func(f failure) bool {
+		return f.wrong.Result == "waiting" && strings.Contains(f.Summary, "did not return")
+	}
+	// notWoken holds if a blocking lock call did not return after the release.
+	notWoken symptom = func(f failure) bool { return f.wrong.Result == "waiting" && !hung(f) }
+	// silent holds if the call returned, and gave a wrong answer rather than an error. A refusal is an answer.
+	silent symptom = func(f failure) bool {
+		return f.wrong.Result != "waiting" && (f.errno() == "" || returned("EAGAIN", "EACCES")(f))
+	}
+	// noError holds if the call succeeded with a wrong result, such as a second lock or stale data.
+	noError symptom = func(f failure) bool { return f.wrong.Result != "waiting" && f.errno() == "" }
+	// keptLocal holds if a lock was wrongly granted, and the trace does not show that the server granted it.
+	keptLocal = noError.and(func(f failure) bool {
+		return !slices.ContainsFunc(f.wrong.RPCs, func(rpc results.RPC) bool { return rpc.Procedure == "LOCK" })
+	})
+	// staleRead holds if what went wrong was the data of a read.
+	staleRead = noError.and(calls("pread", "load", ""))
+	denied    = returned("EPERM", "EACCES").and(func(f failure) bool { return !lockCall(f) || subject(f.ID) == "fs" })
+)
+
+// openSentNoRPC holds if the trace shows that the open before a stale read sent no RPC.
+func openSentNoRPC(f failure) bool {
+	i := slices.IndexFunc(f.Steps, func(step results.Step) bool { return step.Expected != "" })
+	return i > 0 && staleRead(f) && f.Steps[i-1].Call == "open" && f.Steps[i-1].Traced && len(f.Steps[i-1].RPCs) == 0
+}
+
+func says(phrase string) symptom {
+	return func(f failure) bool { return strings.Contains(f.Summary, phrase) }
+}
+
+// involves reports whether a host took part in the failure.
+func (f failure) involves(host results.Host) bool {
+	failed := slices.DeleteFunc(slices.Clone(f.Pairs), func(p results.Pair) bool { return p.Status != results.Fail })
+	return len(failed) == 0 || slices.ContainsFunc(failed, func(p results.Pair) bool { return p.Holder == host.Name || p.Contender == host.Name })
+}
