@@ -55,6 +55,12 @@ linters:
           files: ["**/internal/runner/**", "**/internal/inspect/**", "**/internal/watch/**", "**/internal/kube/**", "!$test"]
           allow: [locktrial/results, locktrial/internal/ui, locktrial/internal/base, locktrial/internal/protocol, locktrial/internal/scene, locktrial/internal/fault, locktrial/internal/race, locktrial/internal/remote, locktrial/internal/runner, locktrial/probes]
           deny: [{pkg: locktrial, desc: see the table of imports in docs/architecture.md}]
+        # A qualification alone both gathers evidence and judges it.
+        qualify:
+          list-mode: lax
+          files: ["**/internal/qualify/**", "!$test"]
+          allow: [locktrial/results, locktrial/internal/ui, locktrial/internal/base, locktrial/internal/fault, locktrial/internal/runner, locktrial/internal/report, locktrial/probes, locktrial/matrix]
+          deny: [{pkg: locktrial, desc: see the table of imports in docs/architecture.md}]
         # These read saved runs, and reach no host.
         verdicts:
           list-mode: lax

@@ -9,9 +9,9 @@ WITH_RACE := -run 'TestTwoRunsShare|TestAnInterrupted|TestEachRaceFindsItsDefect
 # These need root, QEMU or other programs. One package at a time, since there is one lab.
 LAB_TEST := go test -tags lab -count=1 -p 1
 LAB_BENCH := LAB_FULL=1 $(LAB_TEST) -run '^$$' -timeout 1h
-SHELL_SCRIPTS := .ci/run lab/*.sh lab/guest-* lab/initrd-init scripts/*.sh internal/remote/transport/bootstrap.sh
+SHELL_SCRIPTS := .ci/run lab/*.sh lab/guest-* lab/native-server lab/initrd-init scripts/*.sh internal/remote/transport/bootstrap.sh
 
-.PHONY: build test test-race lint linter generate test-system test-lab test-lab-full lab-matrix reference bench bench-peers dist install clean
+.PHONY: build test test-race lint linter generate test-system test-lab test-lab-full programs lab-matrix reference bench bench-peers dist install clean
 
 build:
 	scripts/build.sh bin/locktrial
@@ -46,9 +46,10 @@ $(LINTER):
 generate:
 	go generate ./...
 
-# eBPF on this machine's kernel, reports in a browser, and the packages.
+# eBPF on this machine's kernel, reports in a browser, the packages, and the scripts for vendors.
 test-system:
 	$(LAB_TEST) ./internal/host/tracing ./internal/report ./packaging
+	$(LAB_TEST) -parallel 12 -run TestTheScript ./probes
 
 test-lab:
 	$(LAB_TEST) -timeout 40m ./lab/...
@@ -56,8 +57,13 @@ test-lab:
 test-lab-full: test-system
 	LAB_FULL=1 $(LAB_TEST) -timeout 4h ./lab/...
 
+# Real programs on two hosts. What they did is saved in results/reference, and the profiles are held against it.
+programs:
+	LAB_FULL=1 LAB_SERVERS=1 LAB_PROGRAMS=1 $(LAB_TEST) -timeout 2h -run TestOutcomes ./lab
+	go test ./lab/outcomes -update
+
 lab-matrix: build
-	lab/matrix.sh bin/locktrial bin/matrix
+	lab/matrix.sh bin/locktrial bin/matrix $(MOUNTS)
 
 # The saved runs in results/reference, and the README's matrix and the screenshot that are made of them.
 reference: lab-matrix
@@ -66,6 +72,8 @@ reference: lab-matrix
 bench:
 	$(LAB_BENCH) -bench Speed -benchtime 2x ./lab
 	$(LAB_BENCH) -bench Check -benchtime 3x ./internal/race
+	$(LAB_BENCH) -bench History -benchtime 1x ./internal/report/history
+	$(LAB_BENCH) -bench Fleet -benchtime 1x ./cmd/locktrial
 	$(LAB_BENCH) -bench TracedCall -benchtime 40x ./internal/host/tracing
 	$(LAB_BENCH) -bench Million -benchtime 1x -cpu 1 ./internal/host/tracing
 	$(LAB_BENCH) -bench Watched -benchtime 9x ./lab/observe

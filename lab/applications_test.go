@@ -3,15 +3,12 @@
 package lab_test
 
 import (
-	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
 	"locktrial/internal/report"
-	"locktrial/internal/ui"
 	"locktrial/matrix"
 	"locktrial/results"
 )
@@ -94,86 +91,17 @@ const (
 	cannotWrite  sqliteFate = "cannot write"
 )
 
-// raceSQLite has both hosts increment one counter.
 func raceSQLite(t *testing.T, store string) sqliteFate {
 	t.Helper()
-	const each = 40
-	database := store + "/counter.db"
-	created := start(t, "./lab.sh", "on", "-n", "a", "sqlite3 "+database+" 'create table counter(n); insert into counter values(0)'").finish()
-	if created.status != 0 {
-		created.expect(t, created.status, "database is locked")
+	switch result := sqliteCounter.race(t, store); {
+	case strings.Contains(result.cannotCreate, "database is locked"):
 		return cannotWrite
-	}
-	// The writers meet through the share before they start, so that a slow login cannot keep them apart.
-	var writers []*process
-	for _, guest := range []string{"a", "b"} {
-		writers = append(writers, start(t, "./lab.sh", "on", "-n", guest, fmt.Sprintf(
-			`cd %s && touch ready-%s && until [ "$(touch . && ls | grep -c ready-)" = 2 ]; do sleep 0.1; done &&
-			for i in $(seq %d); do sqlite3 -cmd '.timeout 60000' %s 'update counter set n = n + 1' && echo committed; done`, store, guest, each, database)))
-	}
-	committed := 0
-	for _, writer := range writers {
-		result := writer.finish()
-		committed += strings.Count(result.stdout, "committed")
-		if first, _, failed := strings.Cut(result.stderr, "\n"); failed {
-			t.Log("a writer's first error:", first)
-		}
-	}
-	read := start(t, "./lab.sh", "on", "-n", "b", "sqlite3 "+database+" 'select n from counter'").finish()
-	kept, _ := strconv.Atoi(strings.TrimSpace(read.stdout)) // a corrupt database keeps none
-	t.Logf("sqlite3 committed %d of %d updates, and the counter is %d %s", committed, 2*each, kept, read.stderr)
-	// With a minute to wait for the lock, no update has cause to fail. One that ends in an error is lost too.
-	if kept != 2*each || committed != 2*each {
+	case result.cannotCreate != "":
+		t.Fatal(result)
+	case !result.sound():
 		return losesUpdates
 	}
 	return keepsAll
-}
-
-const brokerConfig = `<beans xmlns="http://www.springframework.org/schema/beans" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
-  xsi:schemaLocation="http://www.springframework.org/schema/beans http://www.springframework.org/schema/beans/spring-beans-2.0.xsd
-  http://activemq.apache.org/schema/core http://activemq.apache.org/schema/core/activemq-core.xsd">
-  <broker xmlns="http://activemq.apache.org/schema/core" useJmx="false" dataDirectory="%s">
-    <persistenceAdapter><kahaDB directory="%s/kahadb" journalMaxFileLength="1048576">
-      <locker><shared-file-locker lockAcquireSleepInterval="500"/></locker>
-    </kahaDB></persistenceAdapter>
-    <transportConnectors><transportConnector uri="tcp://127.0.0.1:61616"/></transportConnectors>
-  </broker>
-</beans>`
-
-const brokerLogging = `log4j.rootLogger=INFO, out
-log4j.appender.out=org.apache.log4j.ConsoleAppender
-log4j.appender.out.layout=org.apache.log4j.SimpleLayout`
-
-// What a broker logs once it serves clients, and once it has been refused the lock.
-const (
-	brokerActive  = "Listening for connections"
-	brokerWaiting = "is locked by another server"
-)
-
-type broker struct{ guest, log, pid string }
-
-// startBroker starts ActiveMQ, as the arguments of the wrapper if there is one.
-func startBroker(t *testing.T, guest, store string, wrapper ...string) broker {
-	t.Helper()
-	log := scratchName()
-	home := log + "-activemq"
-	t.Cleanup(func() { on(t, guest, "rm -rf "+home) })
-	on(t, guest, fmt.Sprintf("mkdir %[1]s && cd %[1]s && echo %s >log4j.properties && echo %s >activemq.xml",
-		home, ui.ShellQuote(brokerLogging), ui.ShellQuote(fmt.Sprintf(brokerConfig, home, store))))
-	return broker{guest, log, inBackground(t, guest, log, "true", append(wrapper, "java", "-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
-		"-Dactivemq.home=/usr/share/activemq", "-Dactivemq.base="+home, "-Dactivemq.conf="+home, "-Dactivemq.data="+home,
-		"-jar", "/usr/share/activemq/bin/activemq.jar", "start", "xbean:file:"+home+"/activemq.xml")...)}
-}
-
-// active waits until the broker has either become master or been refused.
-func (b broker) active(t *testing.T) bool {
-	t.Helper()
-	eventually(t, b.guest, fmt.Sprintf("grep -E '%s|%s' %s || ! kill -0 %s", brokerActive, brokerWaiting, b.log, b.pid))
-	log := on(t, b.guest, "cat "+b.log)
-	if !strings.Contains(log, brokerActive) && !strings.Contains(log, brokerWaiting) {
-		t.Fatalf("the broker on %s ended:\n%s", b.guest, log)
-	}
-	return strings.Contains(log, brokerActive)
 }
 
 // raceBrokers returns how many of two brokers are active at once. If one waits, it must take over

@@ -21,8 +21,10 @@ import (
 )
 
 const (
-	oldKernel = "6.1"
-	newKernel = "6.12"
+	// oldestKernel is Debian 11's, the nearest to RHEL 8's. Only the tests that name it boot it.
+	oldestKernel = "5.10"
+	oldKernel    = "6.1"
+	newKernel    = "6.12"
 )
 
 // These shell commands cut a guest off from the server, and undo that.

@@ -29,13 +29,17 @@ func inBackground(t *testing.T, guest, log, until string, words ...string) strin
 		"%s >%s 2>&1 </dev/null & echo $!; for i in $(seq 600); do { %s; } >/dev/null 2>&1 && exit; sleep 0.2; done; cat %[2]s >&2; exit 1",
 		ui.ShellQuote(words...), log, until)).finish()
 	pid := strings.TrimSpace(started.stdout)
-	t.Cleanup(func() {
-		// The guest may have been crashed, and its pids used again.
-		start(t, "./lab.sh", "on", "-n", guest, fmt.Sprintf(
-			`[ "$(readlink /proc/%[1]s/fd/1)" = %[2]s ] && kill -9 %[1]s && timeout 20 tail -s 0.1 --pid %[1]s -f /dev/null; rm -f %[2]s %[2]s.*`, pid, log)).finish()
-	})
+	t.Cleanup(func() { endProgram(t, guest, log, pid) })
 	started.expect(t, 0)
 	return pid
+}
+
+// endProgram kills what inBackground started, and removes its log and the files that are named after it.
+func endProgram(t *testing.T, guest, log, pid string) {
+	t.Helper()
+	// The guest may have been crashed, and its pids used again.
+	start(t, "./lab.sh", "on", "-n", guest, fmt.Sprintf(
+		`[ "$(readlink /proc/%[1]s/fd/1)" = %[2]s ] && kill -9 %[1]s && timeout 20 tail -s 0.1 --pid %[1]s -f /dev/null; rm -rf %[2]s %[2]s.*`, pid, log)).finish()
 }
 
 func scratchName() string { return fmt.Sprintf("/tmp/lab-%d", time.Now().UnixNano()) }
@@ -161,4 +165,26 @@ func TestInspectFindsADeadNFSv3ClientsLock(t *testing.T) {
 	must(t, "./lab.sh", "crash", "a")
 	inspect(t, "b:"+lock).expect(t, 3, "UNKNOWN", "--query")
 	inspect(t, "--query", "a:"+lock, "b:"+lock).expect(t, 1, "HELD ELSEWHERE", "NFSv3 keeps a dead host's lock", "cannot connect", "do not delete")
+}
+
+func TestInspectAndTraceAStoreThatIsClosedToRoot(t *testing.T) {
+	onlyInFull(t)
+	for _, kernel := range append(kernels(), oldestKernel) {
+		t.Run(kernel, func(t *testing.T) {
+			useLab(t, kernel, "nfs42-squash")
+			install(t, "b")
+			store := strings.TrimSpace(on(t, "app@a", "mktemp -d -p /mnt/nfs42-squash"))
+			t.Cleanup(func() { on(t, "app@a", "rm -rf "+store) })
+			holder := holdLock(t, "app@a", "fcntl", store+"/lock")
+			standby := inBackground(t, "app@b", scratchName(), "ls -l /proc/$!/fd/3", "sh", "-c", "exec sleep 600 3<"+store+"/lock")
+			targets := []string{"a:" + store + "/lock", "b:" + store + "/lock"}
+			inspect(t, targets...).expect(t, 3, "permission denied", "root_squash", "--user")
+			inspect(t, append(targets, "--user", "app", "--query")...).expect(t, 0, "(pid "+holder+") on a holds", "sleep (pid "+standby+")", "F_GETLK says locked")
+			trace := func(flags string) outcome {
+				return start(t, "./lab.sh", "on", "-n", "b", "locktrial trace --duration 1s "+flags+" "+store+"/lock").finish()
+			}
+			trace("").expect(t, 2, "root_squash", "--user")
+			trace("--user app").expect(t, 0, "showing only lock")
+		})
+	}
 }

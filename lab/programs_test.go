@@ -51,19 +51,28 @@ func verdictOn(t *testing.T, mount, application string, safe bool, args ...strin
 	return got
 }
 
+// rowsOfAKilledWriter returns how many rows of a transaction that never committed another host sees.
+func rowsOfAKilledWriter(t *testing.T, mount string) (changed int) {
+	t.Helper()
+	database, log := newStore(t, mount)+"/db", scratchName()
+	inBackground(t, "b", log, "test -e "+log+".ready", "python3", "-S", "-c", sqliteReader, database, log)
+	outcome{stdout: on(t, "a", ui.ShellQuote("python3", "-S", "-c", sqliteVictim, database)+"; true")}.expect(t, 0, "updated")
+	on(t, "b", "touch "+log+".go")
+	eventually(t, "b", "test -s "+log)
+	said := on(t, "b", "cat "+log)
+	if _, err := fmt.Sscanf(said, "changed %d", &changed); err != nil {
+		t.Fatalf("the reader says: %s", said)
+	}
+	return changed
+}
+
 func TestSQLiteAndTheJournalOfAKilledWriter(t *testing.T) {
 	onlyInFull(t)
 	for mount, atomic := range map[string]bool{"nfs42": false, "nfs42-positive": true} {
 		t.Run(mount, func(t *testing.T) {
 			useLab(t, oldKernel, mount)
-			database, log := newStore(t, mount)+"/db", scratchName()
-			inBackground(t, "b", log, "test -e "+log+".ready", "python3", "-S", "-c", sqliteReader, database, log)
-			outcome{stdout: on(t, "a", ui.ShellQuote("python3", "-S", "-c", sqliteVictim, database)+"; true")}.expect(t, 0, "updated")
-			on(t, "b", "touch "+log+".go")
-			eventually(t, "b", "test -s "+log)
-			said := on(t, "b", "cat "+log)
-			if t.Log(said); !strings.HasPrefix(said, "changed ") || (said == "changed 0\n") != atomic {
-				t.Errorf("after a transaction that never committed, the reader says: %s", said)
+			if changed := rowsOfAKilledWriter(t, mount); (changed == 0) != atomic {
+				t.Errorf("after a transaction that never committed, the reader sees %d changed rows", changed)
 			}
 			if got := verdictOn(t, mount, "sqlite", atomic); !atomic {
 				got.expect(t, 1, "lookupcache=positive")

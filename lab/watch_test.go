@@ -174,10 +174,23 @@ func TestTheLearntProfileOfActiveMQAgreesWithTheBuiltInOne(t *testing.T) {
 	learning.active(t)
 	on(t, "a", "sleep 12; kill "+learning.pid) // two checkpoints, and then a clean stop
 	eventually(t, "a", "test -s "+learnt)
-	profile, file := on(t, "a", "cat "+learnt), filepath.Join(t.TempDir(), "learnt.toml")
-	if err := os.WriteFile(file, []byte(profile), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	profile := on(t, "a", "cat "+learnt)
 	t.Log(profile)
-	harness.ExpectSameLockingVerdicts(t, "../results/reference", file, "activemq")
+	harness.ExpectSameLockingVerdicts(t, "../results/reference", writeFile(t, t.TempDir(), "learnt.toml", profile), "activemq")
+}
+
+func TestWatchFindsTheSplitBrainOfArtemis(t *testing.T) {
+	onlyInFull(t)
+	spoilLab(t) // the first mount of a server decides the connection's timeout
+	t.Cleanup(func() { spoilLab(t) })
+	p := startPair(t, brokerKinds()[1], "nfs42-artemis")
+	got := watchStore(t, p.store, "--fault", "partition", "--yes")
+	got.expect(t, 1, "TWO WRITERS", "java (pid "+p.master.pid+") on a lost the lock on journal/serverlock.1 to java (pid "+p.standby.pid+") on b")
+	if alarms := got.Watch.Alarms; !slices.Equal(alarmsOf(got), []results.AlarmKind{results.AlarmTwoWriters}) ||
+		!slices.ContainsFunc(alarms[0].Written, func(file string) bool { return strings.HasSuffix(file, ".amq") }) {
+		t.Errorf("want late writes to the journal, got %+v", alarms)
+	}
+	if p.toStandby.expectAnswers(t, p.standby); !p.bothAnswer() {
+		t.Errorf("the old master acknowledges nothing beside the new one:\n%s", on(t, "a", "tail -n 15 "+p.master.log))
+	}
 }

@@ -37,8 +37,8 @@ func commandWords(run *results.Run) []string {
 
 func inPods(run *results.Run) bool { return commandWords(run)[0] == "kube" }
 
-// again returns the command that repeats some probes or benchmarks as the run had them.
-func again(run *results.Run, ids ...string) string {
+// Again returns the command that repeats some probes or benchmarks as the run had them.
+func Again(run *results.Run, ids ...string) string {
 	flags := []string{"--only", strings.Join(ids, ",")}
 	var faults []results.FaultKind
 	seeded := false
@@ -72,6 +72,9 @@ func faultFlags(run *results.Run, kinds []results.FaultKind) []string {
 	for _, kind := range kinds {
 		flags = append(flags, "--fault", string(kind))
 	}
+	if inPods(run) {
+		return append(flags, hookFlags(kinds...)...) // the pods have no privilege
+	}
 	// A built-in fault needs root on the holder. With --user, the agent has it already.
 	privileged := len(run.Hosts) == 0 || run.Hosts[0].UID == 0 ||
 		slices.ContainsFunc(commandWords(run), func(word string) bool { return word == "--sudo" || strings.HasPrefix(word, "--user") })
@@ -81,12 +84,20 @@ func faultFlags(run *results.Run, kinds []results.FaultKind) []string {
 	return flags
 }
 
+func hookFlags(kinds ...results.FaultKind) (flags []string) {
+	for _, kind := range kinds {
+		f := fault.Find(kind)
+		flags = append(flags, "--hook", f.Make.Name+"=COMMAND", "--hook", f.Undo.Name+"=COMMAND")
+	}
+	return flags
+}
+
 func builtin(kind results.FaultKind) bool { return fault.Find(kind).Builtin != nil }
 
 // suitable picks the fault to suggest among those of which one is enough. A built-in one needs no
-// hook, but works only where the hosts are clients of an NFS or SMB server.
+// hook, but works only where the hosts know the addresses of their servers.
 func suitable(run *results.Run, kinds []results.FaultKind) results.FaultKind {
-	canCut := slices.ContainsFunc(run.Hosts, hostinfo.Served)
+	canCut := slices.ContainsFunc(run.Hosts, hostinfo.KnowsServers)
 	for _, kind := range kinds {
 		if !builtin(kind) || canCut {
 			return kind

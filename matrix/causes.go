@@ -24,11 +24,17 @@ type cause struct {
 }
 
 func causes() []cause {
-	return slices.Concat(exclusionCauses(), setUpCauses(), raceCauses(), semanticCauses(), cacheCauses(), accountCauses(), faultCauses())
+	return slices.Concat(serverCauses(), exclusionCauses(), setUpCauses(), raceCauses(), semanticCauses(), cacheCauses(), accountCauses(), faultCauses())
 }
 
-// explain returns the first known cause that fits a failure.
+// explain returns the texts of the known cause that fits a failure.
 func explain(failed failure) (text, fix string, known bool) {
+	c, hosts := knownCause(failed)
+	return strings.ReplaceAll(c.text, "{hosts}", shortList(hosts)), strings.ReplaceAll(c.fix, "{hosts}", shortList(hosts)), len(hosts) > 0
+}
+
+// knownCause returns the first cause that fits a failure, with the hosts on which it does. If none fits there are no hosts.
+func knownCause(failed failure) (cause, []string) {
 	for _, c := range causes() {
 		named := slices.ContainsFunc(c.ids, func(pattern string) bool {
 			matched, _ := path.Match(pattern, failed.ID)
@@ -38,10 +44,10 @@ func explain(failed failure) (text, fix string, known bool) {
 			continue
 		}
 		if hosts := hostsWhere(failed.run, func(host results.Host) bool { return c.hosts(host) && failed.involves(host) }); len(hosts) > 0 {
-			return strings.ReplaceAll(c.text, "{hosts}", shortList(hosts)), strings.ReplaceAll(c.fix, "{hosts}", shortList(hosts)), true
+			return c, hosts
 		}
 	}
-	return "", "", false
+	return cause{}, nil
 }
 
 func anyHost(results.Host) bool { return true }
@@ -56,25 +62,25 @@ func exclusionCauses() []cause {
 	return []cause{
 		{all, hostTest(hostinfo.NFSv3).with("nolock"), keptLocal,
 			"the nolock mount option on {hosts} keeps every lock from the server",
-			"unmount, mount again without nolock on every host, and run rpc.statd; or use NFSv4"},
+			withLocks},
 		{all, hostTest(hostinfo.NFSv3).with("local_lock=all"), keptLocal,
 			"the local_lock=all mount option on {hosts} keeps every lock from the server",
-			"unmount, and mount again with local_lock=none on every host"},
+			withoutLocalLock},
 		{[]string{"flock.exclusive"}, hostTest(hostinfo.NFSv3).with("local_lock=flock"), keptLocal,
 			"the local_lock=flock mount option on {hosts} keeps flock locks from the server",
-			"unmount, and mount again with local_lock=none on every host"},
+			withoutLocalLock},
 		{posix, hostTest(hostinfo.NFSv3).with("local_lock=posix"), keptLocal,
 			"the local_lock=posix mount option on {hosts} keeps fcntl locks, which Java uses, from the server",
-			"unmount, and mount again with local_lock=none on every host"},
+			withoutLocalLock},
 		{all, hostTest(hostinfo.SMB).with("nobrl"), keptLocal,
 			"the nobrl mount option on {hosts} keeps every lock from the server",
-			"mount without nobrl on every host; in Kubernetes, take it out of the mountOptions of the storage class and of the volume"},
-		{[]string{"flock.exclusive"}, func(host results.Host) bool { return hostinfo.SMB(host) && olderThan(host.Kernel, 5, 5) }, keptLocal,
+			withoutNobrl},
+		{[]string{"flock.exclusive"}, hostinfo.SMBWithLocalFlock, keptLocal,
 			"before Linux 5.5, as on {hosts}, the SMB client keeps flock locks from the server",
 			"upgrade the kernel, or have the application use fcntl locks"},
 		{all, hostTest(hostinfo.Cluster).with("localflocks"), keptLocal,
 			"the localflocks mount option on {hosts} keeps every lock from the cluster",
-			"mount without localflocks on every node"},
+			withoutLocalflocks},
 		{all, hostTest(hostinfo.Cluster).with("lockproto=lock_nolock"), keptLocal,
 			"lock_nolock on {hosts} keeps every lock from the cluster",
 			"unmount on every node at once, since this corrupts a shared disk, and mount with lock_dlm"},
@@ -146,7 +152,7 @@ func setUpCauses() []cause {
 			return strings.HasPrefix(behaviour(f.ID), "kept-across") || f.wrong.Duration >= time.Second
 		}),
 			"the soft mount on {hosts} fails I/O that a hard one would wait for",
-			"mount with hard, or raise timeo and retrans above the longest outage"},
+			withHard},
 		{[]string{probes.Responsive}, anyHost, stalled,
 			"the storage or the path to it stopped answering for a while, and then went on. A client cannot see why",
 			"look in the logs of the hosts and the storage, at the time of the run, for a failover, a snapshot, an overload or lost packets; then repeat the run"},
@@ -199,19 +205,22 @@ func cacheCauses() []cause {
 	return []cause{
 		{slices.Concat(underLock, reopened), smb.with("cache=loose"), staleRead,
 			"cache=loose on {hosts} lets a host read its own stale cache, even under a lock",
-			"mount with cache=strict"},
+			withStrictCache},
 		{[]string{"*.coherent-unsynced"}, smb.without("cache=none"), staleRead,
 			"the SMB client does not write its cache back when a lock is released",
-			"have the application call fsync before it unlocks, or mount with cache=none"},
+			withoutCache},
 		{[]string{"*.coherent-append"}, smb, staleRead,
 			"the SMB client appends at the file size that it has cached, and taking a lock does not refresh it",
 			"have the application open the file after it has the lock, or give each host a file of its own"},
 		{[]string{"*.coherent-append"}, hostinfo.OneOf("ocfs2"), staleRead,
 			"OCFS2 appends at the file size that the node last saw, and taking a lock does not refresh it",
 			"have the application open or stat the file after it has the lock, or give each host a file of its own"},
+		{[]string{"*.coherent-create"}, nfs.without("lookupcache=pos", "lookupcache=none"), returned("ENOENT"),
+			"the NFS client on {hosts} remembers that a name was missing, and taking a lock does not make it ask again",
+			withPositiveLookups},
 		{reopened, nfs.with("nocto"), staleRead,
 			"the nocto mount option on {hosts} lets open trust cached attributes",
-			"mount without nocto"},
+			withoutNocto},
 		{reopened, hostinfo.NFSv3, openSentNoRPC,
 			"open did not ask the server. Linux's NFS client can mistake a new name for a delegated one, by a field that it leaves unset. It hits few files, and most often on a host that has also used NFSv4, so check again with --thorough",
 			"boot the clients with init_on_alloc=1, which zeroes the field"},
@@ -245,10 +254,10 @@ func accountCauses() []cause {
 	return []cause{
 		{owned, otherOwner, notOwner,
 			"the SMB mount on {hosts} shows every file as owned by the account of its uid= option, or by root if it has none, so no other account owns the files that it makes",
-			"mount with the uid= and gid= of the application's account"},
+			withAccount},
 		{[]string{"fs.private-directory"}, hostTest(hostinfo.SMB).without("dir_mode=0700"), says("has mode"),
 			"the SMB mount on {hosts} shows every directory with the mode of its dir_mode= option",
-			"mount with dir_mode=0700 and the uid= of the application's account"},
+			withPrivateDirectories},
 		{[]string{"fs.shared-ownership"}, anyHost, func(f failure) bool { return len(uids(f.run)) > 1 && denied(f) },
 			"the account has different uids on the hosts, so a file that one made is not the other's",
 			"give the application's account the same uid and gid on every host"},
@@ -286,7 +295,7 @@ func faultCauses() []cause {
 			"no mount option closes this: fence the old holder before another host takes over. The application's own lock check only shortens it"},
 		{[]string{"fs.durable-across-*"}, hostTest(hostinfo.SMB).with("nostrictsync"), nil,
 			"the nostrictsync mount option on {hosts} keeps fsync from the server",
-			"mount without nostrictsync"},
+			withoutNostrictsync},
 		{[]string{"fs.durable-across-server-crash", "fs.durable-across-rolling-restart"}, hostinfo.NFS, nil,
 			"the server acknowledged data that was not on stable storage: an async export, or a write cache with no battery",
 			"export with sync, and check the server's write cache"},

@@ -21,13 +21,19 @@ type Policy struct {
 	ExternalFencing bool
 	// Demands, if there are any, decide instead of the probes' levels.
 	Demands []Demand
+	// Qualify judges as locktrial qualify does. Two writers make fencing a condition, and a fault that the demands
+	// need is an open question until it has been rehearsed, or is among the Assumed.
+	Qualify bool
+	Assumed []results.FaultKind
+	// Flags go into the commands that a Decision gives, so that those ask the same question.
+	Flags []string
 }
 
 // Outcome is the answer of a run.
 type Outcome struct {
 	// Status is Pass, Fail or Inconclusive, which exit 0, 1 and 3.
 	Status results.Status
-	// Headline is PASS, CONDITIONAL, PARTIAL, NO LOCK TESTED, FAIL, INCONCLUSIVE, TWO WRITERS, ONE HOST ONLY
+	// Headline is PASS, CONDITIONAL, ACCEPTED FAILURES, PARTIAL, NO LOCK TESTED, FAIL, INCONCLUSIVE, TWO WRITERS, ONE HOST ONLY
 	// or "FAIL, ONE HOST ONLY".
 	Headline string
 	// Scope says what the headline covers, and what it does not.
@@ -35,6 +41,8 @@ type Outcome struct {
 	// Strength is set for a pass. It says how rare a fault the races would have found.
 	Strength []string
 	Why      []string
+	// Accepted repeats the lines of Why on accepted failures, and Lapsed those on acceptances that do not or no longer apply.
+	Accepted, Lapsed []string
 	// Unrehearsed is set for a pass in which no holder was lost. It says what such storage is known to do then.
 	Unrehearsed []string
 	// Next holds the steps that would settle what is open. Each ends in its command, if it has one.
@@ -52,14 +60,16 @@ func (o *Outcome) note(status results.Status, why string) {
 func (p *Profiles) Conclude(run *results.Run, policy Policy) Outcome {
 	run = Derive(run)
 	outcome := Outcome{Status: results.Pass}
-	outcome.byFaults(run, policy)
+	accepted := func(id string) bool { return p.Accepted(run, policy.Demands, id) != nil }
+	outcome.byFaults(run, policy, accepted)
 	conditional := false
 	if len(policy.Demands) == 0 {
-		outcome.byLevels(run, policy.Strict)
+		outcome.byLevels(run, policy.Strict, accepted)
 	} else {
 		conditional = p.byDemands(&outcome, run, policy)
 	}
-	stalled := outcome.byStall(run, policy)
+	stalled := !accepted(probes.Responsive) && outcome.byStall(run, policy)
+	anyAccepted := p.reviewAcceptances(&outcome, run, policy.Demands)
 	outcome.bySetUp(run, policy)
 
 	partial := len(policy.Demands) == 0 && len(leftOut(run, nil, policy.Strict)) > 0
@@ -76,6 +86,8 @@ func (p *Profiles) Conclude(run *results.Run, policy Policy) Outcome {
 		outcome.Headline = "FAIL"
 	case outcome.Status == results.Inconclusive:
 		outcome.Headline = "INCONCLUSIVE"
+	case anyAccepted:
+		outcome.Headline = "ACCEPTED FAILURES"
 	case partial && !lockTested:
 		outcome.Headline = "NO LOCK TESTED"
 	case partial:
@@ -128,11 +140,15 @@ func (o *Outcome) byStall(run *results.Run, policy Policy) bool {
 }
 
 // byFaults weighs what a rehearsal decides under every policy.
-func (o *Outcome) byFaults(run *results.Run, policy Policy) {
+func (o *Outcome) byFaults(run *results.Run, policy Policy, accepted func(id string) bool) {
 	const twoWriters = "after the takeover the old holder went on writing to the store"
 	switch {
+	case run.TwoWriters() && accepted(twoWritersEvidence(run)):
+		o.note(results.Pass, twoWriters)
 	case run.TwoWriters() && policy.ExternalFencing:
 		o.note(results.Pass, twoWriters+"; --external-fencing declares that something else stops it, which this run did not test")
+	case run.TwoWriters() && policy.Qualify && !policy.Strict:
+		o.note(results.Pass, twoWriters+", so it must be fenced")
 	case run.TwoWriters():
 		o.note(results.Fail, twoWriters)
 		o.Next = append(o.Next, "if something outside the storage stops the old master before the standby starts, declare that with --external-fencing")
@@ -182,7 +198,7 @@ func tallies(run *results.Run) (core, exclusion, standard, benchmarks tally) {
 	return core, exclusion, standard, benchmarks
 }
 
-func (o *Outcome) byLevels(run *results.Run, strict bool) {
+func (o *Outcome) byLevels(run *results.Run, strict bool, accepted func(id string) bool) {
 	core, exclusion, standard, benchmarks := tallies(run)
 	var open []string
 	for _, kind := range []struct {
@@ -196,7 +212,7 @@ func (o *Outcome) byLevels(run *results.Run, strict bool) {
 		} else {
 			failed, unknown, aside = results.Pass, results.Pass, ", which counts only with --strict"
 		}
-		if len(kind.failed) > 0 {
+		if kind.failed = slices.DeleteFunc(kind.failed, accepted); len(kind.failed) > 0 {
 			o.note(failed, fmt.Sprintf("%s failed%s: %s", ui.Count(len(kind.failed), kind.noun), aside, shortList(kind.failed)))
 		}
 		if len(kind.open) > 0 {
@@ -207,7 +223,7 @@ func (o *Outcome) byLevels(run *results.Run, strict bool) {
 		return
 	}
 	if len(open) > 0 {
-		o.Next = append(o.Next, "repeat what gave no answer: "+again(run, open[:min(len(open), 4)]...))
+		o.Next = append(o.Next, "repeat what gave no answer: "+Again(run, open[:min(len(open), 4)]...))
 	}
 	if ids := leftOut(run, run.Settings.Only, strict); len(ids) > 0 && anythingRan(run) {
 		o.note(results.Inconclusive, "the answer needs what the run left out: "+shortList(ids))
@@ -226,7 +242,7 @@ func (p *Profiles) byDemands(o *Outcome, run *results.Run, policy Policy) (condi
 		}
 		var judged []judgement
 		for _, aspect := range demanded {
-			j := profile.judge(run, aspect)
+			j := profile.judge(run, p.accepted, aspect)
 			why := fmt.Sprintf("%s %s: %s", profile.Name, aspect, j.grade)
 			if j.grade == results.GradeConditional {
 				conditional = true
@@ -234,7 +250,10 @@ func (p *Profiles) byDemands(o *Outcome, run *results.Run, policy Policy) (condi
 					why += ", which --strict does not accept"
 				}
 			}
-			o.note(j.status(policy.Strict), why)
+			o.note(j.status(policy), why)
+			if open := j.notAssumed(policy); len(open) > 0 && j.grade == results.GradeConditional {
+				o.note(results.Inconclusive, "not rehearsed: "+ui.List(open))
+			}
 			judged = append(judged, j)
 		}
 		if run.CrossHost {
@@ -247,14 +266,19 @@ func (p *Profiles) byDemands(o *Outcome, run *results.Run, policy Policy) (condi
 	return conditional
 }
 
-func (j judgement) status(strict bool) results.Status {
+func (j judgement) status(policy Policy) results.Status {
 	switch {
-	case j.grade == results.GradeFail, strict && j.conditionNeeded:
+	case j.grade == results.GradeFail, policy.Strict && j.conditionNeeded:
 		return results.Fail
-	case j.grade == results.GradePass, j.grade == results.GradeConditional && !strict:
-		return results.Pass
+	case j.grade == results.GradeUntested, j.grade == results.GradeConditional && policy.Strict, len(j.notAssumed(policy)) > 0:
+		return results.Inconclusive // what was not tried is no failure of the storage
 	}
-	return results.Inconclusive // what was not tried is no failure of the storage
+	return results.Pass
+}
+
+// notAssumed returns the faults that a qualification still has to rehearse.
+func (j judgement) notAssumed(policy Policy) []results.FaultKind {
+	return slices.DeleteFunc(slices.Clone(j.unrehearsed), func(kind results.FaultKind) bool { return !policy.Qualify || slices.Contains(policy.Assumed, kind) })
 }
 
 // next returns the commands that would test what a demand left untested.
@@ -294,11 +318,7 @@ func (p *Profile) next(run *results.Run, demand Demand, judged []judgement) []st
 	if len(p.RehearseOneOf) > 0 {
 		faults = []results.FaultKind{suitable(run, p.RehearseOneOf)}
 	}
-	if inPods(run) {
-		steps = append(steps, rehearseOutsidePods)
-	} else {
-		steps = append(steps, "rehearse the failover: "+command(run, append(forFlags(demand), faultFlags(run, faults)...)...))
-	}
+	steps = append(steps, "rehearse the failover: "+command(run, append(forFlags(demand), faultFlags(run, faults)...)...))
 	if len(settled) > 0 {
 		steps = append(steps, "or leave failover out: "+command(run, forFlags(settled...)...))
 	}

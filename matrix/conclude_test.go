@@ -132,7 +132,7 @@ func TestNextNamesTheFaultForThisStorage(t *testing.T) {
 		}},
 		{flawless(rehearsing(), failing(posixExclusive...)), "activemq", nil},
 		{flawless(rehearsing(), byKube), "activemq", []string{
-			"kube makes no faults: rehearse the failover with locktrial run, from two machines that mount this storage",
+			"rehearse the failover: locktrial kube --for activemq --fault partition --hook cut=COMMAND --hook heal=COMMAND --pvc store",
 			"or leave failover out: locktrial kube --for activemq:locking --for activemq:latency --pvc store",
 		}},
 		{flawless(oneHost, byKube), "", []string{"use a cluster whose nodes are separate machines, and not containers on one"}},
@@ -181,7 +181,8 @@ func TestAPassWithoutARehearsalSaysWhatHappensWhenAHostDies(t *testing.T) {
 		{"nfs4", "can still write to other files", "--fault partition"},
 		{"cifs", "SMB keeps a dead host's lock", "--fault partition"},
 		{"gfs2", "only after it has been fenced", "locktrial run --fault host-crash a:/mnt/x b:/mnt/x"},
-		{"ceph", "nothing is known", "--fault host-crash"},
+		{"ceph", "nothing is known", "--fault partition"},
+		{"lustre", "nothing is known", "--fault host-crash"},
 	} {
 		for _, flags := range []string{"", "activemq:locking"} {
 			outcome := profiles.Conclude(flawless(rehearsing(results.ServerCrash), mounted(test.fstype)), policyOf(t, profiles, flags))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"locktrial/internal/base/distinct"
+	"locktrial/internal/fault"
 	"locktrial/internal/ui"
 	"locktrial/probes"
 	"locktrial/results"
@@ -111,4 +112,40 @@ func (n *Needs) add(rule Rule, id string) {
 	if rule.Max != 0 {
 		n.MinTime[id] = timeForMax
 	}
+}
+
+// Faults returns the rehearsals that the demands need, by rank.
+func (p *Profiles) Faults(demands []Demand) []results.FaultKind {
+	return slices.DeleteFunc(fault.Kinds(), func(kind results.FaultKind) bool {
+		return !slices.ContainsFunc(demands, func(demand Demand) bool {
+			profile := p.find(demand.Application)
+			return slices.Contains(profile.demanded(demand), results.AspectFailover) && slices.Contains(profile.faults(), kind)
+		})
+	})
+}
+
+// BearsOn returns a test for the probes and benchmarks that can change a verdict which the demands ask for.
+// Without demands, all can.
+func (p *Profiles) BearsOn(demands []Demand) func(id string) bool {
+	ids := map[string]bool{probes.Responsive: true}
+	for _, demand := range demands {
+		profile := p.find(demand.Application)
+		for _, aspect := range profile.demanded(demand) {
+			for _, rule := range profile.rules(aspect) {
+				needs := slices.Clone(rule.Needs)
+				for _, api := range profile.reliedOn(rule) {
+					needs = append(append(needs, exclusionProbes()[api]...), api+".held-through-soak", "fs.journal-through-soak")
+				}
+				if aspect == results.AspectFailover {
+					needs = append(needs, journalFenced) // two writers count in every profile
+				}
+				for _, id := range needs {
+					for _, alike := range append([]string{id}, twins()[id]...) {
+						ids[alike] = true
+					}
+				}
+			}
+		}
+	}
+	return func(id string) bool { return len(demands) == 0 || ids[id] }
 }

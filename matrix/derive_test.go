@@ -78,12 +78,12 @@ func TestARuleOnALockNeedsAllThatKeepsItExclusive(t *testing.T) {
 			t.Errorf("--for does not run %s", entry.ID)
 		}
 		for want, spoil := range map[results.Grade]change{results.GradeFail: secondHolder(entry.ID), results.GradeUntested: without(entry.ID)} {
-			if got := scheduler.judge(flawless(spoil), results.AspectLocking).grade; got != want {
+			if got := scheduler.judge(flawless(spoil), nil, results.AspectLocking).grade; got != want {
 				t.Errorf("%s: got %s, want %s", entry.ID, got, want)
 			}
 		}
 	}
-	if got := scheduler.judge(flawless(failing("flock.follows-open-file")), results.AspectLocking).grade; got != results.GradePass {
+	if got := scheduler.judge(flawless(failing("flock.follows-open-file")), nil, results.AspectLocking).grade; got != results.GradePass {
 		t.Errorf("a failure without two holders, of a probe that no rule names, gave %s", got)
 	}
 }
@@ -93,7 +93,7 @@ func TestRootCannotPassARuleAboutAccounts(t *testing.T) {
 	for want, run := range map[results.Grade]*results.Run{
 		results.GradePass: flawless(), results.GradeUntested: flawless(asRoot), results.GradeFail: flawless(asRoot, failing("fs.shared-ownership")),
 	} {
-		if got := profile.judge(run, results.AspectLocking).grade; got != want {
+		if got := profile.judge(run, nil, results.AspectLocking).grade; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

@@ -20,6 +20,8 @@ type Finding struct {
 	// Level is Core also for a benchmark, since its failure fails the run.
 	Level                      results.Level
 	Summary, Cause, Fix, Again string
+	// MountLine is the whole mount command with the fix in it, where that is a mount option.
+	MountLine string
 }
 
 // failure is a probe or a benchmark that failed.
@@ -60,10 +62,7 @@ func failures(run *results.Run) []failure {
 		if probe.Status != results.Fail || probe.Level == results.Trait {
 			continue
 		}
-		failed := failure{Probe: probe, run: run}
-		if i := slices.IndexFunc(probe.Steps, func(step results.Step) bool { return step.Expected != "" }); i >= 0 {
-			failed.wrong = probe.Steps[i]
-		}
+		failed := failureOf(run, probe)
 		if probe.Level == results.Standard {
 			standard = append(standard, failed)
 		} else {
@@ -78,6 +77,16 @@ func failures(run *results.Run) []failure {
 	}
 	return append(core, standard...)
 }
+
+func failureOf(run *results.Run, probe results.Probe) failure {
+	failed := failure{Probe: probe, run: run}
+	if i := slices.IndexFunc(probe.Steps, func(step results.Step) bool { return step.Expected != "" }); i >= 0 {
+		failed.wrong = probe.Steps[i]
+	}
+	return failed
+}
+
+const unknownCause = "no known cause fits this evidence"
 
 func finding(group []failure) Finding {
 	first := group[0]
@@ -96,15 +105,16 @@ func finding(group []failure) Finding {
 	}
 	var known bool
 	if found.Cause, found.Fix, known = explain(first); !known {
-		found.Cause, found.Fix = "no known cause fits this evidence", whatToCollect(first)
+		found.Cause, found.Fix = unknownCause, whatToCollect(first)
 	}
+	found.MountLine = MountLine(first.run, []string{first.ID})
 	switch differ := differences(first.run.Hosts); {
 	case first.OddHost != "":
 		found.Cause += ". " + oddHost(first.run, first.OddHost)
 	case !known && len(differ) > 0:
 		found.Cause += ". The hosts differ, which may matter: " + strings.Join(differ, "; ")
 	}
-	if found.Again = again(first.run, first.ID); first.ID == probes.Responsive {
+	if found.Again = Again(first.run, first.ID); first.ID == probes.Responsive {
 		found.Again = command(first.run) // alone, it makes too few calls to meet a stall
 	}
 	return found

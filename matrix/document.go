@@ -2,7 +2,6 @@ package matrix
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -124,8 +123,8 @@ func (r *Rule) check(file *input.TOMLFile) error {
 			return err
 		}
 	}
-	for i, limit := range []time.Duration{r.P50, r.P99, r.Max} {
-		if at := key([]string{"p50", "p99", "max"}[i]); file.Has(at...) && limit <= 0 {
+	for i, limit := range []time.Duration{r.P50, r.P99, r.Max, r.Takeover} {
+		if at := key([]string{"p50", "p99", "max", "takeover"}[i]); file.Has(at...) && limit <= 0 {
 			return file.Errorf(at, "a limit must be above zero")
 		}
 	}
@@ -142,7 +141,7 @@ func (r *Rule) check(file *input.TOMLFile) error {
 	case r.limited() && r.LimitBy != ByVendor && r.LimitBy != ByProfile:
 		return file.Errorf(key("limit_by"), "a limit needs limit_by = %q or %q to say who chose it", ByVendor, ByProfile)
 	case !r.limited() && (r.LimitBy != "" || r.SyncOnly):
-		return file.Errorf(key("limit_by"), "the rule sets no limit: add p50, p99 or max")
+		return file.Errorf(key("limit_by"), "the rule sets no limit: add p50, p99, max or takeover")
 	}
 	return nil
 }
@@ -151,17 +150,14 @@ func (r *Rule) checkID(file *input.TOMLFile, key input.TOMLKey, id string) error
 	entry, known := probes.Find(id)
 	switch {
 	case !known:
-		var ids []string
-		for _, entry := range probes.All() {
-			ids = append(ids, entry.ID)
-		}
-		return ui.WithHint(file.Errorf(key, "unknown probe or benchmark %q", id),
-			fmt.Sprintf("did you mean %s? locktrial list shows them all", ui.Nearest(id, ids)))
+		return unknownID(file, key, id)
 	case entry.Kind == probes.Fault && r.Aspect != results.AspectFailover:
 		return file.Errorf(key, "%s needs a fault, so it belongs under failover", id)
 	case r.SyncOnly && !strings.HasPrefix(id, "sync."):
 		return file.Errorf(key, "%s makes no sync call for sync_only to limit", id)
-	case entry.Kind == probes.Benchmark || !r.limited():
+	case r.Takeover != 0 && (!isTakeover(id) || r.P50 != 0 || r.P99 != 0 || r.Max != 0):
+		return file.Errorf(key, "takeover is the only limit of its rule, and limits only probes such as fcntl.takeover-after-partition")
+	case entry.Kind == probes.Benchmark || !r.limited() || r.Takeover != 0:
 		return nil
 	case r.P50 != 0 || r.P99 != 0:
 		return file.Errorf(key, "p50 and p99 limit a benchmark, and %s is a probe", id)

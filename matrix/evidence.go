@@ -36,6 +36,8 @@ func behaviour(id string) string {
 	return after
 }
 
+func isTakeover(id string) bool { return strings.HasPrefix(behaviour(id), "takeover-after-") }
+
 // faultOf returns the rehearsal that a probe is part of, or "" for a harmless one.
 func faultOf(id string) results.FaultKind {
 	entry, _ := probes.Find(id)
@@ -106,14 +108,20 @@ func (r Rule) observeProbe(run *results.Run, probe *results.Probe) observation {
 		return observation{results.Fail, probe.ID + " failed: " + lateWrites(run, probe)}
 	case probe.Status != results.Pass:
 		return unpassed(probe.ID, probe.Status, probe.Summary)
-	case r.Max == 0:
-		return observation{status: results.Pass}
+	case r.Takeover != 0:
+		return r.againstMeasure(probe, results.Takeover, "takeover", "the takeover", r.Takeover)
+	case r.Max != 0:
+		return r.againstMeasure(probe, results.Stall, "stall", "the longest stall", r.Max)
 	}
-	stall, recorded := probe.Measures[results.Stall]
+	return observation{status: results.Pass}
+}
+
+func (r Rule) againstMeasure(probe *results.Probe, measure results.Measure, noun, figure string, limit time.Duration) observation {
+	value, recorded := probe.Measures[measure]
 	if !recorded {
-		return observation{results.Inconclusive, probe.ID + " recorded no stall"}
+		return observation{results.Inconclusive, probe.ID + " recorded no " + noun}
 	}
-	return r.against(probe.ID+": the longest stall", time.Duration(stall), r.Max)
+	return r.against(probe.ID+": "+figure, time.Duration(value), limit)
 }
 
 func unpassed(what string, status results.Status, summary string) observation {
@@ -189,9 +197,6 @@ func (r Rule) against(what string, value, limit time.Duration) observation {
 	if value <= limit {
 		return observation{status: results.Pass}
 	}
-	whose := "the vendor's"
-	if r.LimitBy == ByProfile {
-		whose = "this profile's own"
-	}
+	whose := map[Author]string{ByVendor: "the vendor's", ByProfile: "this profile's own", ByOperator: "your"}[r.LimitBy]
 	return observation{results.Fail, fmt.Sprintf("%s is %s, over %s limit of %s", what, ui.Duration(value), whose, ui.Duration(limit))}
 }

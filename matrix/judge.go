@@ -9,6 +9,7 @@ import (
 	"locktrial/internal/base/distinct"
 	"locktrial/internal/fault"
 	"locktrial/internal/ui"
+	"locktrial/probes"
 	"locktrial/results"
 )
 
@@ -18,9 +19,9 @@ func (p *Profiles) Judge(run *results.Run) []results.Verdict {
 	verdicts := make([]results.Verdict, len(p.all))
 	for i := range p.all {
 		profile := &p.all[i]
-		locking := profile.judge(run, results.AspectLocking)
-		failover := profile.judge(run, results.AspectFailover)
-		latency := profile.judge(run, results.AspectLatency)
+		locking := profile.judge(run, p.accepted, results.AspectLocking)
+		failover := profile.judge(run, p.accepted, results.AspectFailover)
+		latency := profile.judge(run, p.accepted, results.AspectLatency)
 		verdicts[i] = results.Verdict{
 			Application: profile.Name,
 			Locking:     locking.grade,
@@ -28,7 +29,7 @@ func (p *Profiles) Judge(run *results.Run) []results.Verdict {
 			Latency:     latency.grade,
 			Reasons:     append([]results.Reason{}, slices.Concat(locking.reasons, failover.reasons, latency.reasons)...),
 			TakesNoLock: profile.TakesNoLock,
-			Notes:       append(profile.notes(run), profile.takeovers(run)...),
+			Notes:       append(profile.NotesOn(run), profile.takeovers(run)...),
 		}
 	}
 	return verdicts
@@ -45,26 +46,35 @@ type judgement struct {
 	// conditionNeeded is true when a condition comes from a rule, and not only from something that was not tried.
 	conditionNeeded bool
 	// asRoot is true when a rule about accounts is open because the workers ran as root.
-	asRoot bool
+	asRoot   bool
+	accepted []Acceptance
 }
 
 func (j *judgement) add(grade results.Grade, evidence, text string) {
-	j.reasons = distinct.Append(j.reasons, results.Reason{Aspect: j.aspect, Grade: grade, Evidence: evidence, Text: text})
-	if severity(grade) > severity(j.grade) {
-		j.grade = grade
+	j.addReason(results.Reason{Aspect: j.aspect, Grade: grade, Evidence: evidence, Text: text})
+}
+
+// addCondition adds a conditional reason, which says what was seen and then what must be so.
+func (j *judgement) addCondition(evidence, seen, condition string) {
+	j.addReason(results.Reason{Aspect: j.aspect, Grade: results.GradeConditional, Evidence: evidence, Text: seen + " " + condition, Condition: condition})
+}
+
+func (j *judgement) addReason(reason results.Reason) {
+	if j.reasons = distinct.Append(j.reasons, reason); severity(reason.Grade) > severity(j.grade) {
+		j.grade = reason.Grade
 	}
 }
 
 func severity(grade results.Grade) int {
-	return slices.Index([]results.Grade{results.GradePass, results.GradeConditional, results.GradeUntested, results.GradeFail}, grade)
+	return slices.Index([]results.Grade{results.GradePass, GradeAccepted, results.GradeConditional, results.GradeUntested, results.GradeFail}, grade)
 }
 
-func (p *Profile) judge(run *results.Run, aspect results.Aspect) judgement {
+func (p *Profile) judge(run *results.Run, accepted []Acceptance, aspect results.Aspect) judgement {
 	rules := p.rules(aspect)
 	if len(rules) == 0 {
 		return judgement{aspect: aspect, grade: results.GradeNA}
 	}
-	j := judgement{aspect: aspect, grade: results.GradePass}
+	j := judgement{aspect: aspect, grade: results.GradePass, accepted: accepted}
 	var absent []string
 	for _, rule := range rules {
 		absent = distinct.Append(absent, j.apply(run, rule)...)
@@ -74,9 +84,8 @@ func (p *Profile) judge(run *results.Run, aspect results.Aspect) judgement {
 			absent = distinct.Append(absent, j.applyExclusion(run, rule, api)...)
 		}
 	}
-	if aspect == results.AspectFailover && run.TwoWriters() && !j.conditionNeeded {
-		j.conditionNeeded = true
-		j.add(results.GradeConditional, twoWritersEvidence(run), "the old holder went on writing after the takeover. Fence the old master before the standby starts.")
+	if aspect == results.AspectFailover && run.TwoWriters() {
+		j.addTwoWriters(run)
 	}
 	if len(absent) > 0 {
 		j.add(results.GradeUntested, absent[0], "not run: "+shortList(absent))
@@ -95,10 +104,24 @@ func (p *Profile) judge(run *results.Run, aspect results.Aspect) judgement {
 	return j
 }
 
+// addTwoWriters makes fencing a condition also where no rule asks for it.
+func (j *judgement) addTwoWriters(run *results.Run) {
+	const seen = "the old holder went on writing after the takeover."
+	id := twoWritersEvidence(run)
+	if slices.ContainsFunc(j.reasons, func(reason results.Reason) bool { return strings.HasPrefix(reason.Evidence, "fs.fenced-after-") }) {
+		return
+	} else if accepted := inForce(j.accepted, id); accepted != nil {
+		j.add(GradeAccepted, id, fmt.Sprintf("%s That is %s.", seen, accepted))
+		return
+	}
+	j.conditionNeeded = true
+	j.addCondition(id, seen, "Fence the old master before the standby starts.")
+}
+
 // apply grades one rule, and returns the ids that it needs and the run lacks.
 func (j *judgement) apply(run *results.Run, rule Rule) (absent []string) {
 	if len(rule.Needs) == 0 {
-		j.add(results.GradeConditional, "", rule.Why+" "+rule.Condition)
+		j.addCondition("", rule.Why, rule.Condition)
 		j.conditionNeeded = true
 	}
 	var broken []string
@@ -108,6 +131,9 @@ func (j *judgement) apply(run *results.Run, rule Rule) (absent []string) {
 		case seen.status == results.Pass && AboutAccounts(id) && AsRoot(run):
 			j.addHiddenByRoot(rule, id)
 		case seen.status == results.Pass, seen.status == results.Skipped && rule.Optional:
+		case seen.status == results.Fail && inForce(j.accepted, id) != nil && !showsTwoHolders(run, id):
+			j.add(GradeAccepted, id, fmt.Sprintf("%s. That is %s.", seen.text, inForce(j.accepted, id)))
+		case seen.status == results.Skipped && j.acceptedTakeover(run, id):
 		case seen.status == results.Fail:
 			broken = append(broken, id)
 		case fault != "" && !attempted(run, fault):
@@ -120,6 +146,13 @@ func (j *judgement) apply(run *results.Run, rule Rule) (absent []string) {
 		j.addBroken(run, rule, broken)
 	}
 	return absent
+}
+
+// acceptedTakeover reports whether a fault's probe was skipped for want of a takeover whose failure is accepted.
+func (j *judgement) acceptedTakeover(run *results.Run, id string) bool {
+	entry, _ := probes.Find(id)
+	return entry.Fault != "" && run.Probe(id) != nil && excused(run, entry) &&
+		slices.ContainsFunc(faultProbes()[entry.Fault], func(other string) bool { return isTakeover(other) && inForce(j.accepted, other) != nil })
 }
 
 // addOpen notes that an id gave no answer. It returns the id instead if the run lacks it, so that all those take one line.
@@ -151,7 +184,7 @@ func (j *judgement) addBroken(run *results.Run, rule Rule, broken []string) {
 		j.add(results.GradeFail, broken[0], text+". "+rule.Why)
 		return
 	}
-	j.add(results.GradeConditional, broken[0], text+". "+rule.Condition)
+	j.addCondition(broken[0], text+".", rule.Condition)
 	j.conditionNeeded = true
 }
 
@@ -170,7 +203,7 @@ func AsRoot(run *results.Run) bool {
 func (j *judgement) addHiddenByRoot(rule Rule, id string) {
 	text := id + " ran as root, which hides faults of accounts; --user tests it."
 	if rule.Condition != "" {
-		j.add(results.GradeConditional, id, text+" "+rule.Condition)
+		j.addCondition(id, text, rule.Condition)
 		return
 	}
 	j.add(results.GradeUntested, id, text)
@@ -195,7 +228,7 @@ func (p *Profile) weighUnrehearsed(run *results.Run, j *judgement) {
 			needed = "--fault " + strings.Replace(ui.List(p.RehearseOneOf), " and ", " or ", 1)
 		}
 		if inPods(run) {
-			needed = "locktrial run " + needed + ", since kube makes no faults"
+			needed += ", with hooks"
 		}
 		j.add(results.GradeUntested, "", "not rehearsed: it needs "+needed)
 		return

@@ -94,7 +94,7 @@ func TestMissingEvidenceIsNeverAPass(t *testing.T) {
 					}
 				}
 				for how, spoil := range spoilers {
-					if grade := profile.judge(flawless(spoil), rule.Aspect).grade; grade != results.GradeUntested && !rule.Optional {
+					if grade := profile.judge(flawless(spoil), nil, rule.Aspect).grade; grade != results.GradeUntested && !rule.Optional {
 						t.Errorf("%s %s is %s with %s %s", profile.Name, rule.Aspect, grade, id, how)
 					}
 				}

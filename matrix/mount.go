@@ -61,8 +61,8 @@ func (p *Profiles) Conflicts(applications []string) []string {
 	return conflicts
 }
 
-// notes returns what stands beside the grades on this storage.
-func (p *Profile) notes(run *results.Run) []string {
+// NotesOn returns what stands beside the grades on this storage.
+func (p *Profile) NotesOn(run *results.Run) []string {
 	var notes []string
 	for _, note := range p.Notes {
 		if len(note.On) == 0 || slices.ContainsFunc(run.Hosts, hostinfo.OneOf(note.On...)) {

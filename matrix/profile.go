@@ -20,7 +20,10 @@ import (
 var builtIn embed.FS
 
 // Profiles is a set of application profiles.
-type Profiles struct{ all []Profile }
+type Profiles struct {
+	all      []Profile
+	accepted []Acceptance
+}
 
 // Profile says what one application needs from its storage.
 type Profile struct {
@@ -58,6 +61,8 @@ type Rule struct {
 	P99      time.Duration `toml:"p99"`
 	Max      time.Duration `toml:"max"`
 	SyncOnly bool          `toml:"sync_only"`
+	// Takeover limits the time from a fault to the standby's grant.
+	Takeover time.Duration `toml:"takeover"`
 	LimitBy  Author        `toml:"limit_by"`
 
 	Why     string `toml:"why"`
@@ -72,6 +77,8 @@ type Author string
 const (
 	ByVendor  Author = "vendor"
 	ByProfile Author = "profile"
+	// ByOperator is for the limits that WithLimits adds.
+	ByOperator Author = "operator"
 )
 
 // Check says how a rule was established.
@@ -173,7 +180,7 @@ func (p *Profile) rules(aspect results.Aspect) []Rule {
 	return slices.DeleteFunc(slices.Clone(p.Rules), func(rule Rule) bool { return rule.Aspect != aspect })
 }
 
-func (r Rule) limited() bool { return r.P50 != 0 || r.P99 != 0 || r.Max != 0 }
+func (r Rule) limited() bool { return r.P50 != 0 || r.P99 != 0 || r.Max != 0 || r.Takeover != 0 }
 
 // Redact replaces the paths of the users' profiles, which the commands in a report would show.
 func (p *Profiles) Redact() {

@@ -26,7 +26,7 @@ func TestBuiltInProfilesAreComplete(t *testing.T) {
 			}
 		}
 	}
-	const want = "activemq activemq-native-locker artemis artemis-legacy etcd flock-cron ibm-mq kafka lucene postgresql prometheus qemu qpid sqlite tibco-ems weblogic websphere"
+	const want = "activemq activemq-native-locker artemis artemis-legacy etcd filelock flock-cron git hdf5 ibm-mq kafka libvirt lucene mariadb postgresql prometheus qemu qpid sqlite tibco-ems weblogic websphere"
 	if got := strings.Join(names, " "); got != want {
 		t.Errorf("got %s", got)
 	}
@@ -120,7 +120,7 @@ func FuzzProfile(f *testing.F) {
 			}
 			return
 		}
-		profiles, policy := &Profiles{[]Profile{profile}}, Policy{Demands: []Demand{{Application: profile.Name}}}
+		profiles, policy := &Profiles{all: []Profile{profile}}, Policy{Demands: []Demand{{Application: profile.Name}}}
 		profiles.Conclude(whole, policy)
 		verdict := profiles.Judge(&results.Run{Complete: true, CrossHost: true})[0]
 		if got := grades(verdict); strings.Contains(got, "pass") || strings.Contains(got, "conditional") {

@@ -131,11 +131,5 @@ func (o *Outcome) warnOfFailover(run *results.Run) {
 	if o.Unrehearsed = whenAHostDies(run); len(o.Unrehearsed) == 0 {
 		return
 	}
-	if inPods(run) {
-		o.Next = append(o.Next, rehearseOutsidePods)
-		return
-	}
 	o.Next = append(o.Next, "rehearse the failover: "+command(run, faultFlags(run, []results.FaultKind{suitable(run, holderFaults())})...))
 }
-
-const rehearseOutsidePods = "kube makes no faults: rehearse the failover with locktrial run, from two machines that mount this storage"

@@ -21,7 +21,7 @@ func TestAProbeCountsAsItsTwinDoes(t *testing.T) {
 			for _, twin := range others {
 				got := flawless(ending(status, twin))
 				for _, profile := range profiles.all {
-					if a, b := profile.judge(got, results.AspectFailover).grade, profile.judge(want, results.AspectFailover).grade; a != b {
+					if a, b := profile.judge(got, nil, results.AspectFailover).grade, profile.judge(want, nil, results.AspectFailover).grade; a != b {
 						t.Errorf("%s is %s when %s is %s, and %s when %s is", profile.Name, a, twin, status, b, id)
 					}
 				}

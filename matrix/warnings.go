@@ -104,10 +104,3 @@ func uids(run *results.Run) []string {
 	}
 	return ids
 }
-
-// olderThan reports whether a kernel release is known to precede major.minor.
-func olderThan(release string, major, minor int) bool {
-	var has [2]int
-	_, err := fmt.Sscanf(release, "%d.%d", &has[0], &has[1])
-	return err == nil && slices.Compare(has[:], []int{major, minor}) < 0
-}

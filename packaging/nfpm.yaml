@@ -20,6 +20,7 @@ overrides:
     recommends: [openssh-clients]
 contents:
   - {src: bin/locktrial, dst: /usr/bin/locktrial}
+  - {src: lib/locktrial/*, dst: /usr/lib/locktrial/}
   - {src: share/man/man1/locktrial.1.gz, dst: /usr/share/man/man1/locktrial.1.gz}
   - {src: share/doc/locktrial/run.schema.json, dst: /usr/share/doc/locktrial/run.schema.json}
   - {src: share/doc/locktrial/LICENSE, dst: /usr/share/doc/locktrial/copyright, packager: deb}

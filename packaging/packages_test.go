@@ -58,8 +58,8 @@ func TestPackages(t *testing.T) {
 	sums := shell(t, source, "scripts/dist.sh")
 	dist := filepath.Join(source, "dist")
 
-	t.Run("checksums cover six packages", func(t *testing.T) {
-		if checked := shell(t, dist, "sha256sum -c SHA256SUMS"); strings.Count(checked, ": OK") != 6 {
+	t.Run("checksums cover nine packages", func(t *testing.T) {
+		if checked := shell(t, dist, "sha256sum -c SHA256SUMS"); strings.Count(checked, ": OK") != 9 {
 			t.Error(checked)
 		}
 	})
@@ -68,19 +68,23 @@ func TestPackages(t *testing.T) {
 			t.Errorf("first:\n%s\nthen:\n%s", sums, again)
 		}
 	})
-	t.Run("tarballs are static", func(t *testing.T) {
-		for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
+	t.Run("each tarball has a static binary for each kind of host", func(t *testing.T) {
+		const own, amd64, arm64 = "bin/locktrial", "lib/locktrial/agent-linux-amd64", "lib/locktrial/agent-linux-arm64"
+		for platform, paths := range map[string][]string{"linux_amd64": {own, arm64}, "linux_arm64": {amd64, own}, "darwin_amd64": {amd64, arm64}, "darwin_arm64": {amd64, arm64}} {
 			root := t.TempDir()
-			shell(t, dist, `tar -xzf locktrial_*_linux_"$1".tar.gz --strip-components=1 -C "$2"`, arch, root)
-			binary, err := elf.Open(filepath.Join(root, "bin/locktrial"))
-			if err != nil {
-				t.Fatal(err)
+			shell(t, dist, `tar -xzf locktrial_*_"$1".tar.gz --strip-components=1 -C "$2"`, platform, root)
+			for i, machine := range []elf.Machine{elf.EM_X86_64, elf.EM_AARCH64} {
+				binary, err := elf.Open(filepath.Join(root, paths[i]))
+				if err != nil {
+					t.Fatal(err)
+				}
+				if binary.Machine != machine || binary.Section(".interp") != nil {
+					t.Errorf("%s of %s: machine %s, interpreter %v", paths[i], platform, binary.Machine, binary.Section(".interp"))
+				}
+				binary.Close()
 			}
-			if binary.Machine != machine || binary.Section(".interp") != nil {
-				t.Errorf("%s: machine %s, interpreter %v", arch, binary.Machine, binary.Section(".interp"))
-			}
-			binary.Close()
 		}
+		says(t, shell(t, dist, "tar -tzf locktrial_*_windows_amd64.tar.gz"), "/bin/locktrial.exe\n")
 	})
 	t.Run("the deb works outside the checkout", func(t *testing.T) {
 		root := t.TempDir()
@@ -96,7 +100,7 @@ func TestPackages(t *testing.T) {
 		tryDemo(t, filepath.Join(root, "usr/bin/locktrial"))
 	})
 	t.Run("rpm reads the rpm", func(t *testing.T) {
-		says(t, shell(t, dist, `rpm --dbpath "$1" -qpl locktrial-*.x86_64.rpm`, t.TempDir()), "/usr/bin/locktrial\n", "/zsh/site-functions/_locktrial\n")
+		says(t, shell(t, dist, `rpm --dbpath "$1" -qpl locktrial-*.x86_64.rpm`, t.TempDir()), "/usr/bin/locktrial\n", "/usr/lib/locktrial/agent-linux-arm64\n", "/zsh/site-functions/_locktrial\n")
 	})
 }
 

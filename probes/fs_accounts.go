@@ -3,9 +3,8 @@ package probes
 import (
 	"fmt"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 )
 
@@ -22,13 +21,13 @@ var accountProbes = []probe{{
 		s.A().Must(create)
 		var b *scene.File
 		var opened scene.Call
-		s.Poll(s.Limits.Release, func() bool { b, opened = s.B().TryOpen("file", 0); return !opened.Is(unix.ENOENT) })
-		opened.Expect(!opened.Is(unix.EACCES, unix.EPERM), "ok", "a file that one host made could not be opened for writing on another")
+		s.Poll(s.Limits.Release, func() bool { b, opened = s.B().TryOpen("file", 0); return !opened.Is(linux.ENOENT) })
+		opened.Expect(!opened.Is(linux.EACCES, linux.EPERM), "ok", "a file that one host made could not be opened for writing on another")
 		opened.OK()
 		locked := b.TryLock(write, whole).Make()
-		locked.Expect(!locked.Refused() && !locked.Is(unix.EPERM), "ok", "a file that one host made could not be locked on another")
+		locked.Expect(!locked.Refused() && !locked.Is(linux.EPERM), "ok", "a file that one host made could not be locked on another")
 		touched := s.B().OnPath(call.SetTimes, "file")
-		touched.Expect(!touched.Is(unix.EACCES, unix.EPERM), "ok", "a host could not set the times of a file that another made")
+		touched.Expect(!touched.Is(linux.EACCES, linux.EPERM), "ok", "a host could not set the times of a file that another made")
 		touched.OK()
 		skipUnlessLocked(s, locked)
 	},
@@ -58,7 +57,7 @@ var accountProbes = []probe{{
 	Advice:  "On SMB, mount with uid= and gid= of the application's account.",
 	Run: func(s *scene.Scene) {
 		changed := s.A().Create("file", 0).Do(call.Request{Op: call.Chmod, Mode: 0o744})
-		changed.Expect(!changed.Is(unix.EPERM, unix.EACCES), "ok", "the maker of a file could not change its mode")
+		changed.Expect(!changed.Is(linux.EPERM, linux.EACCES), "ok", "the maker of a file could not change its mode")
 		changed.OK()
 	},
 }}

@@ -6,9 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 	"locktrial/internal/ui"
 )
@@ -141,7 +140,7 @@ func skipUnlessLocked(s *scene.Scene, made scene.Call) {
 	if made.SetUpFault() || made.OutOfReach() {
 		made.OK()
 	} else if made.Errno != 0 {
-		s.Skip("it needs an fcntl lock, which gave " + call.ErrnoName(made.Errno))
+		s.Skip("it needs an fcntl lock, which gave " + linux.ErrnoName(made.Errno))
 	}
 }
 
@@ -153,7 +152,7 @@ func offersLinks(s *scene.Scene, racers []*scene.Process) bool {
 	for n, racer := range racers {
 		racer.Create(ownFile(n), 0).Close()
 		linked := racer.Do(call.Request{Op: call.Link, Path: s.FreshName("race/trial"), To: ownFile(n)})
-		if linked.Is(unix.EPERM, unix.EACCES, unix.EOPNOTSUPP, unix.ENOSYS, unix.EMLINK, unix.EINVAL) {
+		if linked.Is(linux.EPERM, linux.EACCES, linux.EOPNOTSUPP, linux.ENOSYS, linux.EMLINK, linux.EINVAL) {
 			return false
 		}
 		linked.OK()
@@ -190,7 +189,7 @@ func createAtOnce(s *scene.Scene, racers []*scene.Process, delays []time.Duratio
 		winners := 0
 		s.ClearTranscript()
 		for i := range racers {
-			if attempt := attempts[i][n].Show(); !attempt.Is(unix.EEXIST) {
+			if attempt := attempts[i][n].Show(); !attempt.Is(linux.EEXIST) {
 				winners, wins[i] = winners+1, wins[i]+1
 				attempt.OK().Expect(winners == 1, "EEXIST", "two hosts both created the same name")
 			}
@@ -213,7 +212,7 @@ func atomicRename(s *scene.Scene) {
 		made := s.A().Chain(steps...)
 		last := made[len(made)-1]
 		if len(made) == len(steps) {
-			last.Expect(!last.Is(unix.EACCES, unix.EBUSY, unix.EEXIST), "ok", "a file that another host has open cannot be replaced")
+			last.Expect(!last.Is(linux.EACCES, linux.EBUSY, linux.EEXIST), "ok", "a file that another host has open cannot be replaced")
 		}
 		last.OK()
 	}
@@ -229,10 +228,10 @@ func atomicRename(s *scene.Scene) {
 		file, open := s.B().NewFile("dir/current", call.ReadOnly)
 		steps := s.B().DoAll(open, file.Reading(0, 2*size), file.Request(call.Close))
 		opened, got := steps[0], steps[1]
-		if opened.Is(unix.ESTALE) || got.Is(unix.ESTALE) {
+		if opened.Is(linux.ESTALE) || got.Is(linux.ESTALE) {
 			return -1
 		}
-		opened.Expect(!opened.Is(unix.ENOENT), "ok", "the name was missing while it was being replaced")
+		opened.Expect(!opened.Is(linux.ENOENT), "ok", "the name was missing while it was being replaced")
 		opened.OK()
 		var round int
 		_, _ = fmt.Sscanf(string(got.OK().Data), "v%3d", &round) // anything else fails the comparison

@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 	"locktrial/internal/ui"
 	"locktrial/results"
@@ -53,7 +52,7 @@ var storageProbes = []probe{{
 		a := s.A().Create("journal", call.Direct)
 		for _, size := range []int64{1, 512, block} {
 			written := a.Do(call.Request{Op: call.WriteAIO, Data: make([]byte, size), Offset: size})
-			if size == block || !written.Is(unix.EINVAL) {
+			if size == block || !written.Is(linux.EINVAL) {
 				written.OK()
 				s.Measure(results.Alignment, size)
 				break

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 	"locktrial/internal/ui"
 	"locktrial/results"
@@ -46,9 +45,9 @@ var filesystemTraits = []probe{{
 		beforeCachesExpire(s, shortestNFSCache, func(round int) {
 			name := fmt.Sprintf("%s/file%d", dir, round)
 			missing := s.B().OnPath(call.Stat, name)
-			missing.Expect(missing.Is(unix.ENOENT), "ENOENT", "a name that nobody had made was not reported missing")
+			missing.Expect(missing.Is(linux.ENOENT), "ENOENT", "a name that nobody had made was not reported missing")
 			s.A().Create(name, 0).Close()
-			seenPromptly(s, s.B(), call.Stat, name, "a new file", func(now scene.Call) bool { return !now.Is(unix.ENOENT) && now.OK().Errno == 0 })
+			seenPromptly(s, s.B(), call.Stat, name, "a new file", func(now scene.Call) bool { return !now.Is(linux.ENOENT) && now.OK().Errno == 0 })
 		})
 	},
 }, {
@@ -85,7 +84,7 @@ var filesystemTraits = []probe{{
 				s.Skip("this storage does not let a host replace a file that another has open")
 			}
 			seenPromptly(s, s.A(), call.Stat, a.Name, "a replaced file", func(now scene.Call) bool {
-				return now.Is(unix.ENOENT, unix.ESTALE) || now.OK().Stat != old
+				return now.Is(linux.ENOENT, linux.ESTALE) || now.OK().Stat != old
 			})
 		})
 	},
@@ -99,7 +98,7 @@ var filesystemTraits = []probe{{
 	Run: func(s *scene.Scene) {
 		a := s.A().Create(quietDirectory(s)+"/file", 0)
 		a.WriteSynced(version(1, 8), 0)
-		if removed := s.B().OnPath(call.Unlink, a.Name); removed.Is(unix.EBUSY, unix.EACCES) {
+		if removed := s.B().OnPath(call.Unlink, a.Name); removed.Is(linux.EBUSY, linux.EACCES) {
 			s.Skip("this storage does not let a host unlink a file that another has open")
 		} else {
 			removed.OK()

@@ -3,9 +3,8 @@ package probes
 import (
 	"fmt"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 )
 
@@ -67,10 +66,10 @@ var coherenceProbes = []probe{{
 				return found
 			}
 			missing := look()
-			missing.Expect(missing.Is(unix.ENOENT), "ENOENT", "a name that nobody had made was not reported missing")
+			missing.Expect(missing.Is(linux.ENOENT), "ENOENT", "a name that nobody had made was not reported missing")
 			a.UnderLock(create, journal.Request(call.Close))
 			found := look()
-			found.Expect(!found.Is(unix.ENOENT), "ok", "the next holder of the lock did not see a file that the last one had made")
+			found.Expect(!found.Is(linux.ENOENT), "ok", "the next holder of the lock did not see a file that the last one had made")
 			found.OK()
 		})
 	},

@@ -1,9 +1,8 @@
 package probes
 
 import (
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 )
 
@@ -105,7 +104,7 @@ var ownershipProbes = []probe{{
 		name := "dir/new"
 		s.A().Rename(a.Name, name).OK()
 		tryAndClose(s.B(), name, "a rename let a second host take the lock")
-		if renamed := s.A().Rename("dir", "moved"); !renamed.Is(unix.EACCES, unix.EBUSY) {
+		if renamed := s.A().Rename("dir", "moved"); !renamed.Is(linux.EACCES, linux.EBUSY) {
 			renamed.OK()
 			name = "moved/new"
 			tryAndClose(s.B(), name, "a rename let a second host take the lock")

@@ -3,9 +3,8 @@ package probes
 import (
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 	"locktrial/internal/ui"
 	"locktrial/results"
@@ -50,7 +49,7 @@ var releaseProbes = []probe{{
 			contenders = append(contenders, b)
 		}
 		killed := time.Now()
-		s.A().Signal(unix.SIGKILL)
+		s.A().Signal(linux.SIGKILL)
 		for _, b := range contenders {
 			b.TryLock(write, whole).GrantedSoon("the holder's death did not free its lock")
 		}
@@ -75,9 +74,9 @@ var releaseProbes = []probe{{
 	Run: func(s *scene.Scene) {
 		a, b := s.OpenOnBoth()
 		a.Hold(write, whole)
-		s.A().Signal(unix.SIGSTOP)
+		s.A().Signal(linux.SIGSTOP)
 		refusedThroughout(s, b, s.Seconds(1), "a stopped holder lost its lock")
-		s.A().Signal(unix.SIGCONT)
+		s.A().Signal(linux.SIGCONT)
 		unlockFrees(a, b)
 	},
 }, {
@@ -108,7 +107,7 @@ func abandonedWait(s *scene.Scene) {
 		a.Hold(write, whole)
 		doomed := s.NewProcess(1)
 		doomed.Open(a.Name, 0).WaitLock(write, whole).StillWaits(bothHeld)
-		doomed.Signal(unix.SIGKILL)
+		doomed.Signal(linux.SIGKILL)
 		a.Unlock(whole)
 		return a, b
 	}

@@ -3,9 +3,8 @@ package probes
 import (
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 	"locktrial/internal/ui"
 	"locktrial/results"
@@ -131,5 +130,5 @@ func deadlock(s *scene.Scene) {
 		second = first
 	}
 	ended := second.Call()
-	ended.Expect(ended.Is(unix.EDEADLK), "EDEADLK", "a wait in a cycle ended without EDEADLK")
+	ended.Expect(ended.Is(linux.EDEADLK), "EDEADLK", "a wait in a cycle ended without EDEADLK")
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 	"locktrial/probes"
 	"locktrial/results"
@@ -340,6 +341,6 @@ func TestABenchmarksErrorDecidesItsStatus(t *testing.T) {
 	for errno, want := range map[syscall.Errno]results.Status{
 		syscall.EIO: results.Fail, syscall.ENOSPC: results.Inconclusive, syscall.EINVAL: results.Skipped, syscall.EOPNOTSUPP: results.Skipped,
 	} {
-		expect(t, play(t, "sync.fsync", when(op(call.Measure), failWith(errno))(), brisk), want, call.ErrnoName(errno))
+		expect(t, play(t, "sync.fsync", when(op(call.Measure), failWith(errno))(), brisk), want, linux.ErrnoName(errno))
 	}
 }

@@ -33,6 +33,12 @@ type Fault struct {
 	Histories []History `json:"histories,omitempty"`
 }
 
+// Unmade is a fault that was not allowed, not possible or no longer needed.
+type Unmade struct {
+	Kind   FaultKind `json:"kind"`
+	Reason string    `json:"reason"`
+}
+
 // Event is a moment of a rehearsal, in the order in which the coordinator learned of it.
 type Event struct {
 	// At is the time since the fault or the watch began, on the coordinator's monotonic clock. It may be negative.

@@ -19,11 +19,16 @@ type Host struct {
 	Machine string `json:"machine,omitempty"`
 	UID     int    `json:"uid"` // of the workers
 	GID     int    `json:"gid"`
+	// User is the account that --user named.
+	User string `json:"user,omitempty"`
 
 	MountPoint string `json:"mount_point,omitempty"`
 	FSType     string `json:"fstype"`
 	Source     string `json:"source"`
-	// Options are the effective mount and superblock options, without secrets.
+	// Server is the file server's software, where it names itself.
+	Server string `json:"server,omitempty"`
+	// Options are the effective mount and superblock options, without secrets. On GlusterFS and MooseFS they include the
+	// client's own settings for locks and caches.
 	Options []string `json:"options"`
 
 	// Lease is the NFSv4 lease, where the client can read it.

@@ -1,7 +1,6 @@
 package results
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -24,13 +23,18 @@ var shortLists = map[string]int{"hosts": 100, "options": 100, "probes": 500}
 // container is a list or an object that is being read.
 type container struct {
 	// key is the name under which it stands, and latest the last name that was read in it.
-	key, latest   string
+	key           string
+	latest        []byte // as it is written, in its quotes
 	list, small   bool
 	tokens, limit int
 }
 
 func (c container) child(list bool) container {
-	child := container{key: c.latest, list: list, small: c.small || c.latest == "histogram", limit: maxItems}
+	key := strings.Trim(string(c.latest), `"`)
+	if strings.Contains(key, `\`) {
+		_ = json.Unmarshal(c.latest, &key) // invalid JSON is refused later
+	}
+	child := container{key: key, list: list, small: c.small || key == "histogram", limit: maxItems}
 	if list && (child.key == "operations" || child.key == "histogram") {
 		child.limit = maxTokens
 	}
@@ -45,15 +49,13 @@ func (c container) child(list bool) container {
 // checkSize refuses JSON with too many parts, without building them. It leaves invalid JSON to json.Unmarshal,
 // which checks the syntax before it builds anything.
 func checkSize(data []byte) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber() // or a number that is too large for a float would end the check early
 	open, records := []container{{limit: maxItems}}, 0
 	for range maxTokens {
-		token, err := decoder.Token()
-		if err != nil {
+		var token []byte
+		if token, data = nextToken(data); len(token) == 0 || len(open) == 1 && (open[0].tokens > 0 || token[0] != '{' && token[0] != '[') {
 			return nil
 		}
-		if token == json.Delim(']') || token == json.Delim('}') {
+		if token[0] == ']' || token[0] == '}' {
 			open = open[:len(open)-1]
 			continue
 		}
@@ -62,13 +64,10 @@ func checkSize(data []byte) error {
 		if in.list && !in.small {
 			records++
 		}
-		switch token := token.(type) {
-		case string:
-			if !in.list {
-				in.latest = token
-			}
-		case json.Delim:
-			open = append(open, in.child(token == '['))
+		if token[0] == '"' && !in.list {
+			in.latest = token
+		} else if token[0] == '[' || token[0] == '{' {
+			open = append(open, in.child(token[0] == '['))
 		}
 		switch {
 		case len(open) > maxDepth:
@@ -80,4 +79,28 @@ func checkSize(data []byte) error {
 		}
 	}
 	return fmt.Errorf("it has more keys and values than the limit of %d", maxTokens)
+}
+
+// nextToken cuts off a bracket, a string or a literal. json.Decoder does that too, but takes several times as long
+// as it takes to decode the whole file, which counts in a history of a thousand runs.
+func nextToken(data []byte) (token, rest []byte) {
+	for len(data) > 0 && (data[0] <= ' ' || data[0] == ',' || data[0] == ':') {
+		data = data[1:]
+	}
+	end := min(1, len(data))
+	switch {
+	case end == 0 || data[0] == '[' || data[0] == ']' || data[0] == '{' || data[0] == '}':
+	case data[0] == '"':
+		for ; end < len(data) && data[end] != '"'; end++ {
+			if data[end] == '\\' {
+				end++
+			}
+		}
+		end = min(end+1, len(data))
+	default:
+		for end < len(data) && data[end] > ' ' && data[end] != ',' && data[end] != ']' && data[end] != '}' {
+			end++
+		}
+	}
+	return data[:end], data[end:]
 }

@@ -15,6 +15,7 @@ func TestARunFileThatWouldExhaustMemoryIsRefused(t *testing.T) {
 		`"x":1e999,"BENCHMARKS":` + list("1", 6000):                             `"BENCHMARKS" has more items than the limit`,
 		`"probes":` + list(`{"steps":`+list("0", 4000)+`}`, 80):                 "its lists have more items than the limit",
 		`"probes":[{"measures":{` + strings.Repeat(`"a":1,`, 6000) + `"b":1}}]`: `"measures" has more items than the limit`,
+		`"x":"\"]}","pr\u006fbes":` + list("{}", 600):                           `"probes" has more items than the limit of 500`,
 		`"x":` + strings.Repeat("[", 100):                                       "nested more deeply than the limit",
 	} {
 		if _, err := results.Decode([]byte(`{"format":1,` + fields + `}`)); err == nil || !strings.Contains(err.Error(), want) {

@@ -66,6 +66,10 @@ type Probe struct {
 	OddHost string `json:"odd_host,omitempty"`
 	// Steps is the transcript of the worst pair. A long one keeps only its end.
 	Steps []Step `json:"steps,omitempty"`
+	// StepsLeftOut counts the earlier steps that it so lacks.
+	StepsLeftOut int `json:"steps_left_out,omitempty"`
+	// Calls has the arguments of the calls that led to a failure, so that they can be made again. The last went wrong.
+	Calls []Call `json:"calls,omitempty"`
 }
 
 // Pair is a probe's outcome for one holder and one contender.

@@ -32,6 +32,8 @@ type Run struct {
 	Probes     []Probe     `json:"probes"`
 	Benchmarks []Benchmark `json:"benchmarks"`
 	Faults     []Fault     `json:"faults,omitempty"`
+	// Unmade lists the faults that a qualification wanted, and did not make.
+	Unmade []Unmade `json:"unmade,omitempty"`
 	// Soaks has one entry for a soak, and may have more after a merge.
 	Soaks []Soak `json:"soaks,omitempty"`
 	// Watch is set in a file of locktrial watch, which has no probes.
@@ -64,6 +66,25 @@ type Settings struct {
 	// Reach holds the words that follow "locktrial" to reach the same storage again, without secrets:
 	// the command, its connection flags, then the targets. Further flags go after the first word.
 	Reach []string `json:"reach,omitempty"`
+	// Question is what locktrial qualify was asked. A report that is asked nothing else answers it again.
+	Question Question `json:"question,omitzero"`
+}
+
+// Question asks whether applications may be deployed on the storage.
+type Question struct {
+	// For holds the values of --for.
+	For    []string `json:"for,omitempty"`
+	Limits Limits   `json:"limits,omitzero"`
+	// Assumed lists the faults that are taken on trust instead of being rehearsed.
+	Assumed []FaultKind `json:"assumed,omitempty"`
+}
+
+// Limits are the operator's own. Zero is no limit.
+type Limits struct {
+	Takeover time.Duration `json:"takeover_ns,omitempty"`
+	Stall    time.Duration `json:"stall_ns,omitempty"`
+	SyncP50  time.Duration `json:"sync_p50_ns,omitempty"`
+	SyncP99  time.Duration `json:"sync_p99_ns,omitempty"`
 }
 
 // Probe returns the result with the given id, or nil if that probe was not part of the run.

@@ -42,6 +42,8 @@ type Reason struct {
 	// Evidence is the id of the probe or benchmark behind it, if there is one.
 	Evidence string `json:"evidence,omitempty"`
 	Text     string `json:"text"`
+	// Condition is the part of Text that says what must be so, for a conditional grade.
+	Condition string `json:"condition,omitempty"`
 }
 
 // Aspects lists the aspects, in the order in which reports show them.

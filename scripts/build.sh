@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds the static binary, for $GOARCH if that is set.
+# Builds the static binary, for $GOOS and $GOARCH if they are set.
 # usage: [VERSION=0.1.0] scripts/build.sh FILE
 set -eu
 

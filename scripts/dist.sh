@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds the tarballs, debs and rpms for amd64 and arm64, and their checksums.
+# Builds the tarballs for Linux, macOS and Windows, the debs and rpms, and their checksums.
 # One commit and one Go release give the same bytes anywhere.
 # usage: [VERSION=0.1.0] scripts/dist.sh [DIRECTORY]     (default: dist)
 set -eu
@@ -19,13 +19,26 @@ umask 022
 
 GOBIN=$scratch go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 
+export GOAMD64=v1 GOARM64=v8.0
 mkdir "$scratch/made"
 for arch in amd64 arm64; do
-	name=locktrial_${VERSION}_linux_$arch
-	GOOS=linux GOARCH=$arch GOAMD64=v1 GOARM64=v8.0 DESTDIR=$scratch PREFIX=/$name "$root/scripts/install.sh"
+	GOOS=linux GOARCH=$arch "$root/scripts/build.sh" "$scratch/agent-linux-$arch"
+done
+
+for platform in linux_amd64 linux_arm64 darwin_amd64 darwin_arm64 windows_amd64; do
+	name=locktrial_${VERSION}_$platform os=${platform%_*} arch=${platform#*_}
+	GOOS=$os GOARCH=$arch DESTDIR=$scratch PREFIX=/$name "$root/scripts/install.sh"
+	if [ "$os" = windows ]; then
+		mv "$scratch/$name/bin/locktrial" "$scratch/$name/bin/locktrial.exe"
+	else
+		# These are sent to the hosts that cannot run bin/locktrial.
+		install -D -t "$scratch/$name/lib/locktrial" "$scratch"/agent-linux-*
+		[ "$os" != linux ] || rm "$scratch/$name/lib/locktrial/agent-linux-$arch"
+	fi
 	tar -C "$scratch" --format=gnu --sort=name --mtime="@$SOURCE_DATE_EPOCH" --owner=0 --group=0 --numeric-owner \
 		-cf "$scratch/made/$name.tar" "$name"
-	gzip -9n "$scratch/made/$name.tar" "$scratch/$name/share/man/man1/locktrial.1"
+	gzip -n "$scratch/made/$name.tar" "$scratch/$name/share/man/man1/locktrial.1"
+	[ "$os" = linux ] || continue
 	for packager in deb rpm; do
 		(cd "$scratch/$name" && ARCH=$arch "$scratch/nfpm" package \
 			--config "$root/packaging/nfpm.yaml" --packager $packager --target "$scratch/made/" >/dev/null)

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs locktrial, its man page and its shell completions under $DESTDIR$PREFIX.
 # usage: [PREFIX=/usr/local] [DESTDIR=] [VERSION=0.1.0] scripts/install.sh [BINARY]
-# With no BINARY it builds one, for $GOARCH if that is set.
+# With no BINARY it builds one, for $GOOS and $GOARCH if they are set.
 set -eu
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -15,7 +15,7 @@ if [ $# -gt 0 ]; then
 else
 	"$root/scripts/build.sh" "$scratch/locktrial"
 	# The man page and the completions come from a binary that runs here.
-	(unset GOARCH && "$root/scripts/build.sh" "$scratch/native")
+	(unset GOOS GOARCH && "$root/scripts/build.sh" "$scratch/native")
 fi
 
 # generate FILE ARGUMENT... installs what locktrial prints as share/FILE.

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Rebuilds results/reference from the runs that lab/matrix.sh saved, and from that the README's matrix
-# and the screenshot.
+# Puts the runs that lab/matrix.sh saved in results/reference, and from all that is there rebuilds the README's
+# matrix and the screenshot.
 # usage: scripts/reference.sh BINARY DIRECTORY
 set -eu
 
@@ -10,10 +10,10 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 # Only failures keep a transcript, and the lab's ssh command means nothing elsewhere.
-mkdir -p "$reference" && rm -f "$reference"/*.json
+mkdir -p "$reference"
 for run in "$2"/*.json; do
 	jq -c 'del(.settings.reach, .result) | .verdicts = []
-		| .probes |= map(if .status == "fail" then .steps |= .[-8:] else del(.steps, .pairs) end)
+		| .probes |= map(if .status == "fail" then .steps_left_out += ([(.steps | length) - 8, 0] | max) | .steps |= .[-8:] | del(.calls) else del(.steps, .pairs) end)
 		| del(.traces[].rpcs, .traces[].syscalls, .benchmarks[].rpcs[]?.latency.histogram, .benchmarks[].sync_latency.histogram)' \
 		"$run" >"$reference/${run##*/}"
 done

@@ -15,8 +15,8 @@ import (
 
 const appHelp = `Examples:
   locktrial demo                                   see it work, with no storage to set up
-  locktrial run a:/mnt/store b:/mnt/store          qualify a share from two hosts
-  locktrial run --for activemq:locking a:/mnt/store b:/mnt/store
+  locktrial run a:/mnt/store b:/mnt/store          test a share's locks from two hosts
+  locktrial qualify --for activemq a:/mnt/store b:/mnt/store
   locktrial report --format html filer-a.json filer-b.json >report.html
 
 ` + exitStatusHelp
@@ -39,8 +39,8 @@ func newApp() *cli.App {
 		OnUsageError:   badFlag,
 	}
 	for _, command := range []*cli.Command{
-		runCommand(), soakCommand(), demoCommand(), kubeCommand(), reportCommand(), compareCommand(), watchCommand(), learnCommand(),
-		traceCommand(), inspectCommand(),
+		qualifyCommand(), fleetCommand(), runCommand(), soakCommand(), demoCommand(), kubeCommand(), reportCommand(), compareCommand(), reproduceCommand(),
+		watchCommand(), learnCommand(), traceCommand(), inspectCommand(),
 		listCommand(), explainCommand(), cleanCommand(), versionCommand(), completionCommand(),
 		completeCommand(), manualCommand(), inspectAgentCommand(),
 	} {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
+	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -11,7 +13,6 @@ import (
 	"locktrial/internal/report"
 	"locktrial/internal/report/compare"
 	"locktrial/internal/ui"
-	"locktrial/internal/ui/page"
 	"locktrial/matrix"
 )
 
@@ -26,20 +27,21 @@ new run had one kernel, or a latency rose on a busy host.
 
 Examples:
   locktrial compare before.json after.json
-  locktrial compare --threshold 50% --format markdown before.json after.json`,
-		Flags: []cli.Flag{
+  locktrial compare --threshold 50% --format markdown before.json after.json
+  locktrial compare --for activemq --out upgrade.xml before.json after.json`,
+		Flags: append(outputFlags(comparisonFormats()),
+			forFlag("count only what `APP[:ASPECT]` depends on"),
 			&cli.StringFlag{Name: "threshold", Value: "20%", Usage: "ignore a change in latency of less than `PERCENT`"},
-			&cli.StringFlag{Name: "format", Value: "text", Usage: "write `FORMAT`: " + strings.Join(comparisonFormats(), ", ")},
 			profileFileFlag(),
 			&cli.BoolFlag{Name: "allow-same-kernel", Usage: "let two runs that each had one kernel exit 0"},
 			&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "show every change in full, and the latencies that did not change"},
-		},
+		),
 		Action: compareRuns,
 	}
 }
 
-func comparisonFormats() []string {
-	return []string{string(report.Text), string(report.Markdown), string(report.JSON)}
+func comparisonFormats() []report.Format {
+	return []report.Format{report.Text, report.Markdown, report.HTML, report.JUnit, report.JSON}
 }
 
 func compareRuns(c *cli.Context) error {
@@ -50,7 +52,11 @@ func compareRuns(c *cli.Context) error {
 	if err != nil || percent < 0 || math.IsNaN(percent) || math.IsInf(percent, 0) {
 		return usageErrorf("--threshold %q is not a percentage, such as 20%%", c.String("threshold"))
 	}
-	profiles, err := readProfiles(c)
+	format, err := readFormat(c, comparisonFormats())
+	if err = cmp.Or(err, keepInputs(c, c.String("out"), c.Args().Slice()...)); err != nil {
+		return err
+	}
+	judging, err := readPolicy(c)
 	if err != nil {
 		return err
 	}
@@ -58,26 +64,22 @@ func compareRuns(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	result := compare.Runs(runs[0], runs[1], compare.Options{Profiles: profiles, Threshold: percent / 100, AllowSameKernel: c.Bool("allow-same-kernel")})
-	if err := showComparison(c, result); err != nil {
+	if c.Bool("redact") {
+		report.Redact(runs)
+	}
+	result := compare.Runs(runs[0], runs[1], compare.Options{
+		Profiles: judging.Profiles, Demands: judging.Policy.Demands, Threshold: percent / 100, AllowSameKernel: judging.Policy.AllowSameKernel,
+	})
+	return cmp.Or(writeOut(c, c.String("out"), func(w io.Writer) error {
+		switch format {
+		case report.JSON:
+			return json.NewEncoder(w).Encode(result)
+		case report.JUnit:
+			return report.WriteCases(w, cmp.Or(result.New, "compare"), runs[1], result.Cases())
+		}
+		p := report.NewPage(format, "What changed", judging.Colour && c.String("out") == "")
+		result.Show(p, judging.Verbose)
+		_, err := p.WriteTo(w)
 		return err
-	}
-	return exitFor(matrix.Outcome{Status: result.Status})
-}
-
-func showComparison(c *cli.Context, result compare.Result) error {
-	var p page.Page
-	switch report.Format(strings.ToLower(c.String("format"))) {
-	case report.JSON:
-		return json.NewEncoder(c.App.Writer).Encode(result)
-	case report.Text:
-		p = page.NewTerminal(colourful(c.App.Writer))
-	case report.Markdown:
-		p = new(page.Markdown)
-	default:
-		return ui.WithHint(usageErrorf("unknown format %q", c.String("format")), "the formats are "+strings.Join(comparisonFormats(), ", "))
-	}
-	result.Show(p, c.Bool("verbose"))
-	_, err := p.WriteTo(c.App.Writer)
-	return err
+	}), exitFor(matrix.Outcome{Status: result.Status}))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"locktrial/internal/report"
 	"locktrial/matrix"
 	"locktrial/probes"
 	"locktrial/results"
@@ -52,13 +53,13 @@ func completions(command, flag string) offer {
 		return choices("quick", "full", "off")
 	case "trace":
 		return choices("auto", "on", "off")
-	case "fault":
+	case "fault", "assume":
 		return choices(faultNames()...)
 	case "format":
 		if command == "compare" {
 			return choices(comparisonFormats()...)
 		}
-		return choices(formatNames()...)
+		return choices(report.Formats()...)
 	}
 	return offer{}
 }
@@ -73,10 +74,10 @@ func argumentCompletions(command string) offer {
 	return offer{Files: newApp().Command(command).ArgsUsage != ""}
 }
 
-func choices(texts ...string) offer {
+func choices[Word ~string](texts ...Word) offer {
 	var offer offer
 	for _, text := range texts {
-		offer.Words = append(offer.Words, candidate{Text: text})
+		offer.Words = append(offer.Words, candidate{Text: string(text)})
 	}
 	return offer
 }

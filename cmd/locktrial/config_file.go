@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"locktrial/internal/base/input"
 	"locktrial/internal/ui"
@@ -27,32 +30,51 @@ type setting struct {
 	Key   string
 	Words []string
 	file  *input.TOMLFile
+	table input.TOMLKey
+	// inherited is true for one that a fleet gives all its shares.
+	inherited bool
 }
 
 // wrap adds the setting's file, line and key to an error.
 func (s setting) wrap(err error) error {
-	return s.file.Errorf(input.TOMLKey{s.Key}, "%s: %w", s.Key, err)
+	return s.file.Errorf(append(slices.Clone(s.table), s.Key), "%s: %w", s.Key, err)
 }
 
-// readConfig returns the file's settings in order. It refuses a key that shapes lacks.
-func readConfig(path string, shapes map[string]shape) ([]setting, error) {
-	var values map[string]any
-	file, err := input.ReadTOML(path, &values)
-	if err != nil {
-		return nil, err
+// config is a file of settings.
+type config struct {
+	*input.TOMLFile
+	values map[string]any
+}
+
+func readConfig(path string) (c config, err error) {
+	c.TOMLFile, err = input.ReadTOML(path, &c.values)
+	return c, err
+}
+
+// settings returns those of a table in their order, without the shares. It refuses a key that shapes lacks.
+func (c config) settings(shapes map[string]shape, table ...string) ([]setting, error) {
+	values := c.values
+	for depth, name := range table {
+		var isTable bool
+		if values, isTable = values[name].(map[string]any); !isTable {
+			return nil, c.Errorf(table[:depth+1], "each share is a table with a name of its own, such as [%s.orders]", shareKey)
+		}
 	}
 	var settings []setting
-	for _, key := range file.Names() {
+	for _, key := range c.Names(table...) {
+		at := append(slices.Clone(table), key)
 		shape, known := shapes[key]
-		if !known {
-			return nil, ui.WithHint(file.Errorf(input.TOMLKey{key}, "unknown key %q", key),
+		if len(table) == 0 && key == shareKey {
+			continue
+		} else if !known {
+			return nil, ui.WithHint(c.Errorf(at, "unknown key %q", key),
 				fmt.Sprintf("did you mean %s? A key is targets, or the name of a flag", ui.Nearest(key, slices.Sorted(maps.Keys(shapes)))))
 		}
 		got, words := flagWords(values[key])
 		if got != shape && (got != textShape || shape != listShape && shape != timeShape) {
-			return nil, file.Errorf(input.TOMLKey{key}, "%s must be %s", key, shape)
+			return nil, c.Errorf(at, "%s must be %s", key, shape)
 		}
-		settings = append(settings, setting{key, words, file})
+		settings = append(settings, setting{Key: key, Words: words, file: c.TOMLFile, table: table})
 	}
 	return settings, nil
 }
@@ -84,4 +106,25 @@ func flagWords(value any) (got shape, words []string) {
 		}
 	}
 	return got, words
+}
+
+// locate gives the error of a flag the line of the setting whose flag or value it names. One that has a line already,
+// in another file, keeps it.
+func locate(err error, used []setting) error {
+	at := slices.IndexFunc(used, func(s setting) bool { return s.namedIn(err.Error()) })
+	if at < 0 || hasLine.MatchString(err.Error()) {
+		return err
+	}
+	return ui.WithHint(used[at].wrap(err), ui.Hint(err))
+}
+
+var hasLine = regexp.MustCompile(`(?i)\.toml:\d+: |^\S+:\d+: `)
+
+func (s setting) namedIn(message string) bool {
+	return regexp.MustCompile(`--`+cmp.Or(tableKeys[s.Key], s.Key)+`( |$)`).MatchString(message) ||
+		slices.ContainsFunc(s.Words, func(word string) bool {
+			name, _, _ := strings.Cut(word, "=")
+			application, _, _ := strings.Cut(word, ":")
+			return slices.ContainsFunc([]string{word, name, application}, func(part string) bool { return strings.Contains(message, strconv.Quote(part)) })
+		})
 }

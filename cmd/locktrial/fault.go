@@ -40,14 +40,21 @@ func faultNames() (names []string) {
 	return names
 }
 
-// readFaults reads faultFlags into the options. A command without them has no faults.
-func readFaults(c *cli.Context, options *runner.Options) (faults []results.FaultKind, err error) {
-	for _, given := range commaList(c, "fault") {
-		kind, err := oneOf("fault", given, fault.Kinds()...)
+func faultList(c *cli.Context, flag string) (faults []results.FaultKind, err error) {
+	for _, given := range commaList(c, flag) {
+		kind, err := oneOf(flag, given, fault.Kinds()...)
 		if err != nil {
 			return nil, err
 		}
 		faults = append(faults, kind)
+	}
+	return faults, nil
+}
+
+// readFaults reads faultFlags into the options. A command without them has no faults.
+func readFaults(c *cli.Context, options *runner.Options) (faults []results.FaultKind, err error) {
+	if faults, err = faultList(c, "fault"); err != nil {
+		return nil, err
 	}
 	options.FaultTimeout = c.Duration("fault-timeout")
 	options.Confirm = func(kind results.FaultKind, warning string) error { return confirm(c, kind, warning) }
@@ -78,7 +85,15 @@ func confirm(c *cli.Context, kind results.FaultKind, warning string) error {
 	if !atTerminal() {
 		return ui.WithHint(usageError{fmt.Errorf("refusing to make the %s: there is no terminal at which to ask", kind)}, "add --yes; --dry-run shows the rules")
 	}
-	fmt.Fprint(c.App.ErrWriter, "Go ahead? [y/N] ")
+	if agreed, err := ask(c, "Go ahead?"); err != nil || agreed {
+		return err
+	}
+	return fmt.Errorf("nothing ran: the %s was declined", kind)
+}
+
+// ask puts a question at the terminal.
+func ask(c *cli.Context, question string) (yes bool, err error) {
+	fmt.Fprint(c.App.ErrWriter, question, " [y/N] ")
 	answered := make(chan string, 1)
 	go func() {
 		answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer is no
@@ -86,11 +101,8 @@ func confirm(c *cli.Context, kind results.FaultKind, warning string) error {
 	}()
 	select {
 	case <-c.Done():
-		return c.Err()
+		return false, c.Err()
 	case answer := <-answered:
-		if answer != "y" && answer != "yes" {
-			return fmt.Errorf("nothing ran: the %s was declined", kind)
-		}
-		return nil
+		return answer == "y" || answer == "yes", nil
 	}
 }

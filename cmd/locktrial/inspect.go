@@ -3,15 +3,15 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
-	"locktrial/internal/host/holders"
 	"locktrial/internal/inspect"
-	"locktrial/internal/protocol/inspection"
+	"locktrial/internal/report"
 	"locktrial/internal/ui"
+	"locktrial/results"
 )
 
 // mountTimeout is short because an operator is waiting, and a slower mount is itself the finding.
@@ -43,6 +43,7 @@ func inspectCommand() *cli.Command {
 		Flags: append([]cli.Flag{
 			&cli.BoolFlag{Name: "query", Usage: "also ask the storage with F_GETLK; this can disturb SMB and an expired NFSv4 holder"},
 			&cli.BoolFlag{Name: "json", Usage: "print JSON"},
+			storeOwnerFlag(), redactFlag(),
 		}, connectionFlags()...),
 		Action: runInspect,
 	}
@@ -53,37 +54,52 @@ func runInspect(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	options := inspect.Options{Dialer: dialer, Query: c.Bool("query"), MountTimeout: mountTimeout}
+	options := inspect.Options{Dialer: dialer, Query: c.Bool("query"), User: c.String("user"), MountTimeout: mountTimeout}
 	if c.IsSet("timeout") {
 		options.MountTimeout = dialer.Timeout
 	}
-	options.QueryCommand = ui.ShellQuote(slices.Concat([]string{"locktrial", "inspect", "--query"}, connectionArgs(targets, dialer))...)
-	report, err := inspect.Inspect(c.Context, targets, options)
+	options.QueryCommand = "locktrial inspect " + ui.ShellQuote(reachOf("--query", options.User, targets, dialer)...)
+	found, err := inspect.Inspect(c.Context, targets, options)
 	if err != nil {
 		return err
+	}
+	if c.Bool("redact") {
+		redactInspection(&found, reachOf("inspect", options.User, targets, dialer))
 	}
 	if c.Bool("json") {
 		out := json.NewEncoder(c.App.Writer)
 		out.SetIndent("", "  ")
-		err = out.Encode(report)
+		err = out.Encode(found)
 	} else {
-		err = report.WriteText(c.App.Writer)
+		err = found.WriteText(c.App.Writer)
 	}
 	switch {
 	case err != nil:
 		return err
-	case report.Conclusion == inspect.Held || report.Conclusion == inspect.Free:
+	case found.Conclusion == inspect.Held || found.Conclusion == inspect.Free:
 		return nil
-	case report.Conclusion == inspect.Unknown:
+	case found.Conclusion == inspect.Unknown:
 		return exitCannotTell
 	}
 	return exitFailed
 }
 
-func inspectAgentCommand() *cli.Command {
-	return &cli.Command{
-		Name:   inspection.Command,
-		Hidden: true,
-		Action: func(c *cli.Context) error { return holders.Serve(c.App.Reader, c.App.Writer) },
+// redactInspection also drops the processes' command lines and services, in which any word may be a name.
+func redactInspection(found *inspect.Report, command []string) {
+	var hosts []results.Host
+	var users []string
+	for i, view := range found.Hosts {
+		hosts, found.Hosts[i].Host = append(hosts, view.Host), results.Host{}
+		for j, use := range view.Uses {
+			users, view.Uses[j].CommandLine, view.Uses[j].Service = append(users, use.User), "", ""
+		}
+		for _, file := range view.Files {
+			users = append(users, strings.Split(file.Owner, ":")...)
+		}
+	}
+	redactor := report.NewRedactor(hosts, command, users)
+	report.RedactAll(redactor, found)
+	for i, host := range hosts {
+		found.Hosts[i].Host = redactor.Host(host)
 	}
 }

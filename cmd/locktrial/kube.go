@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"locktrial/internal/fault"
 	"locktrial/internal/kube"
 	"locktrial/internal/protocol"
 	"locktrial/internal/remote/transport"
@@ -18,7 +19,8 @@ import (
 
 const kubeHelp = `Starts two pods on different nodes through your kubectl, tests the volume from them as run does,
 and deletes what it made. The pods meet the restricted Pod Security standard, and rights in one
-namespace are enough. It makes no faults, so failover stays untested.
+namespace are enough. The pods have no privilege, so --fault needs hooks, which get the first
+pod's node in LOCKTRIAL_HOST.
 
 Examples:
   locktrial kube --pvc broker-data --namespace mq --user 1000 --for activemq:locking
@@ -34,14 +36,15 @@ func kubeCommand() *cli.Command {
 		Usage:       "test a ReadWriteMany volume from two Kubernetes nodes",
 		ArgsUsage:   "--pvc NAME | --storage-class NAME",
 		Description: kubeHelp,
-		Flags: slices.Concat(runFlags(), []cli.Flag{
+		Flags: slices.Concat(runFlags(), faultFlags(), []cli.Flag{
 			&cli.StringFlag{Name: "pvc", Category: cluster, Usage: "test the existing claim `NAME`, in a directory of the run's own"},
 			&cli.StringFlag{Name: "storage-class", Category: cluster, Usage: "test a new claim of the class `NAME`, and delete it"},
 			&cli.StringFlag{Name: "size", Category: cluster, Value: "1Gi", Usage: "the `SIZE` of the new claim"},
 			&cli.StringFlag{Name: "namespace", Aliases: []string{"n"}, Category: cluster, Usage: "work in the namespace `NAME`", DefaultText: "kubectl's"},
 			&cli.StringFlag{Name: "context", Category: cluster, Usage: "use the kubeconfig's context `NAME`", DefaultText: "kubectl's"},
 			&cli.StringFlag{Name: "image", Category: cluster, Value: "busybox:1.37", Usage: "the pods' `IMAGE`: any with sh and the tools of busybox"},
-			&cli.StringFlag{Name: "user", Category: cluster, Value: "65534", Usage: "run the pods as the application's `UID[:GID]`"},
+			&cli.StringFlag{Name: "user", Category: cluster, Usage: "run the pods as the application's `UID[:GID]`", DefaultText: "the one that the cluster assigns, or 65534"},
+			&cli.BoolFlag{Name: "allow-fs-group", Category: cluster, Usage: "mount the claim of --pvc although the cluster adds an fsGroup, with which the kubelet may change every file's group"},
 			&cli.DurationFlag{Name: "start-timeout", Category: cluster, Value: 5 * time.Minute, Usage: "the longest `TIME` to wait for the volume and the pods"},
 			&cli.DurationFlag{Name: "lifetime", Category: cluster, Value: 2 * time.Hour, Usage: "the `TIME` after which the cluster deletes the pods and the new claim by itself"},
 			&cli.BoolFlag{Name: "print", Category: cluster, Usage: "print the manifests, and ask no cluster"},
@@ -63,8 +66,16 @@ func testVolume(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := t.readOut(c); err != nil {
+		return err
+	}
 	if t.Trace == protocol.TraceOn {
 		return ui.WithHint(errors.New("--trace on needs root, and the pods have no privilege"), "leave it out: on NFS the run then counts RPCs from mountstats")
+	}
+	for _, f := range fault.All() {
+		if slices.Contains(commaList(c, "fault"), string(f.Kind)) && !t.Hooks.UsedFor(f) {
+			return ui.WithHint(usageErrorf("the pods have no privilege, so --fault %s needs hooks", f.Kind), fmt.Sprintf("add --hook %s=COMMAND --hook %s=COMMAND", f.Make.Name, f.Undo.Name))
+		}
 	}
 	catchSIGPIPE()
 	pods := kube.New(spec, t.Status)
@@ -105,7 +116,11 @@ func readKubeSpec(c *cli.Context) (spec kube.Spec, err error) {
 		Claim: c.String("pvc"), StorageClass: c.String("storage-class"), Size: c.String("size"),
 		Lifetime: c.Duration("lifetime"), StartTimeout: c.Duration("start-timeout"), Timeout: c.Duration("timeout"),
 	}
-	spec.User, err = kube.ParseUser(c.String("user"))
+	spec.AllowFSGroup, spec.SurviveReboot, spec.Architectures = c.Bool("allow-fs-group"), c.IsSet("fault"), transport.Architectures()
+	if c.IsSet("user") {
+		spec.User = new(kube.User)
+		*spec.User, err = kube.ParseUser(c.String("user"))
+	}
 	return spec, cmp.Or(spec.Check(), err, mustBePositive(c, "lifetime", "start-timeout", "timeout"))
 }
 
@@ -116,6 +131,9 @@ func kubeWords(c *cli.Context) []string {
 		if c.IsSet(flag) {
 			words = append(words, "--"+flag, c.String(flag))
 		}
+	}
+	if c.Bool("allow-fs-group") {
+		words = append(words, "--allow-fs-group")
 	}
 	return words
 }

@@ -6,13 +6,11 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-
-	"locktrial/internal/host/agent"
 )
 
 func main() {
 	// Agents and workers skip the CLI library: they must start fast, and handle signals themselves.
-	if role, found := agent.Role(os.Args); found {
+	if role, found := hostRole(os.Args); found {
 		os.Exit(int(exitStatusOf(role(), os.Stderr)))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

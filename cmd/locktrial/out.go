@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,46 +13,125 @@ import (
 
 	"locktrial/internal/report"
 	"locktrial/internal/ui"
+	"locktrial/results"
 )
 
 var formatByEnding = map[string]report.Format{
 	".md": report.Markdown, ".markdown": report.Markdown, ".html": report.HTML, ".htm": report.HTML,
-	".xml": report.JUnit, ".csv": report.CSV, ".json": report.JSON,
+	".xml": report.JUnit, ".csv": report.CSV, ".json": report.JSON, ".prom": report.Prometheus,
 }
 
 // foreignEndings promise a format that locktrial does not write.
 var foreignEndings = []string{".pdf", ".doc", ".docx", ".odt", ".rtf", ".xls", ".xlsx", ".ods", ".tsv", ".png", ".svg", ".yaml", ".yml", ".toml", ".gz", ".zip"}
 
-func outEnding(c *cli.Context) string { return strings.ToLower(filepath.Ext(c.String("out"))) }
+func ending(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
-// formatOfOut picks a report's format by the ending of --out.
-func formatOfOut(c *cli.Context) (report.Format, error) {
-	if slices.Contains(foreignEndings, outEnding(c)) {
-		return "", ui.WithHint(usageErrorf("locktrial writes no %s files", outEnding(c)),
-			"the endings are .txt, .md, .html, .xml (JUnit), .csv and .json; for a PDF, print the .html from a browser")
+// formatOf picks a report's format by the ending of its file.
+func formatOf(path string) (report.Format, error) {
+	if slices.Contains(foreignEndings, ending(path)) {
+		return "", ui.WithHint(usageErrorf("locktrial writes no %s files", ending(path)),
+			"the endings are .txt, .md, .html, .xml (JUnit), .csv, .json and .prom; for a PDF, print the .html from a browser")
 	}
-	return cmp.Or(formatByEnding[outEnding(c)], report.Text), nil
+	return cmp.Or(formatByEnding[ending(path)], report.Text), nil
+}
+
+// outputFlags are those of a command that writes one report.
+func outputFlags(formats []report.Format) []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: " + formatNames(formats), DefaultText: "by the ending of --out, or text"},
+		&cli.StringFlag{Name: "out", Usage: "write to `FILE` instead of standard output", TakesFile: true},
+		redactFlag(),
+	}
+}
+
+func redactFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "redact", Usage: "hide hosts, addresses, users and paths"}
+}
+
+func formatNames(formats []report.Format) string {
+	var names []string
+	for _, format := range formats {
+		names = append(names, string(format))
+	}
+	return strings.Join(names, ", ")
+}
+
+func readFormat(c *cli.Context, allowed []report.Format) (format report.Format, err error) {
+	if format = report.Format(strings.ToLower(c.String("format"))); !c.IsSet("format") {
+		format, err = formatOf(c.String("out"))
+	}
+	if err == nil && !slices.Contains(allowed, format) {
+		err = ui.WithHint(usageErrorf("unknown format %q", cmp.Or(c.String("format"), string(format))), "the formats are "+formatNames(allowed))
+	}
+	return format, err
+}
+
+// writeOut writes a whole report to a file, or with no path to standard output.
+func writeOut(c *cli.Context, path string, write func(io.Writer) error) error {
+	var text bytes.Buffer
+	err := write(&text)
+	if err == nil && path == "" {
+		_, err = text.WriteTo(c.App.Writer)
+	} else if err == nil {
+		if err = results.ReplaceFile(path, text.Bytes()); err != nil {
+			err = usageError{err}
+		}
+	}
+	return err
+}
+
+func reportFlag() cli.Flag {
+	return &cli.StringSliceFlag{Name: "report", TakesFile: true, KeepSpace: true, Usage: "also write the report to `FILE`, by its ending: .html, .md, .xml (JUnit) or .prom; repeatable"}
+}
+
+// reportFiles are the files of --report.
+type reportFiles []string
+
+// readReports checks them before long work depends on them.
+func readReports(c *cli.Context, allowed []report.Format) (reportFiles, error) {
+	for _, path := range c.StringSlice("report") {
+		format, err := formatOf(path)
+		if err == nil && (!slices.Contains(allowed, format) || format == report.JSON) {
+			err = usageErrorf("--report cannot end in %s", ending(path))
+		}
+		if err = cmp.Or(err, checkWritable(path, "the report"), keepInputs(c, path, c.String("out"))); err != nil {
+			return nil, err
+		}
+	}
+	return c.StringSlice("report"), nil
+}
+
+// write returns the command's ending, unless that is a pass and a file could not be written.
+func (files reportFiles) write(c *cli.Context, ending error, write func(io.Writer, report.Format) error) error {
+	for _, path := range files {
+		format, _ := formatOf(path) // readReports has checked it
+		if err := writeOut(c, path, func(w io.Writer) error { return write(w, format) }); err != nil {
+			complain(c.App.ErrWriter, err)
+			ending = cmp.Or[error](ending, exitCannotTell)
+		}
+	}
+	return ending
 }
 
 // checkRunOut refuses an --out that a run should not be saved in.
 func checkRunOut(c *cli.Context) error {
-	if err := keepInputs(c); err != nil {
+	if err := keepInputs(c, c.String("out")); err != nil {
 		return err
 	}
-	if format, err := formatOfOut(c); err != nil || format != report.JSON && format != report.Text {
-		return ui.WithHint(usageErrorf("--out saves the run as JSON, so it cannot end in %s", outEnding(c)),
+	if format, err := formatOf(c.String("out")); err != nil || format != report.JSON && format != report.Text {
+		return ui.WithHint(usageErrorf("--out saves the run as JSON, so it cannot end in %s", ending(c.String("out"))),
 			"save it as run.json; then locktrial report run.json --out report.html writes other formats")
 	}
 	return nil
 }
 
-// keepInputs refuses an --out that is, under any name, a file that the command reads.
-func keepInputs(c *cli.Context, runs ...string) error {
-	out, err := os.Stat(c.String("out"))
+// keepInputs refuses an output that is, under any name, a file that the command reads.
+func keepInputs(c *cli.Context, output string, runs ...string) error {
+	out, err := os.Stat(output)
 	if err != nil || !out.Mode().IsRegular() {
 		return nil // there is nothing to lose
 	}
-	for what, paths := range map[string][]string{"run": runs, "config": {c.String(configFlag)}, "profile": c.StringSlice("profile-file")} {
+	for what, paths := range map[string][]string{"run": runs, "config": {c.String(configFlag)}, "profile": c.StringSlice("profile-file"), "accepted failures": {c.String("accept")}} {
 		for _, path := range paths {
 			if in, err := os.Stat(path); err == nil && os.SameFile(in, out) {
 				return usageErrorf("--out would overwrite the %s in %s", what, path)

@@ -1,14 +1,17 @@
 package main
 
 import (
-	"bytes"
+	"errors"
+	"io"
+	"os"
 	"os/signal"
+	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"locktrial/internal/report"
+	"locktrial/internal/report/history"
 	"locktrial/internal/ui"
 	"locktrial/matrix"
 	"locktrial/results"
@@ -17,86 +20,119 @@ import (
 func reportCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "report",
-		Usage:     "show saved runs, a column a run",
-		ArgsUsage: "RUN.json...",
+		Usage:     "show saved runs side by side, or a folder of them over time",
+		ArgsUsage: "RUN.json... | FOLDER...",
 		Description: `The verdicts are worked out again, so an old run is judged by today's profiles.
 With --for or --strict, the worst of the runs decides the exit status. Without them it is 0.
+With --for, or on the files of qualify, HTML and Markdown open on the decision, or on a ranking of the runs.
+For a folder it shows each share over time, and only the latest runs decide the exit status.
 
 Examples:
   locktrial report filer-a.json filer-b.json
   locktrial report --for activemq:locking filer-a.json
   locktrial report --merge quick.json faults.json --out report.html
-  locktrial report --redact --format markdown filer-a.json`,
-		Flags: append([]cli.Flag{
-			&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: " + strings.Join(formatNames(), ", "), DefaultText: "by the ending of --out, or text"},
-			&cli.StringFlag{Name: "out", Usage: "write to `FILE` instead of standard output", TakesFile: true},
+  locktrial report --redact --format markdown filer-a.json
+  locktrial report nightly/ --out /var/lib/node_exporter/locktrial.prom`,
+		Flags: slices.Concat(outputFlags(report.Formats()), []cli.Flag{
 			&cli.BoolFlag{Name: "merge", Usage: "join runs on one storage into one column, in which the worst result wins"},
-			&cli.BoolFlag{Name: "redact", Usage: "hide hosts, addresses, users and paths"},
 			&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "show every row"},
-		}, policyFlags()...),
+			assumeFlag(),
+		}, policyFlags()),
 		Action: reportOnRuns,
 	}
 }
 
-func formatNames() []string {
-	var names []string
-	for _, format := range report.Formats() {
-		names = append(names, string(format))
+func reportOnRuns(c *cli.Context) error {
+	paths := c.Args().Slice()
+	overTime, formats := slices.ContainsFunc(paths, isFolder), report.Formats()
+	if overTime {
+		formats = history.Formats()
 	}
-	return names
+	format, err := readFormat(c, formats)
+	if err != nil {
+		return err
+	}
+	options, err := readPolicy(c)
+	if err != nil {
+		return err
+	}
+	if options.Colour = options.Colour && c.String("out") == ""; c.Bool("redact") {
+		options.Profiles.Redact()
+		options.Policy.Flags = slices.DeleteFunc(options.Policy.Flags, func(word string) bool { return word == "--accept" || word == c.String("accept") })
+	}
+	show := reportSideBySide
+	if overTime {
+		show = reportOverTime
+	}
+	worst, err := show(c, format, options)
+	if err != nil || len(options.Policy.Demands) == 0 && !options.Policy.Strict {
+		return err
+	}
+	return exitFor(matrix.Outcome{Status: worst})
 }
 
-func reportOnRuns(c *cli.Context) error {
-	format, err := readFormat(c)
-	if err != nil {
-		return err
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// isRegular is false for a pipe or a terminal, which would keep a reader waiting.
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// askingAgain returns the options that answer the question which a qualification saved, if no other is asked.
+func askingAgain(options report.Options, question results.Question) report.Options {
+	// Without its --profile-file, a run is shown as any other.
+	if asked, err := asking(options, question); err == nil && len(options.Policy.Demands) == 0 && len(question.For) > 0 {
+		asked.Policy.Qualify = true
+		return asked
 	}
-	profiles, policy, err := readPolicy(c)
-	if err != nil {
-		return err
-	}
+	return options
+}
+
+func reportSideBySide(c *cli.Context, format report.Format, options report.Options) (worst results.Status, err error) {
 	runs, err := runsToReport(c)
 	if err != nil {
-		return err
+		return "", err
 	}
-	if c.Bool("redact") {
-		profiles.Redact()
+	if question := runs[0].Settings.Question; !slices.ContainsFunc(runs, func(run *results.Run) bool { return !reflect.DeepEqual(run.Settings.Question, question) }) {
+		options = askingAgain(options, question)
 	}
-	out := c.String("out")
-	options := report.Options{Verbose: c.Bool("verbose"), Colour: out == "" && colourful(c.App.Writer), Profiles: profiles, Policy: policy}
-	var text bytes.Buffer
-	if err := report.Write(&text, format, runs, options); err != nil {
-		return err
-	}
-	if out == "" {
-		_, err = text.WriteTo(c.App.Writer)
-	} else if err = results.ReplaceFile(out, text.Bytes()); err != nil {
-		err = usageError{err}
-	}
-	if err != nil || len(policy.Demands) == 0 && !policy.Strict {
-		return err
-	}
-	if runs[0].Watch != nil {
-		return exitFor(matrix.Outcome{Status: report.WatchResult(runs[0]).Status})
-	}
-	var worst matrix.Outcome
 	for _, run := range runs {
-		if outcome := profiles.Conclude(run, policy); outcome.Status.Worse(worst.Status) {
-			worst = outcome
+		status := options.Profiles.Conclude(run, options.Policy).Status
+		if run.Watch != nil {
+			status = report.WatchResult(run).Status
+		}
+		if status.Worse(worst) {
+			worst = status
 		}
 	}
-	return exitFor(worst)
+	return worst, writeOut(c, c.String("out"), func(w io.Writer) error { return report.Write(w, format, runs, options) })
 }
 
-func readFormat(c *cli.Context) (report.Format, error) {
-	if !c.IsSet("format") {
-		return formatOfOut(c)
+func reportOverTime(c *cli.Context, format report.Format, options report.Options) (results.Status, error) {
+	signal.Reset() // there is nothing to clean up
+	folders := c.Args().Slice()
+	if at := slices.IndexFunc(folders, func(path string) bool { return !isFolder(path) }); at >= 0 || c.Bool("merge") {
+		return "", ui.WithHint(usageErrorf("a folder is shown over time, so it goes with neither files nor --merge"), "name its files instead, as in nightly/*.json")
 	}
-	name := strings.ToLower(c.String("format"))
-	if !slices.Contains(formatNames(), name) {
-		return "", ui.WithHint(usageErrorf("unknown format %q", c.String("format")), "the formats are "+strings.Join(formatNames(), ", "))
+	if out := c.String("out"); isRegular(out) {
+		if _, err := report.Load(out); err == nil {
+			return "", usageErrorf("--out would overwrite the run in %s", out)
+		}
 	}
-	return report.Format(name), nil
+	runs, err := history.Read(folders, func(run *results.Run) report.Options { return askingAgain(options, run.Settings.Question) }, c.Bool("redact"))
+	if err != nil {
+		return "", usageError{err}
+	}
+	if format == report.Prometheus {
+		for _, skipped := range runs.Skipped {
+			complain(c.App.ErrWriter, errors.New("left out "+skipped))
+		}
+	}
+	return runs.Status(), writeOut(c, c.String("out"), func(w io.Writer) error { return runs.Write(w, format, options.Verbose, options.Colour) })
 }
 
 func runsToReport(c *cli.Context) ([]*results.Run, error) {
@@ -104,7 +140,7 @@ func runsToReport(c *cli.Context) ([]*results.Run, error) {
 	if len(paths) == 0 {
 		return nil, ui.WithHint(usageErrorf("report needs a run file"), "locktrial run saves a run file, and prints its name")
 	}
-	if err := keepInputs(c, paths...); err != nil {
+	if err := keepInputs(c, c.String("out"), paths...); err != nil {
 		return nil, err
 	}
 	runs, err := loadRuns(paths, len(paths) == 1 && !c.Bool("merge") && !c.IsSet("for"))

@@ -39,10 +39,18 @@ func runCommand() *cli.Command {
 
 // readRun reads the config, the targets and the flags that run and soak share.
 func readRun(c *cli.Context) (*runJob, error) {
-	words, err := applyConfig(c)
+	words, settings, err := applyConfig(c)
 	if err != nil {
 		return nil, err
 	}
+	t, err := readRunOn(c, words)
+	if err != nil {
+		return nil, locate(err, settings)
+	}
+	return t, t.readOut(c)
+}
+
+func readRunOn(c *cli.Context, words []string) (*runJob, error) {
 	targets, dialer, err := readTargets(c, words)
 	if err != nil {
 		return nil, err

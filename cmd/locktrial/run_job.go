@@ -22,6 +22,7 @@ import (
 // targets and the dialer.
 type runJob struct {
 	runner.Options
+	choice runner.Selection
 	report report.Options
 	out    runFile
 }
@@ -44,18 +45,18 @@ func runFlags() []cli.Flag {
 }
 
 func readRunJob(c *cli.Context) (*runJob, error) {
-	profiles, policy, err := readPolicy(c)
+	judging, err := readPolicy(c)
 	if err != nil {
 		return nil, err
 	}
-	t := &runJob{report: report.Options{Verbose: c.Bool("verbose"), Colour: colourful(c.App.Writer), Profiles: profiles, Policy: policy}}
+	t, profiles, policy := &runJob{report: judging}, judging.Profiles, judging.Policy
 	t.Label, t.BenchTime, t.Status = c.String("label"), c.Duration("bench-time"), ui.NewStatusLine(c.App.ErrWriter)
 	t.Settings = results.Settings{Seed: c.Uint64("seed"), Strict: policy.Strict, Thorough: c.Bool("thorough")}
 	if !c.IsSet("seed") {
 		t.Settings.Seed = 1 + rand.Uint64N(1e6) // short enough to type
 	}
 	choice := runner.Selection{Only: commaList(c, "only"), Skip: commaList(c, "skip"), Thorough: t.Settings.Thorough}
-	if choice.Bench, err = oneOf("bench", c.String("bench"), runner.Quick, runner.Full, runner.Off); err != nil {
+	if choice.Bench, err = oneOf("bench", cmp.Or(c.String("bench"), string(runner.Quick)), runner.Quick, runner.Full, runner.Off); err != nil {
 		return nil, err
 	}
 	if t.Trace, err = oneOf("trace", c.String("trace"), protocol.TraceAuto, protocol.TraceOn, protocol.TraceOff); err != nil {
@@ -82,14 +83,17 @@ func readRunJob(c *cli.Context) (*runJob, error) {
 	if len(t.Entries) == 0 && len(policy.Demands) == 0 {
 		return nil, errors.New("nothing ran: --only, --skip and --bench leave no probe or benchmark")
 	}
-	if err := checkRunOut(c); err != nil {
-		return nil, err
-	}
-	if t.out, err = newRunFile(c.String("out")); err != nil {
-		return nil, err
+	t.choice = choice
+	return t, nil
+}
+
+// readOut checks where the run will be saved.
+func (t *runJob) readOut(c *cli.Context) (err error) {
+	if err = checkRunOut(c); err == nil {
+		t.out, err = newRunFile(c.String("out"))
 	}
 	t.LocalFiles = t.out.neededFiles()
-	return t, nil
+	return err
 }
 
 // askedFor returns the ids that --only and --for narrow the run to. --skip takes none away: it leaves out evidence,
@@ -143,7 +147,10 @@ func (t *runJob) execute(c *cli.Context) error {
 // judged returns a copy of the run with its verdicts and its result.
 func (t *runJob) judged(run *results.Run) *results.Run {
 	run = matrix.Derive(run)
-	run.Verdicts, run.Result = t.report.Profiles.Judge(run), report.Result(t.report.Profiles.Conclude(run, t.report.Policy))
+	run.Verdicts, run.Result = matrix.ForRunFile(t.report.Profiles.Judge(run)), report.Result(t.report.Profiles.Conclude(run, t.report.Policy))
+	if t.report.Policy.Qualify {
+		run.Result.Headline = string(t.report.Profiles.Decide(run, t.report.Policy).Answer)
+	}
 	return run
 }
 

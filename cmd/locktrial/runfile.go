@@ -9,17 +9,21 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
+const runFilePrefix, runFileTime = "locktrial-", "20060102-150405"
+
 // runFile is where a run will be saved: the path of --out, or else a dated name in this directory.
-type runFile struct{ given string }
+type runFile struct {
+	given string
+	// stem, if set, replaces the dated name.
+	stem string
+}
 
 func newRunFile(given string) (runFile, error) {
-	return runFile{given}, checkWritable(given, "the run")
+	return runFile{given: given}, checkWritable(given, "the run")
 }
 
 // checkWritable checks that a file can be written, before long work depends on it.
@@ -30,7 +34,12 @@ func checkWritable(given, what string) error {
 		err = errors.New("it is a directory")
 	case err == nil && !info.Mode().IsRegular():
 	default:
-		err = unix.Access(filepath.Dir(given), unix.W_OK|unix.X_OK)
+		var trial *os.File
+		if trial, err = os.CreateTemp(filepath.Dir(given), ".locktrial-"); err == nil {
+			err = errors.Join(trial.Close(), os.Remove(trial.Name()))
+		} else {
+			err = errors.Unwrap(err) // the temporary name would only confuse
+		}
 	}
 	if err != nil {
 		where, _ := filepath.Abs(given) // only for the message
@@ -42,7 +51,7 @@ func checkWritable(given, what string) error {
 // neededFiles returns the real paths of this binary and of the run file's directory.
 func (f runFile) neededFiles() (paths []string) {
 	self, _ := os.Executable() // without it no agent starts, which is reported there
-	directory, _ := filepath.Abs(filepath.Dir(f.given))
+	directory, _ := filepath.Abs(filepath.Dir(cmp.Or(f.given, f.stem)))
 	for _, path := range []string{self, directory} {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {
 			paths = append(paths, resolved)
@@ -55,7 +64,7 @@ func (f runFile) neededFiles() (paths []string) {
 func (f runFile) save(run *results.Run) (string, error) {
 	path, err := f.given, error(nil)
 	if path == "" {
-		path, err = reserve("locktrial-" + run.Started.Local().Format("20060102-150405"))
+		path, err = reserve(cmp.Or(f.stem, runFilePrefix+run.Started.Local().Format(runFileTime)))
 	}
 	if err == nil {
 		err = run.Save(path)

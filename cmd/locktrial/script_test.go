@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -23,7 +24,9 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Values[testKey{}] = env.T()
-			return nil
+			reference, err := filepath.Abs("../../results/reference")
+			env.Setenv("REFERENCE", reference)
+			return err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus, "empty": expectEmpty, "needs-fuse": needFUSE},
 	})

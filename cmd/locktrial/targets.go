@@ -38,6 +38,10 @@ func userFlag() cli.Flag {
 	return &cli.StringFlag{Name: "user", Category: connectionCategory, Usage: "run the workers as `NAME`, the application's account, since root hides permission faults"}
 }
 
+func storeOwnerFlag() cli.Flag {
+	return &cli.StringFlag{Name: "user", Usage: "look at the path as `NAME`, the application's account, where the server squashes root"}
+}
+
 // readTargets reads the targets, and the flags of connectionFlags.
 func readTargets(c *cli.Context, words []string) ([]target.Target, transport.Dialer, error) {
 	dialer := transport.Dialer{SSH: c.String("ssh"), AgentPath: c.String("agent-path"), Sudo: c.Bool("sudo"), Timeout: c.Duration("timeout")}

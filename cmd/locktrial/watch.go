@@ -61,7 +61,7 @@ func watchCommand() *cli.Command {
 }
 
 func readWatch(c *cli.Context) (options watch.Options, err error) {
-	words, err := applyConfig(c)
+	words, _, err := applyConfig(c)
 	if err != nil {
 		return options, err
 	}

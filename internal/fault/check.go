@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"syscall"
 	"time"
 
-	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/results"
 )
 
@@ -127,8 +126,8 @@ func lastStep(op results.Operation) (step results.Step) {
 }
 
 // gave reports whether the operation ended with one of the errors.
-func gave(op results.Operation, errnos ...syscall.Errno) bool {
-	return slices.ContainsFunc(errnos, func(errno syscall.Errno) bool { return lastStep(op).Result == call.ErrnoName(errno) })
+func gave(op results.Operation, errnos ...linux.Errno) bool {
+	return slices.ContainsFunc(errnos, func(errno linux.Errno) bool { return lastStep(op).Result == linux.ErrnoName(errno) })
 }
 
 func pass(summary string) verdict { return verdict{status: results.Pass, summary: summary} }

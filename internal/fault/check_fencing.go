@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/base/distinct"
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/ui"
 	"locktrial/results"
 )
@@ -80,7 +79,7 @@ func (h history) mustBeFenced(write results.Operation, otherwise string) verdict
 	switch {
 	case succeeded(write):
 		return fail(otherwise).showing(write, "an error")
-	case write.Outcome == results.OutcomeFailed || gave(write, unix.EACCES, unix.EPERM, unix.EROFS):
+	case write.Outcome == results.OutcomeFailed || gave(write, linux.EACCES, linux.EPERM, linux.EROFS):
 		return pass("").showing(write, "")
 	}
 	return h.mustSucceed(write)

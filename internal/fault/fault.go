@@ -88,6 +88,12 @@ func declare(f Fault) {
 // All returns the faults by rank.
 func All() []Fault { return slices.Clone(declared) }
 
+// InOrder returns the faults in the order of their rehearsal: one that kills the holder goes last.
+func InOrder() []Fault {
+	last := func(f Fault) bool { return f.KillsHolder }
+	return append(slices.DeleteFunc(All(), last), slices.DeleteFunc(All(), func(f Fault) bool { return !last(f) })...)
+}
+
 // Kinds returns the faults' names by rank.
 func Kinds() (kinds []results.FaultKind) {
 	for _, f := range declared {

@@ -4,9 +4,8 @@ import (
 	"context"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol"
+	"locktrial/internal/protocol/linux"
 	"locktrial/results"
 )
 
@@ -65,7 +64,7 @@ func (r *rehearsal) freeze() {
 			r.stopped = append(r.stopped, l.holder.Process)
 		}
 		for _, p := range r.stopped {
-			p.Signal(unix.SIGSTOP)
+			p.Signal(linux.SIGSTOP)
 		}
 	})
 	h := r.sofar()

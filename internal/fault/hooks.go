@@ -11,9 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/base/distinct"
+	"locktrial/internal/base/proc"
 	"locktrial/internal/ui"
 	"locktrial/results"
 )
@@ -50,7 +49,7 @@ func (h Hooks) Complete(kinds []results.FaultKind, atTerminal bool) error {
 	}
 	for _, kind := range kinds {
 		f := Find(kind)
-		if !h.usedFor(f) {
+		if !h.UsedFor(f) {
 			continue
 		}
 		for _, name := range []string{f.Make.Name, f.Undo.Name} {
@@ -63,7 +62,8 @@ func (h Hooks) Complete(kinds []results.FaultKind, atTerminal bool) error {
 	return nil
 }
 
-func (h Hooks) usedFor(f Fault) bool {
+// UsedFor reports whether hooks make the fault, and not locktrial itself.
+func (h Hooks) UsedFor(f Fault) bool {
 	return f.Builtin == nil || h[f.Make.Name] != "" || h[f.Undo.Name] != ""
 }
 
@@ -101,8 +101,8 @@ func runHook(ctx context.Context, name, command, machine string, timeout time.Du
 	hook := exec.CommandContext(ctx, "/bin/sh", "-c", command)
 	hook.Env, hook.Stdout, hook.Stderr = append(os.Environ(), "LOCKTRIAL_HOST="+machine), output, output
 	// In a session of its own, an undo does not get the signal of a second Ctrl-C.
-	hook.SysProcAttr = &unix.SysProcAttr{Setsid: true}
-	hook.Cancel = func() error { return unix.Kill(-hook.Process.Pid, unix.SIGKILL) }
+	proc.Detach(hook)
+	hook.Cancel = func() error { return proc.KillDetached(hook) }
 	if err = hook.Run(); err == nil {
 		return nil
 	}

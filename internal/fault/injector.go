@@ -78,26 +78,14 @@ func (f Fault) Prepare(ctx context.Context, site Site) (Injector, error) {
 	case f.KillsHolder && holder.BootID == site.Coordinator.BootID:
 		return Injector{}, ui.WithHint(fmt.Errorf("the first target is this machine, which --fault %s would take down", f.Kind),
 			"run locktrial on the standby, or on a third machine")
-	case !site.Hooks.usedFor(f):
+	case !site.Hooks.UsedFor(f):
 		injector, err := f.Builtin(ctx, site)
 		if hint := ui.Hint(err); strings.HasSuffix(hint, protocol.UseHooks) {
 			err = ui.WithHint(err, fmt.Sprintf("%s, with --hook %s=COMMAND --hook %s=COMMAND", hint, f.Make.Name, f.Undo.Name))
 		}
 		return injector, err
 	case f.OnServer:
-		return site.Hooks.injector(f, serverName(holder.Source), site.Timeout, site.Say), nil
+		return site.Hooks.injector(f, hostinfo.ServerName(holder), site.Timeout, site.Say), nil
 	}
 	return site.Hooks.injector(f, cmp.Or(site.HolderAddress, holder.Hostname), site.Timeout, site.Say), nil
-}
-
-// serverName returns the file server in a mount's source, which is //server/share or server:/export.
-func serverName(source string) string {
-	if share, isSMB := strings.CutPrefix(source, "//"); isSMB {
-		name, _, _ := strings.Cut(share, "/")
-		return name
-	}
-	if name, _, isNFS := strings.Cut(source, ":/"); isNFS {
-		return strings.Trim(name, "[]")
-	}
-	return ""
 }

@@ -8,10 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol"
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 	"locktrial/internal/ui"
 	"locktrial/results"
@@ -152,7 +151,7 @@ func (r *rehearsal) undo() time.Duration {
 		r.Inconclusive(r.NotUndone.Error())
 	}
 	for _, p := range r.stopped {
-		p.Signal(unix.SIGCONT)
+		p.Signal(linux.SIGCONT)
 	}
 	r.stopped = nil
 	return r.mark(faultUndone, r.now())

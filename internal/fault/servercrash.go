@@ -6,10 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol"
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 	"locktrial/internal/ui"
 	"locktrial/results"
@@ -157,7 +156,7 @@ func (r *rehearsal) startNewFiles() {
 // A server that has lost the whole directory is serving too.
 func (h history) firstServed(after time.Duration) (at time.Duration, served bool) {
 	for _, op := range h.all(lockNewFile, "") {
-		if op.Began > after && (succeeded(op) || gave(op, unix.ESTALE, unix.ENOENT)) {
+		if op.Began > after && (succeeded(op) || gave(op, linux.ESTALE, linux.ENOENT)) {
 			return op.Ended, true
 		}
 	}
@@ -233,7 +232,7 @@ func (words restart) checkStable(h history) verdict {
 		return h.unfinished()
 	}
 	same := func(after results.Operation) verdict {
-		if gave(after, unix.ESTALE, unix.ENOENT) {
+		if gave(after, linux.ESTALE, linux.ENOENT) {
 			return fail("an idle locked file was stale or gone after "+words.name).showing(after, "ok")
 		} else if want := lastStep(before).Result; succeeded(after) && lastStep(after).Result != want {
 			return fail("an idle locked file had another mtime or inode after "+words.name).showing(after, want)

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 	"locktrial/results"
 )
@@ -111,10 +110,10 @@ func (r *rehearsal) create(j *journal, writer *scene.Process) bool {
 	if j.separate {
 		writer.OnPath(call.Mkdir, name).OK()
 		j.file = writer.Open(name, call.ReadOnly|call.Directory)
-		return !j.file.Do(call.Request{Op: call.Fsync}).Is(unix.EINVAL)
+		return !j.file.Do(call.Request{Op: call.Fsync}).Is(linux.EINVAL)
 	}
 	var opened scene.Call
-	if j.file, opened = writer.TryOpen(name, call.Create|j.flags); j.flags != 0 && opened.Is(unix.EINVAL) {
+	if j.file, opened = writer.TryOpen(name, call.Create|j.flags); j.flags != 0 && opened.Is(linux.EINVAL) {
 		return false
 	}
 	if opened.OK(); !j.aio {
@@ -182,7 +181,7 @@ func (r *rehearsal) readBack(action results.Action, reader *scene.Process, j *jo
 		for i := 0; i < len(calls); i += 3 {
 			op := newTask(action, j.name, reader, requests[i:]...).operation([]call.Reply{calls[i].Reply, calls[i+1].Reply})
 			op.Record, op.Began, op.Ended = first+i/3, began, r.now()
-			if gave(op, unix.ENOENT, unix.ESTALE) || succeeded(op) && !bytes.Equal(calls[i+1].Data, j.data(op.Record)) {
+			if gave(op, linux.ENOENT, linux.ESTALE) || succeeded(op) && !bytes.Equal(calls[i+1].Data, j.data(op.Record)) {
 				op.Outcome = results.OutcomeWrongData
 			}
 			r.record(op)

@@ -20,6 +20,8 @@ type Options struct {
 	Dialer transport.Dialer
 	// Query opens each lock file for an F_GETLK.
 	Query bool
+	// User is the account as which to look at the store.
+	User string
 	// MountTimeout bounds a call on the mount.
 	MountTimeout time.Duration
 	// QueryCommand is the same command with --query, to suggest.
@@ -46,7 +48,7 @@ func Inspect(ctx context.Context, targets []target.Target, options Options) (Rep
 	var views []inspection.View
 	askAll := func(query bool) Report {
 		// Every host must also check the files that any other has locked.
-		asked := inspection.Request{Names: lockedNames(views), Query: query, MountTimeout: options.MountTimeout}
+		asked := inspection.Request{Names: lockedNames(views), Query: query, User: options.User, MountTimeout: options.MountTimeout}
 		inParallel(hosts, func(host *remote) { host.refresh(ctx, asked, options.Dialer.Timeout) })
 		views = nil
 		for _, host := range hosts {

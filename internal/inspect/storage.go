@@ -22,6 +22,9 @@ func keptLocalBy(s inspection.View, api proc.API) string {
 	if hostinfo.O2CB(s.Host) && api != proc.Flock {
 		return "OCFS2's o2cb stack"
 	}
+	if hostinfo.SMBWithLocalFlock(s.Host) && api == proc.Flock {
+		return "an SMB client from before Linux 5.5"
+	}
 	return ""
 }
 

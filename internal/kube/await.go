@@ -17,25 +17,29 @@ const (
 	explainInterval = 15 * time.Second
 )
 
-// await returns the pods, in the order of their nodes, once both run.
-func (p *Pods) await(ctx context.Context) ([]pod, error) {
+// await returns a job's pods, in the order of their nodes, once all are ready.
+func (p *Pods) await(ctx context.Context, of job, ready func(pod) bool) ([]pod, error) {
 	started, explained, said := time.Now(), time.Now(), ""
 	for {
-		p.status.Show("waiting for the pods of job " + p.name)
-		found, err := ask[list[pod]](ctx, p.kubectl, nil, "get", "pods", "--selector="+runLabel+"="+p.name)
+		p.status.Show("waiting for the pods of job " + of.Metadata.Name)
+		found, err := ask[list[pod]](ctx, p.kubectl, nil, "get", "pods", "--selector="+runLabel+"="+of.Metadata.Name)
 		pods := found.Items
 		slices.SortFunc(pods, func(a, b pod) int { return cmp.Compare(a.Spec.NodeName, b.Spec.NodeName) })
 		switch {
 		case err != nil:
 			return nil, err
-		case len(pods) == podCount && !slices.ContainsFunc(pods, pod.notRunning):
+		case len(pods) == of.Spec.Parallelism && !slices.ContainsFunc(pods, func(one pod) bool { return !ready(one) }):
 			return pods, nil
 		case slices.ContainsFunc(pods, pod.cannotStart):
-			return nil, p.explain(ctx, pods).asError("a pod cannot run")
+			return nil, p.explain(ctx, of, pods).asError("a pod cannot run")
 		case time.Since(started) >= p.spec.StartTimeout:
-			return nil, p.explain(ctx, pods).asError("the pods did not start within " + ui.Duration(p.spec.StartTimeout))
+			return nil, p.explain(ctx, of, pods).asError("the pods did not start within " + ui.Duration(p.spec.StartTimeout))
 		case time.Since(explained) >= explainInterval:
-			if text := p.explain(ctx, pods).String(); text != said {
+			why := p.explain(ctx, of, pods)
+			if why.onlyWrongNodes() {
+				return nil, why.asError("there are not two nodes with Linux on " + strings.Join(p.spec.Architectures, " or "))
+			}
+			if text := why.String(); text != said {
 				p.status.Say(fmt.Sprintf("still waiting for the pods, for up to %s:%s", ui.Duration(p.spec.StartTimeout), text))
 				said = text
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,14 +16,14 @@ import (
 // explanation has a line for each reason why the pods do not start.
 type explanation []string
 
-func (p *Pods) explain(ctx context.Context, pods []pod) (lines explanation) {
+func (p *Pods) explain(ctx context.Context, of job, pods []pod) (lines explanation) {
 	add := func(subject string, why cause) {
 		if why != (cause{}) {
 			lines = append(lines, fmt.Sprintf("%s: %s", subject, why))
 		}
 	}
-	if len(pods) < podCount {
-		add("job "+p.name, p.lastEvent(ctx, "Job", p.name))
+	if len(pods) < of.Spec.Parallelism {
+		add("job "+of.Metadata.Name, p.lastEvent(ctx, "Job", of.Metadata.Name))
 	}
 	if slices.ContainsFunc(pods, func(pod pod) bool { return pod.Spec.NodeName == "" }) {
 		name := cmp.Or(p.spec.Claim, p.name)
@@ -50,15 +51,21 @@ func (p *Pods) lastEvent(ctx context.Context, kind, name string) cause {
 	return mostRelevant(events.Items)
 }
 
+// scalingUp is the event by which the cluster autoscaler says that a node for the pod is on its way.
+const scalingUp = "TriggeredScaleUp"
+
 // mostRelevant returns the latest warning that still applies, or else the latest event.
 func mostRelevant(events []event) cause {
-	if slices.ContainsFunc(events, func(e event) bool { return e.Reason == "Scheduled" }) {
+	scheduled := slices.ContainsFunc(events, func(e event) bool { return e.Reason == "Scheduled" })
+	if scheduled {
 		events = slices.DeleteFunc(events, func(e event) bool { return e.Reason == "FailedScheduling" })
 	}
 	slices.SortStableFunc(events, func(a, b event) int { return a.when().Compare(b.when()) })
 	var last, warning cause
 	for _, e := range events {
-		if last = e.cause; e.Type == "Warning" {
+		if e.Reason == scalingUp && !scheduled {
+			return e.cause
+		} else if last = e.cause; e.Type == "Warning" {
 			warning = e.cause
 		}
 	}
@@ -77,6 +84,15 @@ func (e explanation) String() string {
 	return text.String()
 }
 
+// wrongNodes is how the scheduler counts the nodes of another architecture or system.
+const wrongNodes = "didn't match Pod's node affinity/selector"
+
+// onlyWrongNodes reports whether a pod lacks a node of the right kind, and nothing that time would mend is in its way.
+func (e explanation) onlyWrongNodes() bool {
+	passing := regexp.MustCompile(`Insufficient|Too many pods|unbound|unschedulable|not-ready|unreachable|pressure`)
+	return slices.ContainsFunc(e, func(line string) bool { return strings.Contains(line, wrongNodes) && !passing.MatchString(line) })
+}
+
 func (e explanation) asError(summary string) error {
 	text := e.String()
 	return ui.WithHint(errors.New(summary+text), hintFor(text))
@@ -85,9 +101,11 @@ func (e explanation) asError(summary string) error {
 func hintFor(explained string) string {
 	for _, known := range []struct{ sign, hint string }{
 		{"PodSecurity", "this namespace does not admit root: give --user the application's uid"},
+		{"must be in the ranges", "this namespace assigns its own ids: leave out --user, or give the one that the application's pods have"},
 		{"FailedCreate", "a quota or a policy refuses the pods: --print shows them, and --user and --image change them"},
 		{"ProvisioningFailed", "check that the storage class exists, gives ReadWriteMany volumes, and allows this --size"},
 		{"unbound", "the claim has no volume yet; if its provisioner is slow, raise --start-timeout"},
+		{wrongNodes, "for nodes of another architecture use a release archive or package, which has the agents for amd64 and arm64"},
 		{"anti-affinity", "the test needs two schedulable nodes that can both mount the volume"},
 		{"FailedMount", "the node cannot mount the volume, so the application's pods could not either"},
 		{"Image", "give --image one that the nodes can pull; any with a shell will do"},

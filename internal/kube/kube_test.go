@@ -92,3 +92,33 @@ func TestKubectlThatIsMissing(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestWhichIDsThePodsAskFor(t *testing.T) {
+	const openShift = `{"spec": {"securityContext": {"fsGroup": 1000620000}, "containers": [{"name": "locktrial", "securityContext": {"runAsUser": 1000620000}}]}}`
+	for _, test := range []struct {
+		spec           Spec
+		admitted, want string
+	}{
+		{Spec{StorageClass: "nfs"}, `{}`, `"runAsUser":65534,"runAsGroup":65534,"fsGroup":65534,`},
+		{Spec{Claim: "store"}, `{}`, `"runAsUser":65534,"runAsGroup":65534,`},
+		{Spec{StorageClass: "nfs"}, openShift, ``},
+		{Spec{StorageClass: "nfs", User: &User{1000620000, 0}}, openShift, `"runAsUser":1000620000,"runAsGroup":0,`},
+	} {
+		got, err := json.Marshal(test.spec.security(decode[pod](t, test.admitted).assigned()))
+		if want := `{"runAsNonRoot":true,` + test.want + `"seccompProfile":{"type":"RuntimeDefault"}}`; err != nil || string(got) != want {
+			t.Errorf("%+v: got %s, want %s", test.spec, got, want)
+		}
+	}
+}
+
+func TestNodesOfTheWrongKindAreNotWaitedFor(t *testing.T) {
+	for line, want := range map[string]bool{
+		"0/2 nodes are available: 1 node(s) didn't match Pod's node affinity/selector, 1 node(s) didn't match pod anti-affinity rules": true,
+		"0/3 nodes are available: 1 node(s) didn't match Pod's node affinity/selector, 2 Insufficient cpu":                             false,
+		"TriggeredScaleUp: pod triggered scale-up": false,
+	} {
+		if (explanation{line}).onlyWrongNodes() != want {
+			t.Errorf("%q: want %t", line, want)
+		}
+	}
+}

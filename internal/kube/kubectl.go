@@ -11,8 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"locktrial/internal/base/proc"
 	"locktrial/internal/ui"
 )
 
@@ -42,7 +41,7 @@ func (k kubectl) run(ctx context.Context, input []byte, args ...string) ([]byte,
 	var stderr ui.Tail
 	command.Stdin, command.Stderr, command.WaitDelay = bytes.NewReader(input), &stderr, time.Second
 	// In a session of its own, Ctrl-C cannot cut a creation or a deletion short.
-	command.SysProcAttr = &unix.SysProcAttr{Setsid: true}
+	proc.Detach(command)
 	output, err := command.Output()
 	switch {
 	case err == nil:

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"runtime"
 	"strings"
 )
 
@@ -24,13 +23,13 @@ const (
 // newName names one run's job and claim. It is random so that it can be nobody else's.
 func newName() string { return "locktrial-" + strings.ToLower(rand.Text()[:10]) }
 
-// Print writes the manifests that Start would create, but for the claim's reference to its owner.
+// Print writes the manifests that Start would create in a cluster that assigns no ids, but for the claim's reference to its owner.
 func (s Spec) Print(w io.Writer) error {
 	name := newName()
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(s.job(name))
+	err := encoder.Encode(s.job(name, s.security(assigned{})))
 	if s.StorageClass != "" {
 		err = errors.Join(err, encoder.Encode(s.claim(name)))
 	}
@@ -49,25 +48,24 @@ func (s Spec) lifetimeSeconds() int64 { return int64(math.Ceil(s.Lifetime.Second
 
 // job returns the Job that owns the pods. Its deadline also covers Pending pods, and its deletion removes all that
 // it owns. A bare pod's deadline does neither.
-func (s Spec) job(name string) job {
+func (s Spec) job(name string, security podSecurity) job {
 	j := job{header: header{"batch/v1", "Job", s.metadata(name)}}
 	j.Spec.Parallelism, j.Spec.Completions = podCount, podCount
 	j.Spec.ActiveDeadlineSeconds, j.Spec.TTLSecondsAfterFinished = s.lifetimeSeconds(), keptSeconds
-	j.Spec.Template = podTemplate{metadata{Labels: labelsOf(name)}, s.pod(name)}
+	j.Spec.Template = podTemplate{metadata{Labels: labelsOf(name)}, s.pod(name, security)}
+	if s.SurviveReboot {
+		j.Spec.Template.Spec.RestartPolicy, j.Spec.BackoffLimit = "OnFailure", 6
+	}
 	return j
 }
 
-func (s Spec) pod(name string) podSpec {
+func (s Spec) pod(name string, security podSecurity) podSpec {
 	spec := podSpec{
 		RestartPolicy:                 "Never",
 		DNSPolicy:                     "Default", // they look up no name, so a warning about cluster DNS would mislead
 		TerminationGracePeriodSeconds: 5,
-		// The pods run this very binary.
-		NodeSelector: labels{"kubernetes.io/os": "linux", "kubernetes.io/arch": runtime.GOARCH},
-		SecurityContext: podSecurity{
-			RunAsNonRoot: s.User.UID != 0, RunAsUser: s.User.UID, RunAsGroup: s.User.GID,
-			SeccompProfile: seccompProfile{"RuntimeDefault"},
-		},
+		NodeSelector:                  labels{"kubernetes.io/os": "linux"},
+		SecurityContext:               security,
 		Containers: []container{{
 			Name: containerName, Image: s.Image,
 			Command: []string{"sh", "-c", fmt.Sprintf("trap exit TERM; sleep %d & wait", s.lifetimeSeconds())},
@@ -79,10 +77,7 @@ func (s Spec) pod(name string) podSpec {
 		Volumes: []volume{{Name: "data", Claim: claimSource{cmp.Or(s.Claim, name)}}, {Name: "binary", EmptyDir: &struct{}{}}},
 	}
 	spec.Affinity.PodAntiAffinity.Required = []affinityTerm{{"kubernetes.io/hostname", selector{labels{runLabel: name}}}}
-	// With fsGroup the kubelet changes the group and mode of every file, so only our own volume gets it.
-	if s.StorageClass != "" {
-		spec.SecurityContext.FSGroup = &s.User.GID
-	}
+	spec.Affinity.NodeAffinity.Required.Terms = []nodeTerm{{[]expression{{"kubernetes.io/arch", "In", s.Architectures}}}}
 	return spec
 }
 

@@ -56,6 +56,11 @@ type podSpec struct {
 	AutomountServiceAccountToken  bool   `json:"automountServiceAccountToken"`
 	NodeSelector                  labels `json:"nodeSelector"`
 	Affinity                      struct {
+		NodeAffinity struct {
+			Required struct {
+				Terms []nodeTerm `json:"nodeSelectorTerms"`
+			} `json:"requiredDuringSchedulingIgnoredDuringExecution"`
+		} `json:"nodeAffinity"`
 		PodAntiAffinity struct {
 			Required []affinityTerm `json:"requiredDuringSchedulingIgnoredDuringExecution"`
 		} `json:"podAntiAffinity"`
@@ -63,6 +68,16 @@ type podSpec struct {
 	SecurityContext podSecurity `json:"securityContext"`
 	Containers      []container `json:"containers"`
 	Volumes         []volume    `json:"volumes"`
+}
+
+type nodeTerm struct {
+	Expressions []expression `json:"matchExpressions"`
+}
+
+type expression struct {
+	Key      string   `json:"key"`
+	Operator string   `json:"operator"`
+	Values   []string `json:"values"`
 }
 
 type affinityTerm struct {
@@ -76,8 +91,8 @@ type selector struct {
 
 type podSecurity struct {
 	RunAsNonRoot   bool           `json:"runAsNonRoot"`
-	RunAsUser      int32          `json:"runAsUser"`
-	RunAsGroup     int32          `json:"runAsGroup"`
+	RunAsUser      *int32         `json:"runAsUser,omitempty"`
+	RunAsGroup     *int32         `json:"runAsGroup,omitempty"`
 	FSGroup        *int32         `json:"fsGroup,omitempty"`
 	SeccompProfile seccompProfile `json:"seccompProfile"`
 }
@@ -96,6 +111,7 @@ type container struct {
 }
 
 type containerSecurity struct {
+	RunAsUser                *int32       `json:"runAsUser,omitempty"`
 	AllowPrivilegeEscalation bool         `json:"allowPrivilegeEscalation"`
 	ReadOnlyRootFilesystem   bool         `json:"readOnlyRootFilesystem"`
 	Capabilities             capabilities `json:"capabilities"`
@@ -157,8 +173,12 @@ const (
 
 type pod struct {
 	Metadata metadata
-	Spec     struct{ NodeName string }
-	Status   struct {
+	Spec     struct {
+		NodeName        string
+		SecurityContext podSecurity
+		Containers      []container
+	}
+	Status struct {
 		Phase phase
 		cause
 		ContainerStatuses []struct {

@@ -39,10 +39,15 @@ func (p *Pods) Start(ctx context.Context) (targets []target.Target, via map[stri
 			return nil, nil, err
 		}
 	}
-	if err := p.create(ctx); err != nil {
+	security, err := p.admit(ctx)
+	if err != nil {
 		return nil, nil, err
 	}
-	pods, err := p.await(ctx)
+	wanted := p.spec.job(p.name, security)
+	if err := p.create(ctx, wanted); err != nil {
+		return nil, nil, err
+	}
+	pods, err := p.await(ctx, wanted, func(one pod) bool { return !one.notRunning() })
 	if err != nil {
 		return nil, nil, err
 	}
@@ -65,25 +70,28 @@ func (p *Pods) pinContext(ctx context.Context) {
 }
 
 // create makes the job first, so that the claim has an owner from its first moment.
-func (p *Pods) create(ctx context.Context) error {
-	made, err := create(ctx, p.kubectl, p.spec.job(p.name))
-	p.record("job.batch", err)
-	if err != nil {
+func (p *Pods) create(ctx context.Context, wanted job) error {
+	made, err := p.createJob(ctx, wanted)
+	if err != nil || p.spec.StorageClass == "" {
 		return err
 	}
-	p.kubectl.namespace = made.Metadata.Namespace
-	if p.spec.StorageClass == "" {
-		return nil
-	}
 	_, err = create(ctx, p.kubectl, p.spec.claim(p.name, owner{made.APIVersion, made.Kind, p.name, made.Metadata.UID}))
-	p.record("persistentvolumeclaim", err)
+	p.record("persistentvolumeclaim/"+p.name, err)
 	return err
 }
 
+func (p *Pods) createJob(ctx context.Context, wanted job) (header, error) {
+	made, err := create(ctx, p.kubectl, wanted)
+	if p.record("job.batch/"+wanted.Metadata.Name, err); err == nil {
+		p.kubectl.namespace = made.Metadata.Namespace
+	}
+	return made, err
+}
+
 // record adds an object to the clean-up. A failed request may still have created it, unless the name was taken.
-func (p *Pods) record(kind string, err error) {
+func (p *Pods) record(object string, err error) {
 	if err == nil || !strings.Contains(err.Error(), "(AlreadyExists)") {
-		p.made = append(p.made, kind+"/"+p.name)
+		p.made = append(p.made, object)
 	}
 }
 
@@ -99,5 +107,6 @@ func (p *Pods) Remove(ctx context.Context) error {
 		return ui.WithHint(fmt.Errorf("%s may be left behind: %w", strings.Join(p.made, " and "), err),
 			fmt.Sprintf("the cluster deletes that %s after the start; to do it now: %s", ui.Duration(p.spec.Lifetime), ui.ShellQuote(p.kubectl.words(deletion...)...)))
 	}
+	p.made = nil
 	return nil
 }

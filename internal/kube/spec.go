@@ -19,7 +19,14 @@ type Spec struct {
 	// Claim names an existing claim. Without it, one of Size is made from StorageClass.
 	Claim, StorageClass, Size string
 	Image                     string
-	User                      User
+	// User is nil for the one that the cluster assigns, or else for defaultUser.
+	User *User
+	// AllowFSGroup lets pods mount an existing claim although the cluster gives them an fsGroup.
+	AllowFSGroup bool
+	// SurviveReboot has the pods start again on a node that has crashed.
+	SurviveReboot bool
+	// Architectures are those of the nodes that can be sent a binary.
+	Architectures []string
 	// Lifetime is when the cluster removes everything by itself.
 	Lifetime time.Duration
 	// StartTimeout bounds the wait for the pods, and Timeout one call of kubectl.
@@ -28,6 +35,9 @@ type Spec struct {
 
 // User is the identity of the pods' processes.
 type User struct{ UID, GID int32 }
+
+// defaultUser is nobody.
+var defaultUser = User{65534, 65534}
 
 // ParseUser reads UID[:GID].
 func ParseUser(text string) (User, error) {

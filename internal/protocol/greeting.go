@@ -8,7 +8,7 @@ import (
 )
 
 // protocolVersion changes whenever the messages do, for builds that name no commit.
-const protocolVersion = "protocol 4"
+const protocolVersion = "protocol 5"
 
 // Marker starts each line of the handshake, which tells it from banners and what rc files print.
 const Marker = "@locktrial "

@@ -85,7 +85,7 @@ func (r *ring) start(budget call.Budget, sync call.Op) {
 	r.loops = nil
 	for i, p := range r.processes {
 		r.members[i].Budget, r.members[i].Sync = budget, sync
-		r.loops = append(r.loops, p.Start(call.Request{Op: call.HandOver, Concurrent: true, Ring: &r.members[i].Ring}))
+		r.loops = append(r.loops, p.StartLoop(call.Request{Op: call.HandOver, Ring: &r.members[i].Ring}, budget.Time))
 	}
 }
 

@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"math"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 	"locktrial/internal/ui"
 	"locktrial/results"
@@ -28,12 +27,13 @@ func HeldLock(s *scene.Scene) {
 		contests[i] = newContest(s, holder, contenders[i], contenders[(i+1)%len(holders)])
 	})
 	t := newTally(s, 60_000, "wrong grant", "contended tries")
+	histories := make([]call.Tried, len(contests))
 	for first := true; first || t.goesOn(); first = false {
 		budget := t.slice(len(contests), math.MaxInt64)
-		histories := make([]call.Tried, len(contests))
 		each(s, contests, func(i int, c contest) {
 			p := c.exclusive.Process
-			loop := p.Start(call.Request{Op: call.KeepTrying, Concurrent: true, Tries: &call.TryLoop{Budget: budget, Targets: c.targets(s)}, Batch: c.meanwhile(s)})
+			tries := call.TryLoop{Budget: budget, Targets: c.targets(s), Others: histories[i].Others}
+			loop := p.StartLoop(call.Request{Op: call.KeepTrying, Tries: &tries, Batch: c.meanwhile(s)}, budget.Time)
 			histories[i] = await(s, p, loop, budget).Tried
 		})
 		judgeTries(t, contests, histories)
@@ -45,7 +45,7 @@ func HeldLock(s *scene.Scene) {
 		}
 		// An NFSv4.0 waiter polls, and could take as long again to wake.
 		if c.holder.Unlock(scene.Whole); !c.waiter.Returns(s.Seconds(0.1)) {
-			c.awaited.Process.Signal(unix.SIGKILL)
+			c.awaited.Process.Signal(linux.SIGKILL)
 		}
 	})
 	t.pass()

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 	"locktrial/internal/ui"
 	"locktrial/results"
@@ -112,7 +111,7 @@ func holdAndTry(t *tally, holder, contender *scene.Process, grace time.Duration,
 			switch {
 			case taken.Errno == 0:
 				held = append(held, locks[i])
-			case !taken.Refused() && !taken.Is(unix.ENOLCK, unix.EDQUOT, unix.ENOSPC, unix.ENOMEM, unix.EREMOTEIO):
+			case !taken.Refused() && !taken.Is(linux.ENOLCK, linux.EDQUOT, linux.ENOSPC, linux.ENOMEM, linux.EREMOTEIO):
 				taken.OK()
 			case !full:
 				quota, full = taken, true
@@ -140,7 +139,7 @@ func holdAndTry(t *tally, holder, contender *scene.Process, grace time.Duration,
 	if quota.Errno != 0 {
 		s.Measure(results.Trials, t.trials)
 		s.Measure(results.Quota, t.trials)
-		summary += ", and the storage refused one more with " + call.ErrnoName(quota.Errno)
+		summary += ", and the storage refused one more with " + linux.ErrnoName(quota.Errno)
 	} else {
 		t.pass()
 	}

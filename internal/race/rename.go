@@ -6,9 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 )
 
@@ -45,10 +44,10 @@ func RenameOver(s *scene.Scene) {
 		for calls := reader.DoAll(requests...); len(calls) > 0; calls = calls[3:] {
 			opened, got := calls[0], calls[1]
 			reads.Add(1)
-			if opened.Is(unix.ESTALE) || got.Is(unix.ESTALE) {
+			if opened.Is(linux.ESTALE) || got.Is(linux.ESTALE) {
 				seen.Add(1)
 				continue // NFS gives this for a version that has been replaced, which is for fs.unlinked-file-usable to report
-			} else if opened.Is(unix.ENOENT) {
+			} else if opened.Is(linux.ENOENT) {
 				opened.Expect(false, "ok", failed("the name was missing while it was being replaced"))
 			}
 			opened.OK()

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 	"locktrial/internal/ui"
 	"locktrial/results"
@@ -126,7 +125,7 @@ func FreeLock(s *scene.Scene) {
 	w := sweep{
 		racers: racers(s), expected: results.ExpectedRefusal, twice: "two hosts that tried a free lock together both got it",
 		// A quota may refuse a free lock, and so may a lock manager that sees two requests at once.
-		lost: func(made scene.Call) bool { return made.Refused() || made.Is(unix.ENOLCK, unix.EDQUOT) },
+		lost: func(made scene.Call) bool { return made.Refused() || made.Is(linux.ENOLCK, linux.EDQUOT) },
 		giveBack: func(taken call.Request) []call.Request {
 			taken.Lock.Action, taken.Lock.Type = call.Unlock, ""
 			return []call.Request{taken}
@@ -158,7 +157,7 @@ func FreeLock(s *scene.Scene) {
 // forNames returns a sweep through new names, which needs only its calls.
 func forNames(s *scene.Scene) sweep {
 	w := sweep{
-		racers: racers(s), expected: "EEXIST", lost: func(made scene.Call) bool { return made.Is(unix.EEXIST) },
+		racers: racers(s), expected: "EEXIST", lost: func(made scene.Call) bool { return made.Is(linux.EEXIST) },
 		twice: "two hosts both created the same name", never: "no host was told that it had created a new name",
 	}
 	w.racers[0].OnPath(call.Mkdir, "dir").OK()

@@ -6,10 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 )
 
@@ -79,21 +78,21 @@ func (h *Host) syncCanary() error {
 func (h *Host) setUpFault(reply call.Reply) (fault scene.SetUpError, is bool) {
 	var why string
 	switch {
-	case reply.Errno == unix.ENOENT || reply.Errno == unix.ESTALE:
+	case reply.Errno == linux.ENOENT || reply.Errno == linux.ESTALE:
 		why, fault.Removed = "the run's directory was removed, or the export was replaced", true
-	case reply.Errno == unix.ENOTCONN || reply.Errno == unix.ECONNABORTED:
+	case reply.Errno == linux.ENOTCONN || reply.Errno == linux.ECONNABORTED:
 		why = "the mount has lost its connection, so mount it again"
 		if hostinfo.FUSE(h.facts) {
 			why = "its FUSE daemon has ended or lost its server, so mount it again"
 		}
 	case reply.LacksCredentials():
 		why = scene.RenewTicket
-	case reply.Errno == unix.EACCES: // NFS gives this when rpc.gssd cannot renew a context: see rpc.gssd(8)
+	case reply.Errno == linux.EACCES: // NFS gives this when rpc.gssd cannot renew a context: see rpc.gssd(8)
 		why = "the account has lost its access, as when its Kerberos ticket expires"
 	default:
 		return fault, false
 	}
-	fault.Reason = fmt.Sprintf("host %s: %s gave %s in mid-run: %s", h.name, h.Target.Path, call.ErrnoName(reply.Errno), why)
+	fault.Reason = fmt.Sprintf("host %s: %s gave %s in mid-run: %s", h.name, h.Target.Path, linux.ErrnoName(reply.Errno), why)
 	return fault, true
 }
 

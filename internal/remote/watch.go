@@ -4,10 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol"
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 )
 
 // StartWatch has the agent follow every process's calls under the target's directory. It then leaves the directory, so
@@ -32,7 +31,7 @@ func (h *Host) Statfs(ctx context.Context) error {
 			return outcome.Err
 		}
 		switch last := outcome.Batch[len(outcome.Batch)-1]; {
-		case last.Errno == unix.ENOENT, last.Errno == 0 && last.Stat.Inode != h.dir.Inode:
+		case last.Errno == linux.ENOENT, last.Errno == 0 && last.Stat.Inode != h.dir.Inode:
 			return ErrReplaced
 		case last.Errno != 0:
 			return last.Errno

@@ -10,10 +10,9 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol"
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 )
 
@@ -130,7 +129,7 @@ func (w *Worker) Start(request call.Request) <-chan call.Outcome {
 
 // Signal sends the process a signal.
 func (w *Worker) Signal(ctx context.Context, signal syscall.Signal) error {
-	w.halted.Store(signal != unix.SIGCONT)
+	w.halted.Store(signal != linux.SIGCONT)
 	_, err := w.host.Ask(ctx, protocol.AgentRequest{Op: protocol.Signal, Worker: w.channel, Signal: signal})
 	return err
 }
@@ -139,7 +138,7 @@ func (w *Worker) Signal(ctx context.Context, signal syscall.Signal) error {
 func (w *Worker) Release() {
 	h := w.host
 	if w.outstanding.Load() > 0 || w.halted.Load() {
-		send(h.connection, protocol.AgentChannel, protocol.AgentRequest{Op: protocol.Signal, Worker: w.channel, Signal: unix.SIGKILL}, func(protocol.AgentReply, error) {})
+		send(h.connection, protocol.AgentChannel, protocol.AgentRequest{Op: protocol.Signal, Worker: w.channel, Signal: linux.SIGKILL}, func(protocol.AgentReply, error) {})
 		return
 	}
 	w.used.Store(true)

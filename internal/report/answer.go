@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/ui/page"
 	"locktrial/matrix"
 	"locktrial/results"
@@ -15,7 +16,7 @@ const fewHosts = 4
 
 // subject says what was tested, and what was not.
 func (c *column) subject() string {
-	storage := joined(" ", c.everyHost(func(h results.Host) string { return h.FSType }), c.everyHost(func(h results.Host) string { return h.Path }))
+	storage := joined(" ", c.everyHost(hostinfo.Filesystem), c.everyHost(func(h results.Host) string { return h.Path }))
 	var hosts []string
 	for _, host := range c.Hosts {
 		hosts = append(hosts, fmt.Sprintf("%s (%s)", host.Name, host.Kernel))

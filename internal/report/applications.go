@@ -7,6 +7,7 @@ import (
 
 	"locktrial/internal/ui"
 	"locktrial/internal/ui/page"
+	"locktrial/matrix"
 	"locktrial/results"
 )
 
@@ -44,7 +45,7 @@ func (c *column) briefVerdicts(p page.Page) {
 			}
 			byGrade.add(string(verdict.Grade(aspect)), name)
 		}
-		for _, grade := range []results.Grade{results.GradeFail, results.GradeConditional, results.GradePass, results.GradeUntested} {
+		for _, grade := range []results.Grade{results.GradeFail, results.GradeConditional, matrix.GradeAccepted, results.GradePass, results.GradeUntested} {
 			names := byGrade.names[string(grade)]
 			if len(names) == 0 {
 				continue
@@ -64,7 +65,7 @@ func (c *column) briefVerdicts(p page.Page) {
 func (c *column) reasons(keep func(application string) bool) []page.Fact {
 	var facts []page.Fact
 	for _, aspect := range results.Aspects() {
-		for _, grade := range []results.Grade{results.GradeFail, results.GradeConditional, results.GradeUntested} {
+		for _, grade := range []results.Grade{results.GradeFail, results.GradeConditional, matrix.GradeAccepted, results.GradeUntested} {
 			var reasons groups
 			for _, verdict := range c.Verdicts {
 				for _, reason := range verdict.Reasons {

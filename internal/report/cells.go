@@ -6,6 +6,7 @@ import (
 
 	"locktrial/internal/base/distinct"
 	"locktrial/internal/ui/page"
+	"locktrial/matrix"
 	"locktrial/results"
 )
 
@@ -65,6 +66,8 @@ func (c *column) probeCell(id string) page.Cell {
 	probe := c.Probe(id)
 	if probe == nil {
 		return page.Cell{}
+	} else if c.accepted(*probe) {
+		return gradeCell(matrix.GradeAccepted)
 	}
 	return c.statusCell(probe.Level, probe.Status)
 }
@@ -77,11 +80,11 @@ func (c *column) tally(probes []results.Probe) page.Cell {
 	worst, counts := probes[0], map[results.Status]int{}
 	for _, probe := range probes {
 		counts[probe.Status]++
-		if probe.Status.Worse(worst.Status) {
+		if probe.Status.Worse(worst.Status) || probe.Status == worst.Status && c.accepted(worst) {
 			worst = probe
 		}
 	}
-	cell := c.statusCell(worst.Level, worst.Status)
+	cell := c.probeCell(worst.ID)
 	if worst.Status != results.Skipped {
 		cell.Text = fmt.Sprintf("%d %s", counts[worst.Status], cell.Text)
 	}
@@ -94,7 +97,7 @@ func gradeCell(grade results.Grade) page.Cell {
 		return page.Cell{Text: "pass", Tone: page.Good}
 	case results.GradeFail:
 		return page.Cell{Text: "FAIL", Tone: page.Bad}
-	case results.GradeConditional:
+	case results.GradeConditional, matrix.GradeAccepted:
 		return page.Cell{Text: string(grade), Tone: page.Doubtful}
 	}
 	return page.Cell{Text: string(grade), Tone: page.Quiet}
@@ -119,6 +122,9 @@ func applicationName(verdict results.Verdict) string {
 }
 
 func (c *column) headline() page.Cell {
+	if c.policy.Qualify && c.decision != nil {
+		return c.answerCell()
+	}
 	tone := toneOf(c.outcome.Status)
 	if tone == page.Good && c.outcome.Headline != "PASS" {
 		tone = page.Doubtful

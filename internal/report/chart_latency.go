@@ -1,9 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"locktrial/internal/ui/page"
 	"locktrial/results"
@@ -84,10 +86,7 @@ func seriesChart(benchmarks []results.Benchmark) page.SVG {
 	}
 	x, y := scale{high: length, start: left, end: right}, durationScale(least, most, bottom, top)
 	c := newCanvas("half", width, height, "Longest operation over time")
-	for _, tick := range y.ticks() {
-		c.rule("grid", chartPoint{left, y.at(tick)}, chartPoint{right, y.at(tick)})
-		c.text(chartPoint{left - 6, y.at(tick) + 4}, "end", tickLabel(tick))
-	}
+	c.valueAxis(y)
 	c.durationAxis(x, top, bottom)
 	for i, benchmark := range benchmarks {
 		interval := float64(benchmark.Series.Interval)
@@ -104,4 +103,45 @@ func seriesChart(benchmarks []results.Benchmark) page.SVG {
 	}
 	c.key(benchmarks)
 	return c.done()
+}
+
+// Sample is a run's figure. Zero means that it has none.
+type Sample struct {
+	When   time.Time
+	Value  time.Duration
+	Marked bool
+}
+
+// TrendChart draws a figure run by run, with a dashed line at each marked run. It returns "" for fewer than two figures.
+func TrendChart(samples []Sample) page.SVG {
+	measured := slices.DeleteFunc(slices.Clone(samples), func(s Sample) bool { return s.Value <= 0 })
+	if len(measured) < 2 {
+		return ""
+	}
+	most := slices.MaxFunc(measured, func(a, b Sample) int { return cmp.Compare(a.Value, b.Value) }).Value
+	x, y := scale{high: float64(len(samples) - 1), start: left, end: right}, scale{high: 1.1 * float64(most), start: bottom, end: top}
+	c := newCanvas("half", width, bottom+25, "A figure, run by run")
+	c.valueAxis(y)
+	c.text(chartPoint{left, bottom + 15}, "start", samples[0].When.UTC().Format(time.DateOnly))
+	c.text(chartPoint{right, bottom + 15}, "end", samples[len(samples)-1].When.UTC().Format(time.DateOnly))
+	var points []chartPoint
+	for i, sample := range samples {
+		at := x.at(float64(i))
+		if sample.Marked {
+			c.rule("axis marked", chartPoint{at, top}, chartPoint{at, bottom})
+		}
+		if sample.Value > 0 {
+			points = append(points, chartPoint{at, y.at(float64(sample.Value))})
+		}
+	}
+	c.line(0, points)
+	return c.done()
+}
+
+// valueAxis labels a vertical scale of times, with grid lines from side to side.
+func (c *canvas) valueAxis(y scale) {
+	for _, tick := range y.ticks() {
+		c.rule("grid", chartPoint{left, y.at(tick)}, chartPoint{right, y.at(tick)})
+		c.text(chartPoint{left - 6, y.at(tick) + 4}, "end", tickLabel(tick))
+	}
 }

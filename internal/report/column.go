@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"locktrial/internal/base/distinct"
+	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/fault"
 	"locktrial/internal/ui"
 	"locktrial/matrix"
@@ -23,32 +24,66 @@ type column struct {
 	outcome   matrix.Outcome
 	findings  []matrix.Finding
 	conflicts []string
+	// judge has the accepted failures too.
+	judge *matrix.Profiles
+	// decision is set if applications were asked about.
+	decision *matrix.Decision
 }
 
 func judge(runs []*results.Run, options Options) []*column {
-	var demanded []string
-	for _, demand := range options.Policy.Demands {
-		demanded = append(demanded, demand.Application)
-	}
 	var columns []*column
 	taken := map[string]bool{}
 	for _, run := range runs {
-		run = matrix.Derive(run)
-		c := &column{Run: *run, policy: options.Policy, profiles: options.Profiles.All()}
-		c.Verdicts = options.Profiles.Judge(run)
-		c.outcome = options.Profiles.Conclude(&c.Run, options.Policy)
-		c.Result = Result(c.outcome)
-		c.findings = matrix.Diagnose(run)
-		c.conflicts = options.Profiles.Conflicts(distinct.Of(demanded))
-		base := cmp.Or(run.Label, c.everyHost(func(h results.Host) string { return h.FSType }), "run")
-		c.name = base
-		for n := 2; taken[c.name]; n++ {
+		c := newColumn(run, options)
+		for base, n := c.name, 2; taken[c.name]; n++ {
 			c.name = fmt.Sprintf("%s (%d)", base, n)
 		}
 		taken[c.name] = true
 		columns = append(columns, c)
 	}
 	return columns
+}
+
+func newColumn(run *results.Run, options Options) *column {
+	var demanded []string
+	for _, demand := range options.Policy.Demands {
+		demanded = distinct.Append(demanded, demand.Application)
+	}
+	run = matrix.Derive(run)
+	c := &column{Run: *run, policy: options.Policy, judge: options.Profiles, profiles: options.Profiles.All()}
+	c.Verdicts, c.outcome = c.judge.Judge(run), c.judge.Conclude(run, options.Policy)
+	c.Result, c.findings, c.conflicts = Result(c.outcome), matrix.Diagnose(run), c.judge.Conflicts(demanded)
+	c.name = cmp.Or(run.Label, c.everyHost(hostinfo.Filesystem), "run")
+	if len(demanded) > 0 {
+		c.decision = new(c.judge.Decide(run, options.Policy))
+	}
+	return c
+}
+
+// narrowed returns the column with only what bears on the applications that were asked about.
+func (c *column) narrowed() *column {
+	if c.decision == nil {
+		return c
+	}
+	narrow, bearsOn := *c, c.judge.BearsOn(c.policy.Demands)
+	narrow.Probes = slices.DeleteFunc(slices.Clone(c.Probes), func(p results.Probe) bool { return !bearsOn(p.ID) })
+	narrow.Benchmarks = slices.DeleteFunc(slices.Clone(c.Benchmarks), func(b results.Benchmark) bool { return !bearsOn(b.ID) })
+	narrow.Verdicts = slices.DeleteFunc(slices.Clone(c.Verdicts), func(v results.Verdict) bool { return !c.demands(v.Application) })
+	narrow.profiles = slices.DeleteFunc(slices.Clone(c.profiles), func(p matrix.Profile) bool { return !c.demands(p.Name) })
+	narrow.findings = matrix.Diagnose(&narrow.Run)
+	return &narrow
+}
+
+func narrowed(columns []*column) (narrow []*column) {
+	for _, c := range columns {
+		narrow = append(narrow, c.narrowed())
+	}
+	return narrow
+}
+
+// accepted reports whether a probe failed, and is on the list of accepted failures.
+func (c *column) accepted(probe results.Probe) bool {
+	return probe.Status == results.Fail && c.judge.Accepted(&c.Run, c.policy.Demands, probe.ID) != nil
 }
 
 // everyHost lists the distinct values of one fact.

@@ -33,9 +33,9 @@ func (c *column) causes(p page.Page, full bool) {
 		p.Gap()
 		p.Paragraph(finding.Summary)
 		if probe := c.example(finding); probe != nil && full {
-			p.Code(transcript(probe.Steps, true))
+			p.Code(wholeTranscript(*probe))
 		} else if probe != nil {
-			p.Code(transcript(upToWrongStep(probe.Steps), false))
+			p.Code(briefTranscript(*probe))
 		}
 		facts := c.advice(finding)
 		if full {
@@ -81,6 +81,7 @@ func (c *column) advice(finding matrix.Finding) []page.Fact {
 		{Name: "hosts", Text: joined("; ", distinct.Of(between)...)},
 		{Name: "cause", Text: finding.Cause},
 		{Name: "fix", Text: finding.Fix},
+		{Name: "fix", Text: finding.MountLine, Command: true},
 		{Name: "again", Text: finding.Again, Command: true},
 	}
 }
@@ -102,10 +103,24 @@ func failedPairs(probe results.Probe) string {
 	return fmt.Sprintf("failed for %d of %d pairs (holder → contender): %s", len(failed), len(probe.Pairs), ui.Some(failed, 4))
 }
 
-// upToWrongStep returns the step that went wrong and the few before it.
-func upToWrongStep(steps []results.Step) []results.Step {
-	end := cmp.Or(1+slices.IndexFunc(steps, func(s results.Step) bool { return s.Expected != "" }), len(steps))
-	return steps[max(0, end-briefSteps):end]
+// briefTranscript has the step that went wrong and the few before it.
+func briefTranscript(probe results.Probe) []string {
+	end := cmp.Or(1+slices.IndexFunc(probe.Steps, func(s results.Step) bool { return s.Expected != "" }), len(probe.Steps))
+	start := max(0, end-briefSteps)
+	lines := transcript(probe.Steps[start:end], false)
+	if len(lines) > 0 && start+probe.StepsLeftOut > 0 {
+		lines = slices.Insert(lines, 0, "…")
+	}
+	return lines
+}
+
+// wholeTranscript says so if the run file lacks the start of a probe's transcript.
+func wholeTranscript(probe results.Probe) []string {
+	lines := transcript(probe.Steps, true)
+	if probe.StepsLeftOut > 0 {
+		return slices.Insert(lines, 0, fmt.Sprintf("… cut: %s came before these", ui.Count(probe.StepsLeftOut, "call")))
+	}
+	return lines
 }
 
 // transcript lays steps out in columns. A full one has the timings, and a line for each RPC.
@@ -167,7 +182,7 @@ func (c *column) evidence(p page.Page, keep func(results.Probe) bool) {
 			continue
 		}
 		p.Fold(page.Cell{Text: c.word(probe.Level, probe.Status), Tone: c.probeCell(probe.ID).Tone}, joined(": ", probe.ID, probe.Summary), func() {
-			p.Code(transcript(probe.Steps, true))
+			p.Code(wholeTranscript(probe))
 			p.Facts([]page.Fact{{Name: "claim", Text: claim(probe.ID)}, {Name: "hosts", Text: failedPairs(probe)}, {Name: "measured", Text: measures(probe)}})
 		})
 	}

@@ -38,9 +38,22 @@ func writeHTML(w io.Writer, columns []*column) error {
 	}
 	p := page.NewHTML("Shared storage qualification: "+ui.Some(names, 2),
 		"Can these hosts safely share this directory? Judged by locktrial "+version.String()+" from "+when(columns)+".")
+	verdict := "Verdict"
+	if columns[0].decision != nil {
+		firstPage(p, columns)
+		for _, c := range columns {
+			if len(columns) > 1 {
+				p.NewSheet()
+				p.Title(c.name)
+				c.decisionPage(p)
+			}
+		}
+		p.NewSheet()
+		verdict, columns = "Appendix: verdict", narrowed(columns)
+	}
 	if len(columns) == 1 {
 		c := columns[0]
-		p.Title("Verdict")
+		p.Title(verdict)
 		c.answer(p)
 		c.htmlVerdicts(p)
 		p.Title("Probes")
@@ -50,7 +63,7 @@ func writeHTML(w io.Writer, columns []*column) error {
 		p.Title("Evidence")
 		c.htmlEvidence(p)
 	} else {
-		p.Title("Verdicts")
+		p.Title(verdict + "s")
 		sideBySideTables(p, columns, howToRead)
 		for _, c := range columns {
 			p.Title(c.name)
@@ -157,7 +170,7 @@ func (c *column) htmlFinding(p *page.HTML, finding matrix.Finding) {
 	p.Fold(c.statusCell(finding.Level, results.Fail), finding.Summary, func() {
 		example := c.example(finding)
 		if example != nil {
-			p.Code(transcript(example.Steps, true))
+			p.Code(wholeTranscript(*example))
 		}
 		p.Facts(c.advice(finding))
 		c.evidence(p, func(probe results.Probe) bool {

@@ -74,6 +74,23 @@ func writeSuites(w io.Writer, suites []junitSuite) error {
 	return err
 }
 
+// Case is a test case of a JUnit file that is not about one run.
+type Case struct {
+	Class, Name string
+	Status      results.Status
+	// Message is one line, and Detail what follows it.
+	Message, Detail string
+}
+
+// WriteCases writes a JUnit file with one suite, which takes its time from the run.
+func WriteCases(w io.Writer, name string, run *results.Run, cases []Case) error {
+	suite := newJUnitSuite(name, run)
+	for _, c := range cases {
+		suite.add(c.Class, c.Name, c.Status, true, c.Message, c.Detail)
+	}
+	return writeSuites(w, []junitSuite{suite})
+}
+
 func newJUnitSuite(name string, run *results.Run) junitSuite {
 	return junitSuite{Name: ui.SafeLine(name), Time: fmt.Sprintf("%.3f", run.Duration.Seconds()), Timestamp: run.Started.UTC().Format("2006-01-02T15:04:05")}
 }
@@ -86,7 +103,7 @@ func (c *column) junitSuite() junitSuite {
 		}
 		suite.add(class, name, status, decides && c.outcome.Status != results.Pass, message, strings.Join(detail, "\n"))
 	}
-	add("run", "result", c.outcome.Status, true, c.outcome.Headline+"  "+c.subject(), joined("\n", slices.Concat(c.Result.Why, c.Result.Strength)...), joined("\n", c.Problems...))
+	add("run", "result", c.outcome.Status, true, c.headline().Text+"  "+c.subject(), joined("\n", slices.Concat(c.Result.Why, c.Result.Strength)...), joined("\n", c.Problems...))
 	for _, verdict := range c.Verdicts {
 		for _, aspect := range results.Aspects() {
 			if grade := verdict.Grade(aspect); grade != results.GradeNA && c.demandsAspect(verdict.Application, aspect) {
@@ -100,12 +117,15 @@ func (c *column) junitSuite() junitSuite {
 		if probe.Level == results.Trait && (status == results.Pass || status == results.Fail) {
 			status, message = results.Pass, joined(": ", c.word(probe.Level, probe.Status), message)
 		}
+		if c.accepted(probe) {
+			status, message = results.Skipped, fmt.Sprintf("failed, and is %s. %s", c.judge.Accepted(&c.Run, c.policy.Demands, probe.ID), message)
+		}
 		decides := byProbes && (probe.Level == results.Core || probe.Level == results.Standard && c.policy.Strict)
 		add(string(probe.Level), probe.ID, status, decides, message, c.junitDetail(probe)...)
 	}
 	for _, b := range c.Benchmarks {
 		figures := fmt.Sprintf("%s ops/s, p50 %s, max %s, %s", rate(b.OpsPerSec), ui.Figure(b.Latency.P50), ui.Figure(b.Latency.Max), ui.Count(b.Latency.Samples, "sample"))
-		add("benchmark", b.ID+" on "+b.Host, b.Status, byProbes, b.Summary, figures, b.Note)
+		add("benchmark", b.ID+" on "+b.Host, b.Status, byProbes && c.judge.Accepted(&c.Run, nil, b.ID) == nil, b.Summary, figures, b.Note)
 	}
 	return suite
 }
@@ -113,6 +133,9 @@ func (c *column) junitSuite() junitSuite {
 func (s *junitSuite) add(class, name string, status results.Status, decides bool, message, detail string) {
 	test := junitCase{Name: ui.SafeLine(name), Class: s.Name + "." + class}
 	said := &junitMessage{Message: ui.SafeLine(message), Detail: ui.SafeLines(strings.TrimSpace(detail))}
+	if status != results.Pass {
+		said.Detail = joined("\n", said.Message, said.Detail) // GitLab shows only the body
+	}
 	switch {
 	case status == results.Pass:
 		test.Output = joined("\n", said.Message, said.Detail)
@@ -146,6 +169,8 @@ func (c *column) gradeStatus(grade results.Grade) results.Status {
 		return results.Fail
 	case grade == results.GradePass, grade == results.GradeConditional:
 		return results.Pass
+	case grade == matrix.GradeAccepted:
+		return results.Skipped
 	}
 	return results.Inconclusive
 }
@@ -154,7 +179,7 @@ func (c *column) junitDetail(probe results.Probe) []string {
 	if probe.Status == results.Pass || probe.Level == results.Trait {
 		return []string{measures(probe)}
 	}
-	lines := transcript(probe.Steps, true)
+	lines := wholeTranscript(probe)
 	for _, finding := range c.findings {
 		if slices.Contains(finding.Probes, probe.ID) {
 			lines = append(lines, "cause: "+finding.Cause, "fix: "+finding.Fix, "again: "+finding.Again)

@@ -13,6 +13,15 @@ const fewProbes = 12
 func writeText(w io.Writer, columns []*column, options Options) error {
 	p := page.NewTerminal(options.Colour)
 	switch {
+	case options.Policy.Qualify && columns[0].decision != nil:
+		if len(columns) == 1 {
+			columns[0].decisionPage(p)
+		} else {
+			ranking(p, columns)
+		}
+		if options.Verbose {
+			appendix(p, columns, true)
+		}
 	case options.Verbose:
 		everything(p, columns, true)
 	case len(columns) == 1:
@@ -26,9 +35,26 @@ func writeText(w io.Writer, columns []*column, options Options) error {
 
 func writeMarkdown(w io.Writer, columns []*column, options Options) error {
 	p := new(page.Markdown)
-	everything(p, columns, options.Verbose)
+	if columns[0].decision != nil {
+		firstPage(p, columns)
+		appendix(p, columns, options.Verbose)
+	} else {
+		everything(p, columns, options.Verbose)
+	}
 	_, err := p.WriteTo(w)
 	return err
+}
+
+// appendix follows the first page, with the evidence on the applications that were asked about.
+func appendix(p page.Page, columns []*column, verbose bool) {
+	for _, c := range columns {
+		if len(columns) > 1 {
+			p.Title(c.name)
+			c.decisionPage(p)
+		}
+	}
+	p.Title("Appendix")
+	everything(p, narrowed(columns), verbose)
 }
 
 // brief is about one screen: the answer, the causes, then the detail.

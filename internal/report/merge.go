@@ -23,7 +23,7 @@ func Merge(runs []*results.Run) (*results.Run, error) {
 	merged.Settings.Only = askedFor(runs)
 	someAsUser := slices.ContainsFunc(runs, func(run *results.Run) bool { return !matrix.AsRoot(run) })
 	for i, run := range runs {
-		if err := sameStorage(first, run); err != nil {
+		if err := SameStorage(first, run); err != nil {
 			return nil, fmt.Errorf("runs 1 and %d are on different storage: %w", i+1, err)
 		}
 		merged.Label = mention(merged.Label, " + ", run.Label)

@@ -11,9 +11,9 @@ import (
 	"locktrial/results"
 )
 
-// sameStorage also compares the mount options: an export mounted with nolock is not the storage
+// SameStorage returns an error that says how two runs' storage differs. It also compares the mount options: an export mounted with nolock is not the storage
 // that it is without.
-func sameStorage(a, b *results.Run) error {
+func SameStorage(a, b *results.Run) error {
 	for _, fact := range []struct {
 		name string
 		of   func(results.Host) []string

@@ -147,7 +147,7 @@ func (s *sideBySide) addGrades(aspect results.Aspect) {
 			grade := c.Verdicts[i].Grade(aspect)
 			switch {
 			case aspect == results.AspectFailover && c.TwoWriters() && grade != results.GradeNA && grade != results.GradeFail:
-				return c.headline()
+				return page.Cell{Text: "TWO WRITERS", Tone: c.headline().Tone}
 			case verdictCell(c.Verdicts[i], aspect).Text == needsFencing, verdict.TakesNoLock && aspect == results.AspectLocking && grade == results.GradeUntested:
 				return page.Cell{Text: "fence", Tone: page.Doubtful}
 			case grade == results.GradeUntested, grade == results.GradeNA:

@@ -48,7 +48,7 @@ func scrubAll(value reflect.Value, scrub func(string) string) {
 		}
 	case reflect.Struct:
 		// These hold the tool's own words, which a host's name must not garble.
-		vocabulary := []string{"ID", "Tool", "Call", "Program", "Procedure", "Method", "Name", "Only"}
+		vocabulary := []string{"ID", "Tool", "Call", "Program", "Procedure", "Method", "Name", "Only", "For", "Flags", "Lock"}
 		for field, part := range value.Fields() {
 			if field.IsExported() && !slices.Contains(vocabulary, field.Name) {
 				scrubAll(part, scrub)
@@ -102,7 +102,7 @@ func (a *aliases) learnCommand(command []string) {
 func (a *aliases) hide(host results.Host) results.Host {
 	hidden := results.Host{
 		Name: a.of(hostName, host.Name), Hostname: a.of(hostName, host.Hostname), Node: a.of(hostName, host.Node),
-		Path: a.of(pathName, host.Path), MountPoint: a.of(pathName, host.MountPoint), Source: a.source(host),
+		Path: a.of(pathName, host.Path), MountPoint: a.of(pathName, host.MountPoint), Source: a.source(host), Server: a.of(otherName, host.Server),
 		BootID: a.of(otherName, host.BootID), NFSClientName: a.of(otherName, host.NFSClientName),
 		Kernel: host.Kernel, Arch: host.Arch, Machine: host.Machine, UID: host.UID, GID: host.GID, FSType: host.FSType,
 		Lease: host.Lease, ClockSkew: host.ClockSkew, FileTimeSkew: host.FileTimeSkew, RecoverLostLocks: host.RecoverLostLocks,
@@ -123,6 +123,9 @@ func (a *aliases) source(host results.Host) string {
 	if server, export, ok := strings.Cut(host.Source, ":/"); ok {
 		return a.of(hostName, server) + ":" + a.of(pathName, "/"+export)
 	}
+	if master, ok := strings.CutPrefix(host.Source, "mfs#"); ok {
+		return "mfs#" + a.of(hostName, master) // the prefix is all that tells MooseFS from other FUSE filesystems
+	}
 	if path.IsAbs(host.Source) {
 		return a.of(pathName, host.Source)
 	}
@@ -137,10 +140,11 @@ func (a *aliases) option(option string) string {
 	keywords := []string{
 		"vers", "nfsvers", "proto", "mountproto", "sec", "xprtsec", "local_lock", "lookupcache", "write", "cache", "reparse",
 		"symlink", "upcall_target", "lockproto", "cluster_stack", "heartbeat", "coherency", "data", "errors", "quota", "iocharset",
+		"recover_session", "ms_mode", "auto-invalidation", "direct-io-mode", "mfscachemode",
 	}
 	name, value, _ := strings.Cut(option, "=")
 	switch {
-	case strings.Trim(value, "0123456789") == "" || slices.Contains(keywords, name):
+	case strings.Count(value, ".") <= 1 && strings.Trim(value, "0123456789.") == "" || value == "on" || value == "off" || slices.Contains(keywords, name):
 		return option
 	case strings.HasSuffix(name, "addr"):
 		return name + "=" + a.of(hostName, value)

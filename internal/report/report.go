@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 
+	"locktrial/internal/base/version"
+	"locktrial/internal/ui/page"
 	"locktrial/matrix"
 	"locktrial/results"
 )
@@ -22,10 +24,23 @@ const (
 	JUnit    Format = "junit"
 	CSV      Format = "csv"
 	JSON     Format = "json"
+	// Prometheus is the format of node_exporter's textfile collector.
+	Prometheus Format = "prometheus"
 )
 
 // Formats lists the formats.
-func Formats() []Format { return []Format{Text, Markdown, HTML, JUnit, CSV, JSON} }
+func Formats() []Format { return []Format{Text, Markdown, HTML, JUnit, CSV, JSON, Prometheus} }
+
+// NewPage returns an empty page in Markdown or HTML, or else for a terminal. Only HTML shows the title.
+func NewPage(format Format, title string, colour bool) page.Page {
+	switch format {
+	case Markdown:
+		return new(page.Markdown)
+	case HTML:
+		return page.NewHTML(title, "Judged by locktrial "+version.String()+".")
+	}
+	return page.NewTerminal(colour)
+}
 
 // Options says how to judge the runs and how much to show.
 type Options struct {
@@ -56,6 +71,8 @@ func Write(w io.Writer, format Format, runs []*results.Run, options Options) err
 		return writeCSV(w, columns)
 	case JSON:
 		return writeJSON(w, columns)
+	case Prometheus:
+		return writeMetrics(w, columns)
 	}
 	return fmt.Errorf("unknown format %q", format)
 }
@@ -64,6 +81,9 @@ func Write(w io.Writer, format Format, runs []*results.Run, options Options) err
 func writeJSON(w io.Writer, columns []*column) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
+	for _, c := range columns {
+		c.Verdicts = matrix.ForRunFile(c.Verdicts)
+	}
 	if len(columns) == 1 {
 		return encoder.Encode(&columns[0].Run)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -110,7 +111,11 @@ func TestTextGivesTheAnswerThenTheEvidence(t *testing.T) {
 
 func TestTheSmallestRunFileRendersInEveryFormat(t *testing.T) {
 	for _, format := range Formats() {
-		says(t, render(t, format, Options{Verbose: true}, sample(t, "minimal")), "fcntl.exclusive", "both hosts held the lock")
+		summary := "both hosts held the lock"
+		if format == Prometheus {
+			summary = `level="core"` // a label takes no free text
+		}
+		says(t, render(t, format, Options{Verbose: true}, sample(t, "minimal")), "fcntl.exclusive", summary)
 	}
 }
 
@@ -150,7 +155,7 @@ func TestNoFailureIsCountedAway(t *testing.T) {
 		probe := &run.Probes[i]
 		if probe.Status = results.Fail; probe.Level != results.Trait {
 			_, behaviour, _ := strings.Cut(probe.ID, ".")
-			table := (&column{Run: *run}).gridTable(false)
+			table := (&column{Run: *run, judge: new(matrix.Profiles)}).gridTable(false)
 			if got := fmt.Sprint(table.Rows); !regexp.MustCompile(`\[\{` + behaviour + ` \}[^]]*\{(FAIL|fail) `).MatchString(got) {
 				t.Errorf("%s is not shown in %s", probe.ID, got)
 			}
@@ -186,8 +191,8 @@ func TestEveryFormatMarksPassesOnOneHost(t *testing.T) {
 	run := flawless(t, 2)
 	for _, format := range Formats() {
 		mark := "same-host)"
-		if format == JSON {
-			mark = `"cross_host":false`
+		if special, ok := map[Format]string{JSON: `"cross_host":false`, Prometheus: `locktrial_cross_host{share="flawless"} 0`}[format]; ok {
+			mark = special
 		}
 		for _, runs := range [][]*results.Run{{run}, {run, run}} {
 			for _, run.CrossHost = range []bool{true, false} {
@@ -268,7 +273,7 @@ func TestWhatHeadsARunHeadsItsColumn(t *testing.T) {
 	soak.Probes, soak.Settings.Only = nil, []string{"sync.fsync"}
 	profiles, _ := matrix.Load()
 	failover, _ := profiles.Demands([]string{"activemq:failover"})
-	for _, format := range Formats() {
+	for _, format := range slices.DeleteFunc(Formats(), func(f Format) bool { return f == Prometheus }) { // it has numbers, and no headline
 		// Only what comes before the first probe counts, except where each run follows the other in full.
 		top := func(policy matrix.Policy, runs ...*results.Run) string {
 			text := render(t, format, Options{Profiles: profiles, Policy: policy}, runs...)

@@ -96,6 +96,11 @@ func writeWatch(w io.Writer, format Format, run *results.Run, colour bool) error
 		judged := *run
 		judged.Result = WatchResult(run)
 		return json.NewEncoder(w).Encode(&judged)
+	case Prometheus:
+		var metrics Metrics
+		metrics.Set(exitStatusGauge, ExitStatus(WatchResult(run).Status), "share", run.Label)
+		_, err := metrics.WriteTo(w)
+		return err
 	case CSV:
 		return writeWatchCSV(w, run)
 	case JUnit:

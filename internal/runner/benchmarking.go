@@ -18,7 +18,7 @@ func (r *runner) benchmark(ctx context.Context) {
 			var result scene.Result
 			if result.Status, result.Summary = unmet(entry, r.run.Probe); result.Status == "" {
 				setup := r.setup(entry.ID, script.Placement, pair)
-				setup.Length = r.length(entry)
+				setup.Length = r.Length(entry)
 				setup.Progress = func(doing string) { r.Status.Show(entry.ID + ": " + doing) }
 				r.Status.Show(entry.ID + " on " + r.Targets[pair.Holder].Name)
 				result = scene.Play(ctx, script, setup)

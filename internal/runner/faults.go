@@ -15,19 +15,11 @@ import (
 	"locktrial/results"
 )
 
-// faults returns the chosen faults in the order of their rehearsal: one that kills the holder goes last.
+// faults returns the chosen faults in the order of their rehearsal.
 func (r *runner) faults() []fault.Fault {
-	var first, last []fault.Fault
-	for _, f := range fault.All() {
-		switch {
-		case !slices.ContainsFunc(r.Entries, func(entry probes.Entry) bool { return entry.Fault == f.Kind }):
-		case f.KillsHolder:
-			last = append(last, f)
-		default:
-			first = append(first, f)
-		}
-	}
-	return append(first, last...)
+	return slices.DeleteFunc(fault.InOrder(), func(f fault.Fault) bool {
+		return !slices.ContainsFunc(r.Entries, func(entry probes.Entry) bool { return entry.Fault == f.Kind })
+	})
 }
 
 // standby is the number of the host that stands by in a rehearsal. The first host is the holder.
@@ -35,7 +27,7 @@ func (r *runner) standby() int { return neighbour(r.run.Hosts, 0, 1) }
 
 func (r *runner) site() fault.Site {
 	return fault.Site{
-		Holder: r.hosts[0], Standby: r.hosts[r.standby()], HolderAddress: r.Targets[0].Host,
+		Holder: r.hosts[0], Standby: r.hosts[r.standby()], HolderAddress: cmp.Or(r.Targets[0].Node, r.Targets[0].Host),
 		Coordinator: proc.MachineFacts(), LocalFiles: r.LocalFiles, RunID: r.space.ID, Deadline: r.space.Deadline,
 		Hooks: r.Hooks, Timeout: r.FaultTimeout, Say: r.Status.Say,
 	}

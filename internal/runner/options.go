@@ -67,8 +67,8 @@ func (o Options) entries(kinds ...probes.Kind) (entries []probes.Entry) {
 	return entries
 }
 
-// length returns how long a benchmark runs on each host.
-func (o Options) length(entry probes.Entry) call.Length {
+// Length returns how long a benchmark runs on each host.
+func (o Options) Length(entry probes.Entry) call.Length {
 	if o.BenchTime > 0 {
 		return call.Length{Least: o.BenchTime, Most: o.BenchTime}
 	}
@@ -77,7 +77,7 @@ func (o Options) length(entry probes.Entry) call.Length {
 		length.Samples = 0 // a lock benchmark, which polling could stretch for nothing
 	}
 	if needed := o.MinSamples[entry.ID]; needed > 0 {
-		length.Samples, length.Most = max(length.Samples, needed), 5*time.Minute
+		length.Samples, length.Most = needed, 5*time.Minute
 	}
 	if length.Most = max(length.Most, length.Least); length.Samples == 0 {
 		length.Most = length.Least

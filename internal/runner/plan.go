@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"locktrial/internal/fault"
 	"locktrial/internal/remote"
 	"locktrial/internal/ui"
 	"locktrial/probes"
@@ -32,7 +33,7 @@ func (r *runner) longest() time.Duration {
 	}
 	total += 4*r.raceTime().Time + time.Duration(len(stages(r.Entries)))*longestStage + r.SoakTime
 	for _, entry := range r.entries(probes.Benchmark) {
-		total += time.Duration(len(r.hosts)) * (r.length(entry).Most + r.Dialer.Timeout)
+		total += time.Duration(len(r.hosts)) * (r.Length(entry).Most + r.Dialer.Timeout)
 	}
 	for _, f := range r.faults() {
 		total += f.Longest(r.FaultTimeout)
@@ -52,34 +53,59 @@ func (r *runner) bytes() int64 {
 	return total
 }
 
-// ConfirmFaults applies the guards of the faults, and asks the user where that is needed. It changes nothing.
-func ConfirmFaults(ctx context.Context, options Options) error {
-	r := &runner{Options: options, run: &results.Run{Hosts: make([]results.Host, len(options.Targets))}}
-	if len(r.faults()) == 0 {
-		return nil
-	}
-	defer r.Status.Clear()
-	if err := r.connect(ctx); err != nil {
-		return err
-	}
-	defer remote.CloseAll(r.hosts)
-	if err := r.gatherFacts(ctx); err != nil {
-		return err
-	}
-	return r.confirmFaults(ctx)
+// Survey is what is known of a run before it changes anything.
+type Survey struct {
+	Hosts []results.Host
+	// Injectors has the faults that can be made, and Refusals the others.
+	Injectors map[results.FaultKind]fault.Injector
+	Refusals  map[results.FaultKind]error
 }
 
-// Plan says what a run would do. It connects to the hosts, and changes nothing but their cache of the binary.
-func Plan(ctx context.Context, options Options) (string, error) {
+// survey connects to the hosts, and calls look once their facts are known. It changes nothing but their cache of the binary.
+func survey(ctx context.Context, options Options, look func(*runner) error) error {
 	r := &runner{Options: options, run: &results.Run{Hosts: make([]results.Host, len(options.Targets))}}
 	defer r.Status.Clear()
 	if err := r.connect(ctx); err != nil {
-		return "", err
+		return err
 	}
 	defer remote.CloseAll(r.hosts)
 	if err := r.gatherFacts(ctx); err != nil {
-		return "", err
+		return err
 	}
+	return look(r)
+}
+
+// Look surveys the hosts, and applies the guards of the faults.
+func Look(ctx context.Context, options Options) (found Survey, err error) {
+	err = survey(ctx, options, func(r *runner) error {
+		found = Survey{r.run.Hosts, map[results.FaultKind]fault.Injector{}, map[results.FaultKind]error{}}
+		for _, f := range r.faults() {
+			if injector, err := f.Prepare(ctx, r.site()); err != nil {
+				found.Refusals[f.Kind] = err
+			} else {
+				found.Injectors[f.Kind] = injector
+			}
+		}
+		return ctx.Err()
+	})
+	return found, err
+}
+
+// ConfirmFaults applies the guards of the faults, and asks the user where that is needed. It changes nothing.
+func ConfirmFaults(ctx context.Context, options Options) error {
+	if len(options.entries(probes.Fault)) == 0 {
+		return nil
+	}
+	return survey(ctx, options, func(r *runner) error { return r.confirmFaults(ctx) })
+}
+
+// Plan says what a run would do.
+func Plan(ctx context.Context, options Options) (plan string, err error) {
+	err = survey(ctx, options, func(r *runner) (err error) { plan, err = r.plan(ctx); return err })
+	return plan, err
+}
+
+func (r *runner) plan(ctx context.Context) (string, error) {
 	var plan strings.Builder
 	line := func(label, text string) { fmt.Fprintf(&plan, "%-11s %s\n", label, ui.SafeLine(text)) }
 	for _, host := range r.run.Hosts {
@@ -91,7 +117,7 @@ func Plan(ctx context.Context, options Options) (string, error) {
 		line("races", "at most "+ui.Duration(r.raceTime().Time)+" together")
 	}
 	for _, entry := range r.entries(probes.Benchmark) {
-		line("benchmark", fmt.Sprintf("%s, at most %s a host", entry.ID, ui.Duration(r.length(entry).Most)))
+		line("benchmark", fmt.Sprintf("%s, at most %s a host", entry.ID, ui.Duration(r.Length(entry).Most)))
 	}
 	var warnings strings.Builder
 	for _, f := range r.faults() {

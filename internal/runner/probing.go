@@ -169,6 +169,7 @@ func (r *runner) join(entry probes.Entry, pairs []hostPair, played []scene.Resul
 		twoHolders := result.Status == results.Fail && slices.ContainsFunc(result.Steps, scene.Step.SecondHolder)
 		if slices.Index(rank, result.Status) > slices.Index(rank, o.Status) || twoHolders && !slices.ContainsFunc(o.steps, scene.Step.SecondHolder) {
 			o.Status, o.Summary, o.steps = result.Status, cmp.Or(result.Summary, entry.Claim), result.Steps
+			o.StepsLeftOut, o.Calls = result.StepsLeftOut, result.Calls
 		}
 		for name, value := range result.Measures {
 			if o.Measures == nil {

@@ -104,6 +104,7 @@ func (r *runner) gatherFacts(ctx context.Context) error {
 	}
 	for i, h := range r.hosts {
 		r.run.Hosts[i] = h.Facts()
+		r.run.Hosts[i].User = r.User
 	}
 	first := r.run.Hosts[0]
 	r.run.CrossHost, r.run.Label = crossHost(r.run.Hosts), cmp.Or(r.Label, path.Base(first.Path))

@@ -3,11 +3,9 @@ package scene
 import (
 	"fmt"
 	"slices"
-	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/results"
 )
 
@@ -17,6 +15,7 @@ type Call struct {
 	process *Process
 	request call.Request
 	step    *Step
+	made    *madeCall
 }
 
 // Step describes the call as a transcript has it.
@@ -28,7 +27,7 @@ func (c Call) Step() results.Step {
 // Show puts the call in the transcript, if it is not there yet.
 func (c Call) Show() Call {
 	if c.step == nil {
-		c.step = c.process.scene.record(c.process, c.Step(), c.Began)
+		c.step = c.process.scene.record(c.process, c.Step(), c.Began, c.made)
 	}
 	return c
 }
@@ -61,9 +60,9 @@ func (c Call) OK() Call {
 		return c
 	}
 	name, _ := c.request.Describe()
-	summary := fmt.Sprintf("%s on %s gave %s (%v)", name, c.process.Host, call.ErrnoName(c.Errno), c.Errno)
+	summary := fmt.Sprintf("%s on %s gave %s (%v)", name, c.process.Host, linux.ErrnoName(c.Errno), c.Errno)
 	switch benchmark := c.process.scene.Length != (call.Length{}); {
-	case benchmark && c.Is(unix.EINVAL, unix.EOPNOTSUPP, unix.ENOSYS):
+	case benchmark && c.Is(linux.EINVAL, linux.EOPNOTSUPP, linux.ENOSYS):
 		c.end(results.Skipped, "ok", "not offered here: "+summary)
 	case c.LacksCredentials():
 		c.end(results.Inconclusive, "ok", summary+", a fault of the set-up: "+RenewTicket)
@@ -79,20 +78,20 @@ func (c Call) OK() Call {
 }
 
 // Is reports whether the call failed with one of the errors.
-func (c Call) Is(errnos ...syscall.Errno) bool { return slices.Contains(errnos, c.Errno) }
+func (c Call) Is(errnos ...linux.Errno) bool { return slices.Contains(errnos, c.Errno) }
 
 // SetUpFault reports whether the call's error comes from room, permissions, credentials or the host's limits.
 func (c Call) SetUpFault() bool {
 	makesOrOpens := c.request.Op == call.Open || c.request.Op == call.Mkdir
-	return c.Local || c.LacksCredentials() || c.Is(unix.ENOSPC, unix.EDQUOT, unix.EMFILE, unix.ENFILE, unix.ENOMEM, unix.EFBIG) ||
-		makesOrOpens && c.Is(unix.EACCES, unix.EPERM, unix.EROFS)
+	return c.Local || c.LacksCredentials() || c.Is(linux.ENOSPC, linux.EDQUOT, linux.EMFILE, linux.ENFILE, linux.ENOMEM, linux.EFBIG) ||
+		makesOrOpens && c.Is(linux.EACCES, linux.EPERM, linux.EROFS)
 }
 
 // OutOfReach reports whether the call's error says that the server did not answer, as on a soft mount.
 // The SMB client gives EAGAIN for that, which only a try for a lock can mean otherwise.
 func (c Call) OutOfReach() bool {
-	return c.Is(unix.ETIMEDOUT, unix.EHOSTDOWN, unix.EHOSTUNREACH, unix.ENOTCONN, unix.ECONNRESET, unix.ECONNABORTED) ||
-		c.Is(unix.EAGAIN) && c.request.Lock.Action != call.Try && c.request.Lock.Action != call.Wait
+	return c.Is(linux.ETIMEDOUT, linux.EHOSTDOWN, linux.EHOSTUNREACH, linux.ENOTCONN, linux.ECONNRESET, linux.ECONNABORTED) ||
+		c.Is(linux.EAGAIN) && c.request.Lock.Action != call.Try && c.request.Lock.Action != call.Wait
 }
 
 // Granted reports whether a lock call succeeded. An error other than a refusal ends the script.
@@ -112,5 +111,8 @@ func (c Call) Conflicts(otherwise string) {
 
 // Holds expects a read to have returned the data.
 func (c Call) Holds(data []byte, otherwise string) {
-	c.OK().Expect(string(c.Data) == string(data), call.Reply{Data: data}.Describe(c.request), otherwise)
+	if c.OK(); c.made != nil && string(c.Data) != string(data) {
+		c.made.Data = data
+	}
+	c.Expect(string(c.Data) == string(data), call.Reply{Data: data}.Describe(c.request), otherwise)
 }

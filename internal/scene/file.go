@@ -3,9 +3,8 @@ package scene
 import (
 	"fmt"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/ui"
 )
 
@@ -63,7 +62,7 @@ func (p *Process) Visit(name string, request func(*File) call.Request) (made, cl
 func (p *Process) onceSeen(try func() []Call) []Call {
 	var calls []Call
 	limit := p.scene.Limits.Release
-	if !p.scene.Poll(limit, func() bool { calls = try(); return !calls[0].Is(unix.ENOENT) }) {
+	if !p.scene.Poll(limit, func() bool { calls = try(); return !calls[0].Is(linux.ENOENT) }) {
 		p.scene.Inconclusive(fmt.Sprintf("%s did not see a new file within %s", p.Host, ui.Duration(limit)))
 	}
 	calls[0].OK()

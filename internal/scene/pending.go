@@ -15,13 +15,33 @@ type Pending struct {
 	process *Process
 	request call.Request
 	since   time.Time
+	lasts   time.Duration // how long it is meant to take
 	arrives <-chan call.Outcome
 	outcome *call.Outcome
+	// noted says that the scene's record has its beginning.
+	noted bool
 }
 
 // Start begins a call, to be collected later.
 func (p *Process) Start(request call.Request) *Pending {
+	pending := p.start(request)
+	pending.noted = p.scene.note(p, request, waiting, 0) != nil
+	return pending
+}
+
+// waiting is the result of a call that has not returned.
+const waiting = "waiting"
+
+func (p *Process) start(request call.Request) *Pending {
 	return &Pending{process: p, request: request, since: time.Now(), arrives: p.worker.Start(p.inScene(request))}
+}
+
+// StartLoop begins a call that is meant to last for some time. Until then it is not slow, so no canary competes with it.
+func (p *Process) StartLoop(request call.Request, lasts time.Duration) *Pending {
+	request.Concurrent = true
+	loop := p.Start(request)
+	loop.lasts = lasts
+	return loop
 }
 
 // Returns waits for the call, and reports whether it has returned.
@@ -36,10 +56,10 @@ func (w *Pending) Returns(limit time.Duration) bool {
 			w.process.stuck.Store(true)
 			s.stopped()
 		case <-time.After(min(left, s.Seconds(0.5))):
-			if left > s.Seconds(0.5) {
-				s.startCanaries()
-			} else if len(w.arrives) == 0 {
+			if last := left <= s.Seconds(0.5); last && len(w.arrives) == 0 {
 				return false
+			} else if !last && time.Since(w.since) > w.lasts {
+				s.startCanaries()
 			}
 		}
 	}
@@ -59,7 +79,18 @@ func (w *Pending) Finish(limit time.Duration, summary string) Call {
 
 // Call returns a call that Returns has seen return, and puts it in the transcript.
 func (w *Pending) Call() Call {
-	return Call{Reply: w.outcome.Reply, process: w.process, request: w.request}.Show()
+	returned := w.process.Recall(w.request, w.outcome.Reply)
+	returned.made = w.noteState(returned.Describe(w.request))
+	return returned.Show()
+}
+
+// noteState adds to the scene's record how the call stands now.
+func (w *Pending) noteState(result string) *madeCall {
+	request := w.request
+	if w.noted {
+		request = call.Request{Op: "return", File: request.File}
+	}
+	return w.process.scene.note(w.process, request, result, time.Since(w.since))
 }
 
 // StuckIn ends the script for a loop that has not returned, and shows the call in which it waits.
@@ -84,6 +115,7 @@ func (w *Pending) narrowToHungCall() {
 		return
 	}
 	for i, reply := range finished.Batch {
+		p.scene.note(p, batch[i], reply.Describe(batch[i]), time.Since(w.since))
 		p.Recall(batch[i], reply).Show()
 	}
 	w.request = batch[len(finished.Batch)]
@@ -97,7 +129,7 @@ func (w *Pending) giveUp(summary string) {
 // Show puts the call in the transcript as one that is still waiting.
 func (w *Pending) Show() *Step {
 	name, args := w.request.Describe()
-	return w.process.scene.record(w.process, results.Step{Call: name, Args: args, Result: "waiting", Duration: time.Since(w.since)}, 0)
+	return w.process.scene.record(w.process, results.Step{Call: name, Args: args, Result: waiting, Duration: time.Since(w.since)}, 0, w.noteState(waiting))
 }
 
 // StillWaits expects a lock call to stay blocked for a moment.

@@ -7,9 +7,8 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/ui"
 	"locktrial/results"
 )
@@ -110,7 +109,7 @@ func (p *Process) doAll(request call.Request) []Call {
 	if len(requests) == 1 {
 		request = requests[0]
 	}
-	pending := p.Start(request)
+	pending := p.start(request)
 	if !pending.Returns(s.Limits.Call) {
 		pending.narrowToHungCall()
 		name, _ := pending.request.Describe()
@@ -120,11 +119,15 @@ func (p *Process) doAll(request call.Request) []Call {
 	if len(requests) == 1 {
 		replies = []call.Reply{pending.outcome.Reply}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	calls := make([]Call, len(replies))
 	for i, reply := range replies {
-		calls[i], s.slowest = Call{Reply: reply, process: p, request: requests[i]}, max(s.slowest, reply.Took)
+		calls[i] = p.Recall(requests[i], reply)
+		calls[i].made = s.note(p, requests[i], reply.Describe(requests[i]), time.Since(pending.since))
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, reply := range replies {
+		s.slowest = max(s.slowest, reply.Took)
 	}
 	return calls
 }
@@ -177,8 +180,12 @@ func (p *Process) Signal(signal syscall.Signal) {
 		s.Inconclusive(Reason(err))
 	}
 	p.signalled = signal
-	s.record(p, results.Step{Call: "kill", Args: unix.SignalName(signal), Result: "ok"}, 0)
-	if signal == unix.SIGKILL {
+	made := s.note(p, call.Request{Op: "kill"}, "ok", 0)
+	if made != nil {
+		made.Flags = linux.SignalName(signal)
+	}
+	s.record(p, results.Step{Call: "kill", Args: linux.SignalName(signal), Result: "ok"}, 0, made)
+	if signal == linux.SIGKILL {
 		select {
 		case <-p.Exited():
 		case <-time.After(s.Stretch(s.Seconds(0.25))):
@@ -189,10 +196,10 @@ func (p *Process) Signal(signal syscall.Signal) {
 // alive returns an error if the process has died, unless the script killed it.
 func (p *Process) alive(ctx context.Context) error {
 	switch {
-	case p.signalled == unix.SIGKILL:
+	case p.signalled == linux.SIGKILL:
 		return nil
-	case p.signalled == unix.SIGSTOP || p.stuck.Load():
-		return p.worker.Signal(ctx, unix.SIGCONT) // it cannot answer for itself
+	case p.signalled == linux.SIGSTOP || p.stuck.Load():
+		return p.worker.Signal(ctx, linux.SIGCONT) // it cannot answer for itself
 	}
 	return p.Ask(ctx, call.Request{Op: call.Ping}).Err
 }

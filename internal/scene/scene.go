@@ -25,6 +25,7 @@ type Scene struct {
 	processes  []*Process
 	mains      [2]*Process
 	transcript transcript
+	made       callRecord
 	names      int
 	slowest    time.Duration
 	result     Result
@@ -42,7 +43,11 @@ func Play(ctx context.Context, script Script, setup Setup) Result {
 	for _, p := range s.processes {
 		p.worker.Release()
 	}
-	s.result.Status, s.result.Steps = ended.status, s.transcript.upTo(ended.step)
+	s.result.Status = ended.status
+	s.result.Steps, s.result.StepsLeftOut = s.transcript.upTo(ended.step)
+	if ended.status == results.Fail && len(s.result.Steps) > 0 {
+		s.result.Calls = s.made.upTo(s.result.Steps[len(s.result.Steps)-1].made)
+	}
 	if ended.status != results.Pass {
 		s.result.Summary = ended.summary
 	}

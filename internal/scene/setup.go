@@ -134,6 +134,9 @@ type Result struct {
 	Summary  string
 	Measures map[results.Measure]int64
 	Steps    []Step
+	// StepsLeftOut and Calls are those of results.Probe.
+	StepsLeftOut int
+	Calls        []results.Call
 	// Benchmarks has what each host measured, without an id.
 	Benchmarks []results.Benchmark
 }

@@ -16,6 +16,8 @@ type Step struct {
 	PID int
 	// Began is on the host's monotonic clock. It is 0 for a call that has not returned.
 	Began time.Duration
+
+	made *madeCall
 }
 
 type transcript []*Step
@@ -34,28 +36,28 @@ func (t *transcript) add(step Step) *Step {
 	return &step
 }
 
-// upTo returns the steps that led to the given one, or to the end.
-func (t transcript) upTo(end *Step) []Step {
+// upTo returns the steps that led to the given one, or to the end, and how many earlier ones it left out.
+func (t transcript) upTo(end *Step) (steps []Step, leftOut int) {
 	if at := slices.Index(t, end); at >= 0 {
 		t = t[:at+1]
 	}
-	var steps []Step
-	for _, step := range t[max(0, len(t)-keptSteps):] {
+	leftOut = max(0, len(t)-keptSteps)
+	for _, step := range t[leftOut:] {
 		steps = append(steps, *step)
 	}
-	return steps
+	return steps, leftOut
 }
 
 // ClearTranscript drops the transcript so far.
 func (s *Scene) ClearTranscript() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.transcript = nil
+	s.transcript, s.made.since = nil, len(s.made.calls)
 }
 
-func (s *Scene) record(p *Process, step results.Step, began time.Duration) *Step {
+func (s *Scene) record(p *Process, step results.Step, began time.Duration, made *madeCall) *Step {
 	step.Host, step.Process = p.Host, p.number
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.transcript.add(Step{step, p.worker.PID(), began})
+	return s.transcript.add(Step{step, p.worker.PID(), began, made})
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"time"
 
 	"golang.org/x/term"
 )
@@ -14,9 +15,14 @@ type StatusLine struct {
 	out io.Writer
 	// terminal is its descriptor, or -1.
 	terminal int
+	// of, if set, is the line that shows this one's status, after the name.
+	of   *StatusLine
+	name string
 
 	mu    sync.Mutex
 	shown bool
+	// latest is the status, also where it is not shown.
+	latest string
 }
 
 // NewStatusLine returns a status line on a stream.
@@ -30,9 +36,13 @@ func NewStatusLine(out io.Writer) *StatusLine {
 
 // Show replaces the status.
 func (l *StatusLine) Show(status string) {
+	if l.of != nil {
+		l.of.Show(l.name + status)
+		return
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.terminal < 0 {
+	if l.latest = status; l.terminal < 0 {
 		return
 	}
 	text := []rune(SafeLine(status))
@@ -43,6 +53,32 @@ func (l *StatusLine) Show(status string) {
 	fmt.Fprint(l.out, erase, string(text))
 	l.shown = true
 }
+
+// KeepTalking prints the status as a plain line at each interval where there is no terminal, so that a log is never
+// silent for long. It goes on until stop is called.
+func (l *StatusLine) KeepTalking(interval time.Duration) (stop func()) {
+	if l.terminal >= 0 {
+		return func() {}
+	}
+	began, stopped, ticker := time.Now(), make(chan struct{}), time.NewTicker(interval)
+	var talking sync.WaitGroup
+	talking.Go(func() {
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-ticker.C:
+				l.mu.Lock()
+				fmt.Fprintf(l.out, "after %s: %s\n", Duration(time.Since(began).Round(time.Second)), SafeLine(l.latest))
+				l.mu.Unlock()
+			}
+		}
+	})
+	return func() { ticker.Stop(); close(stopped); talking.Wait() }
+}
+
+// For returns a status line for one of several jobs, whose messages start with its name.
+func (l *StatusLine) For(name string) *StatusLine { return &StatusLine{of: l, name: name + ": "} }
 
 const erase = "\r\x1b[K"
 
@@ -58,6 +94,12 @@ func (l *StatusLine) Clear() {
 
 // Say prints a message, on a terminal or not.
 func (l *StatusLine) Say(message string) {
+	if l.of != nil {
+		l.of.Say(l.name + message)
+		return
+	}
 	l.Clear()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	fmt.Fprintln(l.out, SafeLines(message))
 }

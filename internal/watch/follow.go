@@ -7,9 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/remote"
 	"locktrial/internal/ui"
 	"locktrial/results"
@@ -23,14 +22,14 @@ const (
 
 func enter(ctx context.Context, h *remote.Host) error {
 	err := h.Enter(ctx)
-	errno, _ := errors.AsType[unix.Errno](err)
+	errno, _ := errors.AsType[linux.Errno](err)
 	if errno == 0 {
 		return err
 	}
-	return ui.WithHint(fmt.Errorf("host %s: %s: %w", h.Target.Name, h.Target.Path, err), map[unix.Errno]string{
-		unix.ENOTDIR: "name the store's directory, not a file in it",
-		unix.ENOENT:  "check the path, and that the share is mounted",
-		unix.EACCES:  "add --user with the application's account",
+	return ui.WithHint(fmt.Errorf("host %s: %s: %w", h.Target.Name, h.Target.Path, err), map[linux.Errno]string{
+		linux.ENOTDIR: "name the store's directory, not a file in it",
+		linux.ENOENT:  "check the path, and that the share is mounted",
+		linux.EACCES:  "add --user with the application's account",
 	}[errno])
 }
 

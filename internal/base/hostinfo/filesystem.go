@@ -50,3 +50,46 @@ func FUSE(host results.Host) bool {
 func Local(host results.Host) bool {
 	return OneOf("ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "tmpfs", "ramfs", "rootfs", "overlay", "vfat")(host)
 }
+
+// GlusterFS holds for its FUSE client.
+func GlusterFS(host results.Host) bool { return host.FSType == "fuse.glusterfs" }
+
+// MooseFS holds for its FUSE client, which before release 4 names itself only in its source.
+func MooseFS(host results.Host) bool {
+	return host.FSType == "fuse.mfs" || host.FSType == "fuse" && strings.HasPrefix(host.Source, "mfs#")
+}
+
+// CephFS holds for the kernel's client and for ceph-fuse.
+func CephFS(host results.Host) bool { return OneOf("ceph", "fuse.ceph-fuse")(host) }
+
+// KnowsServers holds where a client can list every address at which it reaches the storage.
+func KnowsServers(host results.Host) bool {
+	return Served(host) || GlusterFS(host) || host.FSType == "ceph"
+}
+
+// Filesystem names the filesystem as its users do, where the kernel's type is not that.
+func Filesystem(host results.Host) string {
+	switch {
+	case GlusterFS(host):
+		return "GlusterFS"
+	case MooseFS(host):
+		return "MooseFS"
+	case CephFS(host):
+		return "CephFS"
+	}
+	return host.FSType
+}
+
+// Protocol is Filesystem for those who do not read mount tables, as in NFSv4.2 or OCFS2.
+func Protocol(host results.Host) string {
+	version, _ := host.Option("vers")
+	switch {
+	case NFS(host) && version != "":
+		return "NFSv" + version
+	case SMB(host):
+		return strings.TrimSpace("SMB " + version)
+	case NFS(host) || Cluster(host):
+		return strings.ToUpper(host.FSType)
+	}
+	return Filesystem(host)
+}

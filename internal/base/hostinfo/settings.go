@@ -27,6 +27,7 @@ func Settings(host results.Host) []Setting {
 		{"machine", host.Machine},
 		{"filesystem", host.FSType},
 		{"source", host.Source},
+		{"server", host.Server},
 		{"uid:gid", fmt.Sprintf("%d:%d", host.UID, host.GID)},
 		{"lease", lease},
 		{"recover_lost_locks", recovers},

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"locktrial/internal/base/distinct"
-
 	"github.com/BurntSushi/toml"
+
+	"locktrial/internal/base/distinct"
 )
 
 // maxTOMLSize is the largest file that ReadTOML takes, in bytes.
@@ -55,6 +55,9 @@ func ParseTOML(name, text string, into any) (*TOMLFile, error) {
 	}
 	return file, nil
 }
+
+// Name returns the file's path.
+func (f *TOMLFile) Name() string { return f.name }
 
 // Has reports whether the file sets the key.
 func (f *TOMLFile) Has(key ...string) bool { return f.meta.IsDefined(key...) }

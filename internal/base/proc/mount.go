@@ -35,7 +35,8 @@ func MountFacts(mount *mountinfo.Info) results.Host {
 	host.MountPoint, host.FSType = mount.Mountpoint, mount.FSType
 	host.Source, host.Options = ui.MaskSource(mount.Source), MountOptions(mount)
 	if mount.FSType == "nfs4" {
-		host.Lease = lease(Text(MountStatsPath), mount.Mountpoint)
+		stats := Text(MountStatsPath)
+		host.Lease, host.Server = lease(stats, mount.Mountpoint), serverSoftware(stats, mount.Mountpoint)
 		host.RecoverLostLocks = Text("/sys/module/nfs/parameters/recover_lost_locks") == "Y"
 		host.NFSClientName = host.Hostname
 		identifier := strings.TrimPrefix(Text("/sys/fs/nfs/net/nfs_client/identifier"), "(null)")
@@ -65,6 +66,14 @@ func lease(mountstats, mountPoint string) time.Duration {
 	var seconds int
 	_, _ = fmt.Sscanf(after, "%d", &seconds)
 	return time.Duration(seconds) * time.Second
+}
+
+// serverSoftware returns what an NFSv4.1 server calls itself, if it says (RFC 8881, section 18.35).
+func serverSoftware(mountstats, mountPoint string) string {
+	stats, _ := NFSStats(mountstats, mountPoint)
+	_, after, _ := strings.Cut(stats, "impl_id:\tname='")
+	name, _, _ := strings.Cut(after, "',domain=")
+	return name
 }
 
 // MountByID returns the mount with the given id, or nil.

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/moby/sys/mountinfo"
-	"golang.org/x/sys/unix"
 )
 
 // File names a file on one kernel. The device is its superblock's.
@@ -15,7 +14,12 @@ type File struct{ Device, Inode uint64 }
 
 // DeviceOf returns the device of a mount's files.
 func DeviceOf(mount *mountinfo.Info) uint64 {
-	return unix.Mkdev(uint32(mount.Major), uint32(mount.Minor))
+	return device(uint32(mount.Major), uint32(mount.Minor))
+}
+
+// device is Linux's makedev(3).
+func device(major, minor uint32) uint64 {
+	return uint64(major&^0xfff)<<32 | uint64(major&0xfff)<<8 | uint64(minor&^0xff)<<12 | uint64(minor&0xff)
 }
 
 // Entry is a line of /proc/locks (proc_locks(5)), or a "lock:" line of a descriptor's fdinfo.
@@ -58,7 +62,7 @@ func parseLock(fields []string) (lock Entry, ok bool) {
 	if _, err := fmt.Sscanf(strings.Join(fields[4:7], " "), "%d %x:%x:%d %d", &lock.PID, &major, &minor, &lock.File.Inode, &lock.Start); err != nil {
 		return lock, false
 	}
-	lock.File.Device = unix.Mkdev(major, minor)
+	lock.File.Device = device(major, minor)
 	if last, err := strconv.ParseInt(fields[7], 10, 64); err == nil {
 		lock.Length = last - lock.Start + 1
 	}

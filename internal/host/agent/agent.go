@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"locktrial/internal/base/proc"
+	"locktrial/internal/host/account"
 	"locktrial/internal/host/activity"
 	"locktrial/internal/host/firewall"
 	"locktrial/internal/host/tracing"
@@ -34,7 +35,7 @@ type agent struct {
 	firewall firewall.Firewall
 
 	mu       sync.Mutex
-	identity *worker.Identity
+	identity *account.Identity
 	workers  map[protocol.Channel]*child
 }
 
@@ -130,6 +131,15 @@ func (a *agent) do(request protocol.AgentRequest, reply *protocol.AgentReply) (e
 	return err
 }
 
+// setUser sets the account that workers run as.
+func (a *agent) setUser(user string) error {
+	identity, err := account.Find(user)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.identity = identity
+	return err
+}
+
 func (a *agent) onMount(request protocol.AgentRequest, reply *protocol.AgentReply) error {
 	mounts, err := proc.Mounts()
 	if err != nil {
@@ -139,7 +149,7 @@ func (a *agent) onMount(request protocol.AgentRequest, reply *protocol.AgentRepl
 	case mount == nil:
 		err = errors.New("the directory's mount is not in /proc/self/mountinfo")
 	case request.Op == protocol.DescribeMount:
-		reply.Host = new(proc.MountFacts(mount))
+		reply.Host = describe(mount)
 	case request.Op == protocol.PlanCut:
 		reply.Cut, err = firewall.Plan(request.Cut, mount, mounts, request.Paths, a.watches)
 	case request.Op == protocol.StartWatch:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 
@@ -83,13 +84,22 @@ func Tables() ([]string, error) {
 
 var errNoNFT = errors.New("nft is not installed")
 
-func nft(input string, args ...string) (string, error) {
-	path, err := exec.LookPath("nft")
+// findNFT looks only once, when a cut is planned: during the cut, a directory of PATH may be on the mount that hangs.
+var findNFT = sync.OnceValues(func() (string, error) {
+	path, err := exec.LookPath("/usr/sbin/nft") // a login's PATH may lack sbin
 	if err != nil {
-		// A login's PATH may lack sbin.
-		if path, err = exec.LookPath("/usr/sbin/nft"); err != nil {
-			return "", ui.WithHint(errNoNFT, "install nftables there, or "+useHooks)
-		}
+		path, err = exec.LookPath("nft")
+	}
+	if err != nil {
+		return "", ui.WithHint(errNoNFT, "install nftables there, or "+useHooks)
+	}
+	return filepath.EvalSymlinks(path)
+})
+
+func nft(input string, args ...string) (string, error) {
+	path, err := findNFT()
+	if err != nil {
+		return "", err
 	}
 	if os.Geteuid() != 0 {
 		return "", ui.WithHint(errors.New("firewall rules need root"), "add --sudo, or log in as root")

@@ -38,7 +38,7 @@ func Plan(asked protocol.Cut, mount *mountinfo.Info, mounts []*mountinfo.Info, p
 	if err := refuseOtherLocks(affected, underTest); err != nil {
 		return protocol.Cut{}, err
 	}
-	if cut.Spared, err = processConnections(cut.Servers); err != nil {
+	if cut.Spared, err = processConnections(cut.Servers, affected); err != nil {
 		return protocol.Cut{}, fmt.Errorf("looking for the control channel: %w", err)
 	}
 	cut.Name, cut.LossPercent = asked.Name, asked.LossPercent
@@ -108,7 +108,8 @@ func refuseOtherLocks(affected []*mountinfo.Info, underTest func(proc.File) bool
 	return err
 }
 
-func processConnections(servers []netip.Addr) (spared []protocol.Ports, err error) {
+// processConnections returns those that processes have with the servers, but for the FUSE clients of the affected mounts.
+func processConnections(servers []netip.Addr, affected []*mountinfo.Info) (spared []protocol.Ports, err error) {
 	table, err := procfs.NewDefaultFS()
 	if err != nil {
 		return nil, err
@@ -124,9 +125,16 @@ func processConnections(servers []netip.Addr) (spared []protocol.Ports, err erro
 			open[target] = true
 		}
 	}
+	for _, mount := range affected {
+		if hostinfo.GlusterFS(factsOf(mount)) {
+			for _, socket := range glusterSockets(mount) {
+				delete(open, socket.link())
+			}
+		}
+	}
 	sockets, err := tcpSockets()
 	for _, socket := range sockets {
-		if slices.Contains(servers, socket.Server.Addr()) && open[fmt.Sprintf("socket:[%d]", socket.Socket)] {
+		if slices.Contains(servers, socket.Server.Addr()) && open[socket.link()] {
 			spared = append(spared, protocol.Ports{Local: socket.localPort, Remote: socket.Server.Port()})
 		}
 	}

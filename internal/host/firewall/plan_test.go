@@ -1,6 +1,7 @@
 package firewall
 
 import (
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -85,6 +86,30 @@ func TestOnlyOurTablesAreOurs(t *testing.T) {
 	for _, name := range []string{"filter", "locktrial_", "locktrial_mine", "locktrial_ab_1; flush ruleset", "locktrial_a b_1", "ab_1"} {
 		if _, _, ours := protocol.ParseTableName(name); ours {
 			t.Errorf("%q is taken for ours", name)
+		}
+	}
+}
+
+func TestACutReachesAllOfACephCluster(t *testing.T) {
+	const maps = "epoch 1\n\tmon0\t(1)192.0.2.1:6789\nepoch 5\n\tmds0\t(1)192.0.2.2:6809\t(up:active)\n" +
+		"osd0\t(2)[2001:db8::3]:6801\t100%\t(exists, up)\t100%\t-1\nosd1\t(0)0.0.0.0:0\t  0%"
+	known := transports{cephClusters: [][]netip.Addr{cephAddresses("\tmon0\t(1)198.51.100.1:6789"), cephAddresses(maps)}}
+	for _, mount := range []*mountinfo.Info{
+		{FSType: "ceph", Source: "192.0.2.1:6789,192.0.2.9:6789:/volumes"},
+		{FSType: "ceph", Source: "admin@6c6f.lab=/", VFSOptions: "mon_addr=192.0.2.9:6789/192.0.2.1:6789"},
+	} {
+		if cut, _, err := known.plan(mount, nil, nil); err != nil || fmt.Sprint(cut.Servers) != "[192.0.2.1 192.0.2.2 2001:db8::3]" {
+			t.Errorf("%s: got %v, %v", mount.Source, cut.Servers, err)
+		}
+	}
+	for says, mount := range map[string]*mountinfo.Info{
+		"debugfs":       {FSType: "ceph", Source: "192.0.2.7:6789:/"},
+		"Ceph's OSDs":   {FSType: "fuse.ceph-fuse", Source: "ceph-fuse"},
+		"chunk servers": {FSType: "fuse", Source: "mfs#192.0.2.1:9421"},
+		"no server":     {FSType: "fuse.glusterfs", Source: "192.0.2.1:/gone", Mountpoint: "/mnt/no client serves this"},
+	} {
+		if _, _, err := known.plan(mount, nil, nil); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("%s: got %v", mount.Source, err)
 		}
 	}
 }

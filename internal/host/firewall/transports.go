@@ -1,8 +1,10 @@
 package firewall
 
 import (
+	"fmt"
 	"net/netip"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,16 +13,19 @@ import (
 	"golang.org/x/sys/unix"
 
 	"locktrial/internal/base/distinct"
+	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/base/proc"
 	"locktrial/internal/protocol"
 	"locktrial/results"
 )
 
-// transports is what the kernel says about the NFS client's paths to its servers, beyond the mount table.
+// transports is what the kernel says about the clients' paths to their servers, beyond the mount table.
 type transports struct {
 	mountstats string
 	// switches has the addresses of each RPC transport switch: the paths that share one mount's requests.
 	switches [][]netip.Addr
+	// cephClusters has the addresses of each kernel client's monitors, metadata servers and OSDs.
+	cephClusters [][]netip.Addr
 }
 
 func readTransports() transports {
@@ -34,7 +39,33 @@ func readTransports() transports {
 		}
 		t.switches = append(t.switches, addresses)
 	}
+	dirs, _ = filepath.Glob("/sys/kernel/debug/ceph/*.client*")
+	for _, dir := range dirs {
+		t.cephClusters = append(t.cephClusters, cephAddresses(proc.Text(dir+"/monmap")+proc.Text(dir+"/mdsmap")+proc.Text(dir+"/osdmap")))
+	}
 	return t
+}
+
+// cephAddress matches the kernel's form of an address, as in (1)192.0.2.1:6789 and (2)[2001:db8::1]:6800.
+var cephAddress = regexp.MustCompile(`\)\[?([[:xdigit:].:]+?)\]?:\d+\s`)
+
+func cephAddresses(maps string) (addresses []netip.Addr) {
+	for _, found := range cephAddress.FindAllStringSubmatch(maps+"\n", -1) {
+		addresses = appendAddress(addresses, found[1])
+	}
+	return addresses
+}
+
+// glusterSockets returns the connections of a mount's client, which keeps one to every brick.
+func glusterSockets(mount *mountinfo.Info) []tcpSocket {
+	pid, _ := proc.GlusterClient(mount)
+	client, err := procfs.NewProc(pid)
+	if err != nil {
+		return nil
+	}
+	open, _ := client.FileDescriptorTargets() // without root there are none, and so no server to cut
+	sockets, _ := tcpSockets()
+	return slices.DeleteFunc(sockets, func(socket tcpSocket) bool { return !slices.Contains(open, socket.link()) })
 }
 
 func appendAddress(addresses []netip.Addr, text string) []netip.Addr {
@@ -47,10 +78,21 @@ func appendAddress(addresses []netip.Addr, text string) []netip.Addr {
 // serversOf returns every address at which a mount reaches its server. With session trunking there
 // are more than the one in its options (RFC 8881, section 2.10.5).
 func (t transports) serversOf(mount *mountinfo.Info) (servers []netip.Addr) {
-	facts := results.Host{Options: proc.MountOptions(mount)}
+	facts := factsOf(mount)
 	protocol, _ := facts.Option("proto")
 	if _, direct := facts.Option("rdma"); direct || strings.HasPrefix(protocol, "rdma") {
 		return nil // RDMA bypasses the firewall
+	}
+	if hostinfo.GlusterFS(facts) {
+		for _, socket := range glusterSockets(mount) {
+			servers = distinct.Append(servers, socket.Server.Addr())
+		}
+	}
+	for _, cluster := range t.cephClusters {
+		monitors := hostinfo.Servers(facts)
+		if mount.FSType == "ceph" && slices.ContainsFunc(cluster, func(address netip.Addr) bool { return slices.Contains(monitors, address.String()) }) {
+			servers = distinct.Append(servers, cluster...)
+		}
 	}
 	for _, option := range []string{"addr", "mountaddr"} {
 		value, _ := facts.Option(option)
@@ -66,7 +108,7 @@ func (t transports) serversOf(mount *mountinfo.Info) (servers []netip.Addr) {
 
 // unlistedPaths names the feature, if any, by which a mount can use addresses that serversOf does not know.
 func (t transports) unlistedPaths(mount *mountinfo.Info) string {
-	facts := results.Host{Options: proc.MountOptions(mount)}
+	facts := factsOf(mount)
 	stats, _ := proc.NFSStats(t.mountstats, mount.Mountpoint)
 	if _, on := facts.Option("multichannel"); on {
 		return "SMB multichannel"
@@ -74,8 +116,16 @@ func (t transports) unlistedPaths(mount *mountinfo.Info) string {
 		return "pNFS"
 	} else if _, on := facts.Option("max_connect"); on && len(t.switches) == 0 {
 		return "NFS trunking"
+	} else if hostinfo.MooseFS(facts) {
+		return "MooseFS's chunk servers"
+	} else if hostinfo.CephFS(facts) && len(t.serversOf(mount)) == 0 {
+		return "Ceph's OSDs, which only the kernel's client lists, in debugfs"
 	}
 	return ""
+}
+
+func factsOf(mount *mountinfo.Info) results.Host {
+	return results.Host{FSType: mount.FSType, Source: mount.Source, Options: proc.MountOptions(mount)}
 }
 
 // Connections lists this host's connections to a mount's servers.
@@ -97,6 +147,9 @@ type tcpSocket struct {
 	protocol.Connection
 	localPort uint16
 }
+
+// link is what /proc shows for a descriptor of the socket.
+func (s tcpSocket) link() string { return fmt.Sprintf("socket:[%d]", s.Socket) }
 
 // tcpSockets lists the established connections, but those of ssh.
 func tcpSockets() (established []tcpSocket, err error) {

@@ -16,7 +16,8 @@ import (
 // descriptor is a file that a process has open. Nothing here touches the file itself.
 type descriptor struct {
 	pid, fd int
-	mountID int // in the process's own namespace
+	mountID int    // in the process's own namespace
+	device  uint64 // of that mount, if it is in our namespace
 	path    string
 	deleted bool
 	// stale is true when the server no longer has the file, whose inode number another may have taken.
@@ -39,13 +40,13 @@ func descriptors(mounts []*mountinfo.Info) []descriptor {
 				continue
 			}
 			info := proc.Text(fmt.Sprintf("/proc/%d/fdinfo/%d", pid, fd))
-			open := descriptor{pid: pid, fd: fd, locks: proc.ParseLocks(info)}
+			open := descriptor{pid: pid, fd: fd, device: devices[proc.Field(info, "mnt_id")], locks: proc.ParseLocks(info)}
 			open.mountID, _ = strconv.Atoi(proc.Field(info, "mnt_id")) // no mount has the id 0
 			open.path, open.deleted = strings.CutSuffix(link, " (deleted)")
 			if len(open.locks) > 0 {
 				open.file = open.locks[0].File
 			} else if inode, err := strconv.ParseUint(proc.Field(info, "ino"), 10, 64); err == nil {
-				open.file = proc.File{Device: devices[proc.Field(info, "mnt_id")], Inode: inode}
+				open.file = proc.File{Device: open.device, Inode: inode}
 			}
 			all = append(all, open)
 		}

@@ -14,9 +14,13 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"locktrial/internal/base/proc"
+	"locktrial/internal/host/account"
 	"locktrial/internal/protocol"
 	"locktrial/internal/protocol/inspection"
+	"locktrial/internal/ui"
 )
 
 // Serve answers the requests of locktrial inspect, until its input ends.
@@ -38,8 +42,12 @@ func Serve(stdin io.Reader, stdout io.Writer) error {
 
 // Snapshot lists the processes that use the lock files. It reports what /proc knows even if the mount hangs.
 func Snapshot(asked inspection.Request) inspection.View {
+	user, err := account.Find(asked.User)
+	if err != nil {
+		return inspection.View{Host: proc.MachineFacts(), Problem: err.Error(), Hint: ui.Hint(err)}
+	}
 	ctx := context.Background()
-	target, problem := proc.WithTimeout(ctx, asked.MountTimeout, func() (store, error) { return locate(asked.Path) })
+	target, problem := account.OnMount(ctx, user, asked.MountTimeout, func() (store, error) { return locate(asked.Path) })
 	if problem != nil {
 		target = store{dir: filepath.Dir(filepath.Clean(asked.Path)), only: filepath.Base(asked.Path)}
 	}
@@ -52,7 +60,7 @@ func Snapshot(asked inspection.Request) inspection.View {
 	c := scan{store: target, device: proc.DeviceOf(mount), locks: locks, open: descriptors(mounts)}
 	if problem == nil {
 		var checked scan
-		if checked, problem = proc.WithTimeout(ctx, asked.MountTimeout, func() (scan, error) { return c.withStats(asked.Names) }); problem == nil {
+		if checked, problem = account.OnMount(ctx, user, asked.MountTimeout, func() (scan, error) { return c.withStats(asked.Names) }); problem == nil {
 			c = checked
 		}
 	}
@@ -64,25 +72,28 @@ func Snapshot(asked inspection.Request) inspection.View {
 	for _, name := range slices.Sorted(maps.Keys(c.files)) {
 		file := inspection.File{Name: name, Inode: c.files[name]}
 		if problem == nil {
-			file, problem = withOwner(ctx, file, filepath.Join(target.dir, name), asked.MountTimeout)
+			var found unix.Statx_t
+			if found, problem = account.OnMount(ctx, user, asked.MountTimeout, func() (unix.Statx_t, error) { return owner(filepath.Join(target.dir, name)), nil }); found.Mask != 0 {
+				file.Owner, file.Mode = userName(fmt.Sprint(found.Uid))+":"+groupName(fmt.Sprint(found.Gid)), fmt.Sprintf("%04o", found.Mode&0o7777)
+			}
 		}
 		if asked.Query && problem == nil && name != "." {
-			file.Query, problem = proc.WithTimeout(ctx, asked.MountTimeout, func() (inspection.Answer, error) { return query(filepath.Join(target.dir, name)) })
+			file.Query, problem = account.OnMount(ctx, user, asked.MountTimeout, func() (inspection.Answer, error) { return query(filepath.Join(target.dir, name)) })
 		}
 		view.Files = append(view.Files, file)
 	}
 	if problem != nil {
-		view.Problem, view.Hint = problem.Error(), hintFor(problem)
+		view.Problem, view.Hint = problem.Error(), hintFor(problem, user)
 	}
 	return view
 }
 
-func hintFor(problem error) string {
+func hintFor(problem error, user *account.Identity) string {
 	switch {
 	case errors.Is(problem, proc.ErrHung):
 		return "check the storage server and the network to it; dmesg on the host says what it waits for"
 	case errors.Is(problem, fs.ErrPermission):
-		return "log in as the application's account, or add --sudo"
+		return user.DeniedHint()
 	case errors.Is(problem, fs.ErrNotExist):
 		return "check the path, and that the share is mounted"
 	}

@@ -1,14 +1,12 @@
 package holders
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -75,12 +73,28 @@ func (c scan) withStats(lockedElsewhere []string) (_ scan, err error) {
 	// often gets the old one's inode number. Only the holder's descriptor tells them apart.
 	c.open = slices.Clone(c.open)
 	for i, d := range c.open {
+		link := fmt.Sprintf("/proc/%d/fd/%d", d.pid, d.fd)
 		if len(d.locks) > 0 && c.isLockFile(d.file) {
-			_, _, err := stat(fmt.Sprintf("/proc/%d/fd/%d", d.pid, d.fd))
+			_, _, err := stat(link)
 			c.open[i].stale = errors.Is(err, unix.ESTALE)
+		} else if d.file == (proc.File{}) && d.device == c.device {
+			c.open[i].file = c.inodeOf(d, link)
 		}
 	}
 	return c, err
+}
+
+// inodeOf stands in for the ino field of fdinfo, which came with Linux 5.14.
+func (c scan) inodeOf(d descriptor, link string) proc.File {
+	inode, _, err := stat(link)
+	// With --user, another account's descriptors are closed to us, and the name has to do.
+	if name, _ := filepath.Rel(c.dir, d.path); errors.Is(err, fs.ErrPermission) && !d.deleted {
+		inode = c.files[name]
+	}
+	if inode == 0 {
+		return proc.File{}
+	}
+	return proc.File{Device: c.device, Inode: inode}
 }
 
 // stat bypasses the attribute cache (statx(2)). It asks for no timestamps, because NFS would flush the
@@ -96,16 +110,10 @@ func stat(path string) (inode uint64, mode uint32, err error) {
 	return fresh.Ino, uint32(fresh.Mode) & unix.S_IFMT, err
 }
 
-// withOwner adds what decides whether a standby's account can open a lock file. Like stat, it asks for no timestamps.
-func withOwner(ctx context.Context, file inspection.File, path string, limit time.Duration) (inspection.File, error) {
-	found, err := proc.WithTimeout(ctx, limit, func() (found unix.Statx_t, _ error) {
-		_ = unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_UID|unix.STATX_GID|unix.STATX_MODE, &found) // it may have been deleted since
-		return found, nil
-	})
-	if found.Mask != 0 {
-		file.Owner, file.Mode = userName(fmt.Sprint(found.Uid))+":"+groupName(fmt.Sprint(found.Gid)), fmt.Sprintf("%04o", found.Mode&0o7777)
-	}
-	return file, err
+// owner returns what decides whether a standby's account can open a lock file. Like stat, it asks for no timestamps.
+func owner(path string) (found unix.Statx_t) {
+	_ = unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_UID|unix.STATX_GID|unix.STATX_MODE, &found) // it may have been deleted since
+	return found
 }
 
 // query asks whether a write lock on the whole file would be refused.

@@ -11,20 +11,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"locktrial/internal/host/account"
 	"locktrial/internal/protocol"
 )
 
 // Command is the hidden subcommand that runs Main.
 const Command = "worker"
 
-// Identity is an account that workers run as.
-type Identity struct {
-	UID, GID int
-	Groups   []int
-}
-
 // Args returns the arguments that start a worker, as another account unless identity is nil.
-func Args(identity *Identity) []string {
+func Args(identity *account.Identity) []string {
 	if identity == nil {
 		return []string{Command}
 	}
@@ -61,7 +56,7 @@ func awaitHangUp(input *os.File) error {
 }
 
 func setUser(encoded string) error {
-	var identity Identity
+	var identity account.Identity
 	if err := json.Unmarshal([]byte(encoded), &identity); err != nil {
 		return err
 	}

@@ -151,7 +151,7 @@ func (w *Worker) batch(r call.Request) (replies []call.Reply) {
 // retryEINTR repeats an interrupted call. NLM, DLM, SMB and FUSE return EINTR despite SA_RESTART.
 func retryEINTR(syscall func() error) error {
 	for {
-		if err := syscall(); !errors.Is(err, unix.EINTR) {
+		if err := syscall(); err != unix.EINTR { //nolint:errorlint // a system call's error is not wrapped, and errors.Is would slow the races
 			return err
 		}
 	}

@@ -2,8 +2,9 @@
 package call
 
 import (
-	"syscall"
 	"time"
+
+	"locktrial/internal/protocol/linux"
 )
 
 // Op is a system call, or a short job that must run next to the mount.
@@ -103,7 +104,7 @@ type Request struct {
 
 // Reply is how an operation ended.
 type Reply struct {
-	Errno syscall.Errno `json:",omitzero"`
+	Errno linux.Errno `json:",omitzero"`
 	// Local is true when Errno is about the host rather than the storage, as when it has no AIO.
 	Local bool `json:",omitzero"`
 	// Began is on the host's CLOCK_MONOTONIC, which the tracer uses too.

@@ -1,17 +1,14 @@
 package call
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"locktrial/internal/base/distinct"
-
-	"golang.org/x/sys/unix"
+	"locktrial/internal/protocol/linux"
 )
 
 // Describe returns the name and arguments of a request as a transcript shows them.
@@ -92,7 +89,7 @@ func (f OpenFlags) String() string {
 func (r Reply) Describe(to Request) string {
 	switch {
 	case r.Errno != 0:
-		return ErrnoName(r.Errno)
+		return linux.ErrnoName(r.Errno)
 	case to.Op == Read || to.Op == Load || to.Op == Readlink:
 		return excerpt(r.Data)
 	case to.Op == List:
@@ -108,16 +105,11 @@ func (r Reply) Describe(to Request) string {
 }
 
 // Refused reports whether a lock call met a conflicting lock. No other error counts as exclusion.
-func (r Reply) Refused() bool { return r.Errno == unix.EAGAIN || r.Errno == unix.EACCES }
+func (r Reply) Refused() bool { return r.Errno == linux.EAGAIN || r.Errno == linux.EACCES }
 
 // LacksCredentials reports whether the call failed for want of a valid key, such as a Kerberos ticket: see request_key(2).
 func (r Reply) LacksCredentials() bool {
-	return slices.Contains([]syscall.Errno{unix.EKEYEXPIRED, unix.ENOKEY, unix.EKEYREVOKED, unix.EKEYREJECTED}, r.Errno)
-}
-
-// ErrnoName returns a name such as ENOLCK.
-func ErrnoName(errno syscall.Errno) string {
-	return cmp.Or(unix.ErrnoName(errno), fmt.Sprintf("errno %d", int(errno)))
+	return slices.Contains([]linux.Errno{linux.EKEYEXPIRED, linux.ENOKEY, linux.EKEYREVOKED, linux.EKEYREJECTED}, r.Errno)
 }
 
 func excerpt(data []byte) string {

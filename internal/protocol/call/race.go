@@ -2,8 +2,9 @@ package call
 
 import (
 	"strconv"
-	"syscall"
 	"time"
+
+	"locktrial/internal/protocol/linux"
 )
 
 // Budget says how long a race goes on: for Time, or until it has made Enough operations. If Time gives
@@ -23,11 +24,15 @@ func (b Budget) Allows(spent time.Duration, count int64) bool {
 type TryLoop struct {
 	Budget
 	Targets []Request
+	// Others is how many of the other things earlier loops have done. This one goes on with the next.
+	Others int `json:",omitzero"`
 }
 
 // Tried is the history of a TryLoop. Refusals are only counted.
 type Tried struct {
 	Tries int64
+	// Others is the TryLoop's Others, and those that it did.
+	Others int `json:",omitzero"`
 	// Unrefused has the first tries that were not refused. The loop ends at an error, or when this is full.
 	Unrefused []Unrefused `json:",omitzero"`
 }
@@ -36,7 +41,7 @@ type Tried struct {
 type Unrefused struct {
 	Number  int64 // how many tries came before it
 	Request Request
-	Errno   syscall.Errno `json:",omitzero"`
+	Errno   linux.Errno `json:",omitzero"`
 	// After is the index in the request's Batch of what was done just before, or -1.
 	After int
 }

@@ -20,6 +20,8 @@ type Request struct {
 	// Names are files of a store directory that another host has shown to be locked.
 	Names []string
 	Query bool
+	// User, if set, is the account that makes the calls on the mount.
+	User string
 	// MountTimeout bounds the calls that touch the mount.
 	MountTimeout time.Duration
 }

@@ -78,7 +78,8 @@ func parse(word string) (Target, error) {
 	parsed := Target{Host: login, Path: "/" + path}
 	if at := strings.LastIndex(login, "@"); at >= 0 {
 		parsed.User, parsed.Host = login[:at], login[at+1:]
-		if !validName(parsed.User) {
+		// An account of a Windows domain is DOMAIN\name.
+		if domain, name, _ := strings.Cut(parsed.User, `\`); !validName(parsed.User) && (!validName(domain) || !validName(name)) {
 			return Target{}, fmt.Errorf("%q is not a user name", parsed.User)
 		}
 	}

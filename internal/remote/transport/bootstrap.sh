@@ -4,11 +4,11 @@
 
 say() { printf '\n@locktrial %s\n' "$*"; }
 
-# Reads the mount table instead of the directory, since a network mount may hang.
+# Reads the mount table instead of the directory, since a network mount may hang. Sets $options to the mount's.
 on_local_filesystem() {
   longest='' type=''
-  while read -r _ point kind _; do
-    case $1/ in "${point%/}"/*) [ ${#point} -lt ${#longest} ] || longest=$point type=$kind ;; esac
+  while read -r _ point kind flags _; do
+    case $1/ in "${point%/}"/*) [ ${#point} -lt ${#longest} ] || longest=$point type=$kind options=$flags ;; esac
   done </proc/mounts
   case $type in
   fuse*overlay*) ;;
@@ -32,8 +32,10 @@ try_cache() {
   [ ! -L "$cache" ] && [ -O "$cache" ] || return
   why='is not writable'
   chmod 700 "$cache" 2>/dev/null && true 2>/dev/null >>"$cache/exec-test" && chmod 700 "$cache/exec-test" || return
-  why='is mounted noexec'
-  [ -x "$cache/exec-test" ] || { rm -f "$cache/exec-test"; rmdir "$cache" 2>/dev/null; return 1; }
+  why='does not let programs run'
+  case ,$options, in *,noexec,*) why='is mounted noexec' ;; esac
+  # Only running the empty script tells: busybox's test -x reads no more than the mode.
+  "$cache/exec-test" 2>/dev/null || { rm -f "$cache/exec-test"; rmdir "$cache" 2>/dev/null; return 1; }
 }
 
 find_cache() {
@@ -50,15 +52,19 @@ find_cache() {
 
 verified() { [ -f "$1" ] && [ "$(sha256sum <"$1")" = "$hash  -" ]; }
 
+# The arguments are the binaries on offer, each as a machine, a hash and a size.
 fetch() {
-  case $(uname -s)/$(uname -m) in "Linux/$machine") ;; *) say "other-machine $(uname -s) $(uname -m)"; return 1 ;; esac
+  machine=$(uname -m)
+  while [ $# -gt 0 ] && [ "$(uname -s)/$machine" != "Linux/$1" ]; do shift 3; done
+  [ $# -gt 0 ] || { say "other-machine $(uname -s) $machine"; return 1; }
+  hash=$2 size=$3
   command -v sha256sum >/dev/null || { say "no-cache it has no sha256sum to verify it with"; return 1; }
   find_cache || return
   binary=$cache/$hash/locktrial
   verified "$binary" && touch "$cache/$hash" && return
   find "$cache" -mindepth 1 -maxdepth 1 -type d -mtime +7 -exec rm -rf {} \; 2>/dev/null
   mkdir -p "$cache/$hash" && part=$(mktemp "$binary.XXXXXX") || return
-  say send
+  say "send $machine"
   if ! { head -c "$size" >"$part" && verified "$part" && chmod 755 "$part" && mv -f "$part" "$binary"; }; then
     rm -f "$part"
     say "no-cache it did not arrive whole in $cache, which may be full"
@@ -67,14 +73,18 @@ fetch() {
 }
 
 start() {
-  machine=$1 hash=$2 size=$3 binary=$4 sudo=$5 command=$6
+  # What came before this, on either stream, is from the login and explains no later failure.
+  say shell
+  say shell >&2
+  binary=$1 sudo=$2 command=$3
+  shift 3
   if [ -z "$binary" ]; then
-    fetch || return
-  elif ! command -v "$binary" >/dev/null; then
+    fetch "$@" || return
+  elif ! binary=$(command -v "$binary"); then # sudo would search its own secure_path
     say not-installed
     return 1
   fi
-  say starting
+  say "starting $binary"
   [ -z "$sudo" ] || exec sudo -n -- "$binary" "$command"
   exec "$binary" "$command"
 }

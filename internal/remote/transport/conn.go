@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"locktrial/internal/base/proc"
+	"locktrial/internal/protocol"
 	"locktrial/internal/ui"
 )
 
@@ -41,7 +41,7 @@ func startConn(process *exec.Cmd) (*Conn, error) {
 	c := &Conn{process: process, stdin: stdin, stdout: stdout, reader: bufio.NewReader(stdout), exited: make(chan struct{})}
 	process.Stdout, process.Stderr, process.WaitDelay = theirs, &c.stderr, 200*time.Millisecond
 	// With no terminal, ssh cannot hang on a prompt, and Ctrl-C leaves it up for the clean-up.
-	process.SysProcAttr = &unix.SysProcAttr{Setsid: true}
+	proc.Detach(process)
 	if err := process.Start(); err != nil {
 		return nil, errors.Join(err, stdout.Close())
 	}
@@ -68,7 +68,7 @@ func (c *Conn) Abort() {
 	select {
 	case <-c.exited:
 	default:
-		_ = unix.Kill(-c.process.Process.Pid, unix.SIGKILL) // it may just have exited
+		_ = proc.KillDetached(c.process) // it may just have exited
 	}
 	_ = c.stdout.Close()
 }
@@ -85,7 +85,11 @@ func (c *Conn) awaitExit() bool {
 // ExitReason says why the output ended: the end of the command's stderr, or else how it exited.
 func (c *Conn) ExitReason() string {
 	exited := c.awaitExit()
-	if message := strings.TrimSpace(c.stderr.String()); message != "" {
+	message := c.stderr.String()
+	if _, after, found := strings.Cut(message, protocol.Marker+saidShell); found {
+		message = strings.TrimPrefix(after, "; ")
+	}
+	if message = strings.TrimSpace(message); message != "" {
 		return message
 	}
 	if exited {

@@ -2,18 +2,12 @@ package transport
 
 import (
 	"bufio"
-	"crypto/sha256"
 	_ "embed"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"runtime"
 	"strconv"
 	"strings"
-	"sync"
-	"time"
 
 	"locktrial/internal/protocol"
 	"locktrial/internal/ui"
@@ -24,6 +18,7 @@ var bootstrap string
 
 // The handshake messages of bootstrap.sh.
 const (
+	saidShell        = "shell"
 	saidSend         = "send"
 	saidStarting     = "starting"
 	saidNoCache      = "no-cache"
@@ -31,43 +26,36 @@ const (
 	saidNotInstalled = "not-installed"
 )
 
-const installHint = "install locktrial on the host, and name it with --agent-path"
-
-type executable struct {
-	file *os.File
-	size int64
-	hash string
+// progress is how far a handshake has come.
+type progress struct {
+	// login is what was printed in place of a shell's first word.
+	login    ui.Tail
+	hasShell bool
+	// starting is the binary that is about to run, with its subcommand.
+	starting string
 }
 
-// self stays open, so that all hosts get the same bytes even if the file is replaced.
-var self = sync.OnceValues(func() (executable, error) {
-	file, err := os.Open("/proc/self/exe")
-	if err != nil {
-		return executable{}, err
+func (r Dialer) handshake(conn *Conn, remote bool, command string) (err error) {
+	var offered map[string]executable
+	var reached progress
+	if !remote {
+		reached.hasShell, reached.starting = true, strings.Join(conn.process.Args[len(conn.process.Args)-2:], " ")
+	} else if offered, err = binaries(); err != nil {
+		return fmt.Errorf("reading our own binary: %w", err)
+	} else {
+		_, _ = io.WriteString(conn, r.script(offered, command)) // a command that has failed says why below
 	}
-	hash := sha256.New()
-	size, err := io.Copy(hash, file)
-	return executable{file, size, hex.EncodeToString(hash.Sum(nil))}, err
-})
-
-func (r Dialer) handshake(conn *Conn, remote bool, command string) error {
-	var binary executable
-	if remote {
-		var err error
-		if binary, err = self(); err != nil {
-			return fmt.Errorf("reading our own binary: %w", err)
-		}
-		_, _ = io.WriteString(conn, r.script(binary, command)) // a command that has failed says why below
-	}
-	for starting := !remote; ; {
-		word, detail, err := nextMarker(conn.reader)
-		switch {
+	for {
+		word, detail, err := nextMarker(conn.reader, &reached.login)
+		switch binary, known := offered[detail]; {
 		case err != nil:
-			return explainEnd(conn.ExitReason(), starting)
-		case word == saidSend:
+			return r.explainEnd(conn, &reached)
+		case word == saidShell:
+			reached.hasShell = true
+		case word == saidSend && known:
 			go func() { _, _ = io.Copy(conn, io.NewSectionReader(binary.file, 0, binary.size)) }() // the host checks the hash
 		case word == saidStarting:
-			starting = true
+			reached.starting = detail + " " + command
 		case word == protocol.Hello && detail == protocol.Build():
 			return nil
 		default:
@@ -78,62 +66,27 @@ func (r Dialer) handshake(conn *Conn, remote bool, command string) error {
 
 // script is one compound command that ends in exit, so that sh has read all of it before it runs
 // any, and can never take what follows for commands.
-func (r Dialer) script(binary executable, command string) string {
-	machine := map[string]string{"amd64": "x86_64", "arm64": "aarch64"}[runtime.GOARCH]
-	sudo := ""
+func (r Dialer) script(offered map[string]executable, command string) string {
+	start := []string{"start", r.AgentPath, "", command}
 	if r.Sudo {
-		sudo = "sudo"
+		start[2] = "sudo"
 	}
-	start := ui.ShellQuote("start", machine, binary.hash, strconv.FormatInt(binary.size, 10), r.AgentPath, sudo, command)
-	return "{\n" + bootstrap + start + "\nexit 1\n}\n"
+	for machine, binary := range offered {
+		start = append(start, machine, binary.hash, strconv.FormatInt(binary.size, 10))
+	}
+	return "{\n" + bootstrap + ui.ShellQuote(start...) + "\nexit 1\n}\n"
 }
 
-func nextMarker(output *bufio.Reader) (word, detail string, err error) {
+// nextMarker copies the lines that are not ours to others.
+func nextMarker(output *bufio.Reader, others io.Writer) (word, detail string, err error) {
 	for {
 		line, err := output.ReadSlice('\n')
-		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return "", "", err
-		}
-		if said, ours := strings.CutPrefix(strings.TrimSpace(string(line)), protocol.Marker); ours {
+		if said, ours := strings.CutPrefix(strings.TrimSpace(string(line)), protocol.Marker); ours && err == nil {
 			word, detail, _ = strings.Cut(said, " ")
 			return word, detail, nil
 		}
+		if _, _ = others.Write(line); err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return "", "", err
+		}
 	}
-}
-
-func (r Dialer) explainRefusal(word, detail string) error {
-	switch word {
-	case protocol.Hello:
-		return ui.WithHint(fmt.Errorf("version mismatch: it runs locktrial %s, and this is %s", detail, protocol.Build()),
-			"install the same release on both, or leave out --agent-path so that this binary is sent")
-	case saidNoCache:
-		return ui.WithHint(fmt.Errorf("cannot send the binary: %s", detail),
-			installHint+"; or set LOCKTRIAL_CACHE there to a local directory that allows programs")
-	case saidOtherMachine:
-		return ui.WithHint(fmt.Errorf("it runs %s, and this binary is for Linux on %s", detail, runtime.GOARCH), installHint)
-	case saidNotInstalled:
-		return fmt.Errorf("--agent-path %s is not a program there", r.AgentPath)
-	}
-	return fmt.Errorf("unexpected answer %q", word+" "+detail)
-}
-
-func explainEnd(message string, starting bool) error {
-	failed := fmt.Errorf("cannot connect: %s", message)
-	switch {
-	case starting && strings.Contains(message, "sudo"):
-		return ui.WithHint(fmt.Errorf("--sudo failed: %s", message), "--sudo needs a sudoers rule with NOPASSWD; or log in as root")
-	case starting:
-		return ui.WithHint(fmt.Errorf("locktrial did not start: %s", message),
-			"a binary that is sent to other hosts should be static: build it with make, or with CGO_ENABLED=0")
-	case strings.Contains(message, "Host key verification failed"):
-		return ui.WithHint(failed, "log in once with ssh yourself, to check the host's key and accept it")
-	case strings.Contains(message, "Permission denied"):
-		return ui.WithHint(failed, "locktrial cannot answer a password prompt: use a key, ssh-agent, or an open ControlMaster")
-	}
-	return ui.WithHint(failed, "check that you can reach it with the same command; --ssh and --via change how")
-}
-
-func errNoAnswer(timeout time.Duration) error {
-	return ui.WithHint(fmt.Errorf("no answer within %s", ui.Duration(timeout)),
-		"check that the login asks nothing, and that a --via command passes stdin on, as kubectl exec -i does")
 }

@@ -4,12 +4,15 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"time"
 
 	"locktrial/internal/remote/target"
+	"locktrial/internal/ui"
 )
 
 // Dialer says how to get to hosts.
@@ -32,6 +35,11 @@ func (d DialError) Unwrap() error { return d.error }
 // Dial runs a hidden subcommand of locktrial on the target's host, and returns its stdio once it has greeted.
 func (r Dialer) Dial(ctx context.Context, to target.Target, command string) (*Conn, error) {
 	conn, err := r.dial(ctx, to, command)
+	if errors.Is(err, errRemoteCommand) {
+		// It is not given at the first try, since ssh before 7.6 refuses the option.
+		r.SSH += " -o RemoteCommand=none"
+		conn, err = r.dial(ctx, to, command)
+	}
 	if err != nil {
 		return nil, DialError{fmt.Errorf("host %s: %w", to.Name, err)}
 	}
@@ -66,6 +74,12 @@ func (r Dialer) dial(ctx context.Context, to target.Target, command string) (*Co
 // process returns the command that gives a shell on a remote host, or the subcommand itself on this one.
 // A bare "sh" means the same to a transport that takes a shell string and to one that takes an argv.
 func (r Dialer) process(to target.Target, command string) (*exec.Cmd, error) {
+	switch {
+	case runtime.GOOS == "windows":
+		return nil, ui.WithHint(errors.New("on Windows locktrial reaches no hosts"), "run it in WSL; report, compare, list and explain work here")
+	case runtime.GOOS != "linux" && to.Host == "":
+		return nil, ui.WithHint(errors.New("this machine is not Linux, so it cannot be a host"), "name Linux hosts, as in a:/mnt/store b:/mnt/store")
+	}
 	if via, found := r.Via[to.Host]; found {
 		return exec.Command("/bin/sh", "-c", via+` "$@"`, "via", "sh"), nil
 	}
@@ -74,8 +88,8 @@ func (r Dialer) process(to target.Target, command string) (*exec.Cmd, error) {
 		if to.User != "" {
 			login = to.User + "@" + login
 		}
-		// ssh keeps the first value of an option, so the user's own command wins over these.
-		return exec.Command("/bin/sh", "-c", r.SSH+` "$@"`, "ssh", "-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=20", login, "sh"), nil
+		// ssh keeps the first value of an option, so the user's own command wins over these. The log level leaves out a login banner.
+		return exec.Command("/bin/sh", "-c", r.SSH+` "$@"`, "ssh", "-T", "-o", "BatchMode=yes", "-o", "ConnectTimeout=20", "-o", "LogLevel=ERROR", login, "sh"), nil
 	}
 	self, err := os.Executable()
 	if r.Sudo {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"locktrial/internal/base/distinct"
@@ -81,6 +82,8 @@ type Options struct {
 	Threshold float64
 	// AllowSameKernel accepts two runs that each had one kernel.
 	AllowSameKernel bool
+	// Demands, if there are any, are the only applications whose needs can make a regression.
+	Demands []matrix.Demand
 }
 
 // Runs compares two runs, and judges both by the same profiles.
@@ -94,6 +97,7 @@ func Runs(before, after *results.Run, options Options) Result {
 	result.Changes = slices.Concat([]Change{}, runChanges(before, after, options.AllowSameKernel), probeChanges(before, after),
 		benchmarkChanges(before, after, hosts), latencyChanges(before, after, hosts, options.Threshold),
 		verdictChanges(before, after, options.Profiles), environmentChanges(before, after, hosts))
+	result.setAside(options)
 	slices.SortStableFunc(result.Changes, func(a, b Change) int {
 		return slices.Index(weights(), a.Weight) - slices.Index(weights(), b.Weight)
 	})
@@ -104,6 +108,42 @@ func Runs(before, after *results.Run, options Options) Result {
 		result.Status = results.Inconclusive
 	}
 	return result
+}
+
+// DefaultThreshold is that of the command.
+const DefaultThreshold = 0.2
+
+// Evidence returns just the statuses, latencies and facts that changed between two runs which report.Load has read.
+// It is much quicker than Runs, since it judges no application.
+func Evidence(before, after *results.Run, options Options) []Change {
+	hosts := pairHosts(before, after)
+	result := Result{Changes: slices.Concat(probeChanges(before, after), benchmarkChanges(before, after, hosts),
+		latencyChanges(before, after, hosts, options.Threshold), environmentChanges(before, after, hosts))}
+	result.setAside(options)
+	return slices.DeleteFunc(result.Changes, func(c Change) bool { return c.Weight == Unchanged || c.Weight == Neutral && c.Kind != Environment })
+}
+
+// setAside takes the weight from the changes that no demanded application depends on.
+func (r *Result) setAside(options Options) {
+	if len(options.Demands) == 0 {
+		return
+	}
+	bearsOn := options.Profiles.BearsOn(options.Demands)
+	demanded := func(application string, aspect results.Aspect) bool {
+		return slices.ContainsFunc(options.Demands, func(d matrix.Demand) bool {
+			return d.Application == application && (d.Aspect == "" || d.Aspect == aspect)
+		})
+	}
+	r.Changes = slices.DeleteFunc(r.Changes, func(change Change) bool {
+		application, aspect, _ := strings.Cut(change.Subject, " ")
+		return change.Kind == Verdict && !demanded(application, results.Aspect(aspect))
+	})
+	for i, change := range r.Changes {
+		id, _, _ := strings.Cut(change.Subject, " ")
+		if slices.Contains([]Kind{Probe, Benchmark, Latency}, change.Kind) && !bearsOn(id) && (change.Weight == Regression || change.Weight == Unconfirmed) {
+			r.Changes[i].Weight, r.Changes[i].Detail = Neutral, "nothing that --for names depends on it"
+		}
+	}
 }
 
 func identify(run *results.Run, profiles *matrix.Profiles) Identity {

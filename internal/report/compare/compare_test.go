@@ -65,6 +65,13 @@ func TestOutcomes(t *testing.T) {
 	set := func(id string, status results.Status) func(_, _ *results.Run) {
 		return func(_, now *results.Run) { now.Probe(id).Status = status }
 	}
+	takeovers := func(before, after time.Duration) func(_, _ *results.Run) {
+		return func(old, now *results.Run) {
+			for run, took := range map[*results.Run]time.Duration{old: before, now: after} {
+				run.Probes = append(run.Probes, results.Probe{ID: "fcntl.takeover-after-flap", Status: results.Pass, Measures: map[results.Measure]int64{results.Takeover: int64(took)}})
+			}
+		}
+	}
 	tail := func(p99 time.Duration) func(_, _ *results.Run) {
 		return func(_, now *results.Run) { now.Benchmarks[1].Latency.P99, now.Benchmarks[1].SyncLatency.P99 = p99, p99 }
 	}
@@ -95,6 +102,8 @@ func TestOutcomes(t *testing.T) {
 		"a new benchmark fails": {func(_, now *results.Run) {
 			now.Benchmarks = append(now.Benchmarks, results.Benchmark{ID: "sync.concurrent", Host: "a", Status: results.Fail})
 		}, results.Fail, Regression, "sync.concurrent on a"},
+		"a takeover that became much slower": {takeovers(12*time.Second, 240*time.Second), results.Fail, Regression, "fcntl.takeover-after-flap takeover"},
+		"a takeover that is still quick":     {takeovers(2*time.Second, 5*time.Second), results.Pass, Neutral, "fcntl.takeover-after-flap takeover"},
 		"two writers": {func(_, now *results.Run) {
 			now.Faults = []results.Fault{{Kind: results.Partition, Overlap: results.Overlap{Writes: 1}}}
 		}, results.Fail, Regression, "the new run"},

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"locktrial/internal/base/distinct"
+	"locktrial/internal/report"
 	"locktrial/internal/ui"
 	"locktrial/internal/ui/page"
 	"locktrial/results"
@@ -13,16 +14,7 @@ import (
 
 // Show puts the answer on a page, then the changes. Only a verbose page lists unchanged medians.
 func (r Result) Show(p page.Page, verbose bool) {
-	headline := map[results.Status]page.Cell{
-		results.Pass:         {Text: "NO REGRESSION", Tone: page.Good},
-		results.Fail:         {Text: "REGRESSION", Tone: page.Bad},
-		results.Inconclusive: {Text: "INCONCLUSIVE", Tone: page.Doubtful},
-	}[r.Status]
-	subject := cmp.Or(r.Old, "old") + " → " + cmp.Or(r.New, "new")
-	if !r.CrossHost {
-		subject += "   same-host: not every run had two kernels"
-	}
-	p.Banner(headline, subject)
+	p.Banner(r.headline(), r.subject())
 	about := []page.Fact{{Name: "old", Text: r.OldRun.String()}, {Name: "new", Text: r.NewRun.String()}}
 	for _, warning := range r.Warnings {
 		about = append(about, page.Fact{Name: "warning", Text: warning})
@@ -47,6 +39,44 @@ func (r Result) Show(p page.Page, verbose bool) {
 		p.Facts(facts(held, true))
 	}
 }
+
+func (r Result) headline() page.Cell {
+	return map[results.Status]page.Cell{
+		results.Pass:         {Text: "NO REGRESSION", Tone: page.Good},
+		results.Fail:         {Text: "REGRESSION", Tone: page.Bad},
+		results.Inconclusive: {Text: "INCONCLUSIVE", Tone: page.Doubtful},
+	}[r.Status]
+}
+
+func (r Result) subject() string {
+	subject := cmp.Or(r.Old, "old") + " → " + cmp.Or(r.New, "new")
+	if !r.CrossHost {
+		subject += "   same-host: not every run had two kernels"
+	}
+	return subject
+}
+
+// Cases returns the answer and each change as JUnit has them. A regression is a failure, and what is in doubt an error.
+func (r Result) Cases() []report.Case {
+	cases := []report.Case{{
+		Class: "compare", Name: "result", Status: r.Status, Message: r.headline().Text + "  " + r.subject(),
+		Detail: strings.Join(append([]string{"old: " + r.OldRun.String(), "new: " + r.NewRun.String()}, r.Warnings...), "\n"),
+	}}
+	for _, change := range r.Changes {
+		status := cmp.Or(map[Weight]results.Status{Regression: results.Fail, Unconfirmed: results.Inconclusive}[change.Weight], results.Pass)
+		cases = append(cases, report.Case{Class: string(change.Kind), Name: change.Subject, Status: status, Message: string(change.Weight) + ": " + change.fromTo(), Detail: change.Detail})
+	}
+	return cases
+}
+
+func (c Change) fromTo() string {
+	if c.Old == "" {
+		return c.New
+	}
+	return c.Old + " → " + c.New
+}
+
+func (c Change) String() string { return strings.TrimSpace(c.Subject + ": " + c.fromTo()) }
 
 func (i Identity) String() string {
 	date := "no date"
@@ -79,11 +109,7 @@ func facts(changes []Change, verbose bool) []page.Fact {
 		if !verbose {
 			text = ui.Some(names, 7)
 		}
-		text += ":"
-		if change.Old != "" {
-			text += " " + change.Old + " →"
-		}
-		facts = append(facts, page.Fact{Name: string(change.Kind), Text: strings.TrimSpace(text + " " + change.New + "  " + change.Detail)})
+		facts = append(facts, page.Fact{Name: string(change.Kind), Text: strings.TrimSpace(text + ": " + change.fromTo() + "  " + change.Detail)})
 	}
 	return facts
 }

@@ -94,8 +94,11 @@ func answer(probe results.Probe) string {
 	return cmp.Or(string(probe.Status), notRun)
 }
 
-// delayChanges mentions a delay, such as a takeover, that doubled or halved by over a second.
-// One sample says nothing about noise, so it never decides.
+// takeoverNoise is how much longer a takeover may be by chance: the standby's poll, and the tick at which a server expires leases.
+const takeoverNoise = 10 * time.Second
+
+// delayChanges mentions a delay that doubled or halved by over a second. One sample says nothing about noise, so only
+// a takeover decides, which follows a timer of the storage.
 func delayChanges(old, now results.Probe) []Change {
 	var changes []Change
 	for _, measure := range slices.Sorted(maps.Keys(old.Measures)) {
@@ -103,7 +106,11 @@ func delayChanges(old, now results.Probe) []Change {
 		value, measured := now.Measures[measure]
 		from, to := time.Duration(old.Measures[measure]), time.Duration(value)
 		if isDelay && measured && (to-from).Abs() > max(time.Second, min(from, to)) {
-			changes = append(changes, Change{Neutral, Probe, old.ID + " " + name, ui.Duration(from), ui.Duration(to), "one sample"})
+			change := Change{Neutral, Probe, old.ID + " " + name, ui.Duration(from), ui.Duration(to), "one sample"}
+			if measure == results.Takeover && now.Status == results.Pass && to-from > takeoverNoise {
+				change.Weight, change.Detail = Regression, "the standby waits over twice as long"
+			}
+			changes = append(changes, change)
 		}
 	}
 	return changes

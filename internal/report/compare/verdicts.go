@@ -55,7 +55,7 @@ func withFasterBenchmarks(run *results.Run) *results.Run {
 }
 
 func weighGrades(from, to results.Grade) Weight {
-	ranks := []results.Grade{results.GradeFail, results.GradeConditional, results.GradePass}
+	ranks := []results.Grade{results.GradeFail, results.GradeConditional, matrix.GradeAccepted, results.GradePass}
 	old, now := slices.Index(ranks, from), slices.Index(ranks, to)
 	switch {
 	case to == results.GradeFail && from != to:

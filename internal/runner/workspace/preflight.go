@@ -5,9 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/remote"
 	"locktrial/internal/ui"
 )
@@ -16,14 +15,14 @@ import (
 func Enter(ctx context.Context, hosts []*remote.Host) error {
 	return remote.Each(hosts, func(h *remote.Host) error {
 		err := h.Enter(ctx)
-		switch errno, _ := errors.AsType[unix.Errno](err); errno {
+		switch errno, _ := errors.AsType[linux.Errno](err); errno {
 		case 0:
 			return err
-		case unix.ENOENT:
+		case linux.ENOENT:
 			return ui.WithHint(about(h, "does not exist"), "check the path, and that the share is mounted there")
-		case unix.ENOTDIR:
+		case linux.ENOTDIR:
 			return about(h, "is not a directory")
-		case unix.EACCES:
+		case linux.EACCES:
 			return denied(h, "cannot be entered")
 		}
 		return about(h, "cannot be entered: "+err.Error())
@@ -34,7 +33,7 @@ func Enter(ctx context.Context, hosts []*remote.Host) error {
 func CheckRoom(hosts []*remote.Host, bytes int64) error {
 	for _, h := range hosts {
 		if place := h.Dir(); place.ReadOnly {
-			return cannotWrite(h, unix.EROFS)
+			return cannotWrite(h, linux.EROFS)
 		} else if place.Free >= 0 && place.Free < bytes {
 			return ui.WithHint(about(h, fmt.Sprintf("is full: it has %d KiB free, and this run needs %d MiB", place.Free>>10, bytes>>20)),
 				"free some space; --bench off needs the least")
@@ -56,14 +55,14 @@ func about(h *remote.Host, what string) error {
 
 func cannotWrite(h *remote.Host, err error) error {
 	facts := h.Facts()
-	switch errno, _ := errors.AsType[unix.Errno](err); {
+	switch errno, _ := errors.AsType[linux.Errno](err); {
 	case errno == 0:
 		return err
-	case errno == unix.EROFS:
+	case errno == linux.EROFS:
 		return ui.WithHint(about(h, "is read-only"), "mount and export it for writing: a run makes one directory there, and removes it")
-	case errno == unix.ENOSPC || errno == unix.EDQUOT:
+	case errno == linux.ENOSPC || errno == linux.EDQUOT:
 		return about(h, "is full: "+err.Error())
-	case errno != unix.EACCES && errno != unix.EPERM:
+	case errno != linux.EACCES && errno != linux.EPERM:
 		return about(h, "cannot be written: "+err.Error())
 	case facts.UID == 0 && hostinfo.NFS(facts):
 		return denied(h, "refuses root, as a root_squash export does")

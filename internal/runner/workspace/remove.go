@@ -8,9 +8,8 @@ import (
 	"path"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/remote"
 )
 
@@ -29,7 +28,7 @@ func (w Workspace) Remove(ctx context.Context, hosts []*remote.Host) error {
 			if err == nil {
 				return nil
 			}
-			_, isErrno := errors.AsType[unix.Errno](err)
+			_, isErrno := errors.AsType[linux.Errno](err)
 			answered = answered || isErrno
 		}
 		if late || !answered {

@@ -17,9 +17,8 @@ import (
 	"time"
 	"unicode"
 
-	"golang.org/x/sys/unix"
-
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/remote"
 	"locktrial/internal/ui"
 )
@@ -120,7 +119,7 @@ func (w Workspace) await(ctx context.Context, reader, writer *remote.Host, name 
 		switch {
 		case err == nil && bytes.Equal(got, want):
 			return nil
-		case err != nil && !errors.Is(err, unix.ENOENT):
+		case err != nil && !errors.Is(err, linux.ENOENT):
 			return cannotWrite(reader, err)
 		case late:
 			return ui.WithHint(fmt.Errorf("%s and %s are not one shared directory: a file that host %s made did not show on host %s",

@@ -116,6 +116,27 @@ func (h *HTML) Facts(facts []Fact) {
 	h.printf("</dl>\n")
 }
 
+// List implements Page.
+func (h *HTML) List(items []Item) {
+	text := ""
+	for _, item := range items {
+		text += "<li><b>" + Escape(item.Text) + "</b> " + badge(item.Mark) + "<span>" + Escape(item.Detail) + "</span>"
+		if item.Command != "" {
+			text += "<code>" + Escape(item.Command) + "</code>"
+		}
+		text += "</li>\n"
+	}
+	if text != "" {
+		h.printf("<ol>\n%s</ol>\n", text)
+	}
+}
+
+// NewSheet makes what follows start on a sheet of its own in print.
+func (h *HTML) NewSheet() {
+	h.heading = ""
+	h.printf("<hr>\n")
+}
+
 // Table implements Page.
 func (h *HTML) Table(table Table) {
 	if len(table.Rows) == 0 {

@@ -90,12 +90,33 @@ func (m *Markdown) Facts(facts []Fact) {
 	for _, fact := range facts {
 		text := literal(fact.Text)
 		if fact.Command {
-			ticks := fence(fact.Text, 1)
-			text = ticks + " " + ui.SafeLine(fact.Text) + " " + ticks
+			text = codeSpan(fact.Text)
 		}
 		m.printf("- %s: %s\n", strings.TrimSpace("*"+literal(fact.Name)+"* "+marked(fact.Mark)), text)
 	}
 	if len(facts) > 0 {
+		m.printf("\n")
+	}
+}
+
+func codeSpan(text string) string {
+	ticks := fence(text, 1)
+	return ticks + " " + ui.SafeLine(text) + " " + ticks
+}
+
+// List implements Page.
+func (m *Markdown) List(items []Item) {
+	for i, item := range items {
+		parts := []string{literal(item.Text)}
+		if item.Mark.Text != "" {
+			parts = append(parts, "**"+literal(item.Mark.Text)+"**.")
+		}
+		if parts = append(parts, literal(item.Detail)); item.Command != "" {
+			parts = append(parts, codeSpan(item.Command))
+		}
+		m.printf("%d. %s\n", i+1, strings.TrimSpace(strings.Join(parts, " ")))
+	}
+	if len(items) > 0 {
 		m.printf("\n")
 	}
 }

@@ -19,6 +19,8 @@ type Page interface {
 	Paragraph(text string)
 	Table(table Table)
 	Facts(facts []Fact)
+	// List shows numbered items.
+	List(items []Item)
 	// Code shows lines in a fixed width.
 	Code(lines []string)
 	// Fold shows a summary over blocks that a reader may not need.
@@ -69,6 +71,13 @@ type Fact struct {
 
 func stated(facts []Fact) []Fact {
 	return slices.DeleteFunc(slices.Clone(facts), func(f Fact) bool { return f.Text == "" && f.Mark.Text == "" })
+}
+
+// Item is an entry of a list: its text, a mark after that, and under it the detail and a command to paste.
+type Item struct {
+	Text            string
+	Mark            Cell
+	Detail, Command string
 }
 
 // Table has rows that are each as long as its head.

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"fmt"
 	"strings"
 
 	"locktrial/internal/ui"
@@ -95,6 +96,26 @@ func (t *terminal) Facts(facts []Fact) {
 		for _, line := range lines {
 			t.line(lead + line)
 			lead = spaces(indent)
+		}
+	}
+}
+
+func (t *terminal) List(items []Item) {
+	const indent = "     "
+	for i, item := range items {
+		lead, lines := fmt.Sprintf("%3d. ", i+1), wrap(ui.SafeLine(item.Text), lineWidth-len(indent))
+		lines[len(lines)-1] += "  " + t.paint(item.Mark)
+		for _, line := range lines {
+			t.line(lead + line)
+			lead = indent
+		}
+		if item.Detail != "" {
+			for _, line := range wrap(ui.SafeLine(item.Detail), lineWidth-len(indent)) {
+				t.line(indent + t.styled("2", line))
+			}
+		}
+		if item.Command != "" {
+			t.line(indent + ui.SafeLine(item.Command))
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"locktrial/bpf"
 	"locktrial/internal/base/proc"
+	"locktrial/internal/host/account"
 )
 
 // maxWaiting bounds the requests that wait for their calls to return.
@@ -27,8 +28,8 @@ type fileFilter struct {
 }
 
 // findFile returns nil for a directory, and if the mount does not answer.
-func findFile(ctx context.Context, path string) *fileFilter {
-	found, _ := withOpen(ctx, path, func(fd int) (*fileFilter, error) {
+func findFile(ctx context.Context, user *account.Identity, path string) *fileFilter {
+	found, _ := withOpen(ctx, user, path, func(fd int) (*fileFilter, error) {
 		var file, directory unix.Statx_t
 		resolved, err := proc.PathOf(fd)
 		if err != nil {

@@ -34,7 +34,7 @@ func TestAFileIsShownAloneWithItsOpensAndRequests(t *testing.T) {
 	if err := os.WriteFile(path, nil, 0o600); err != nil || unix.Stat(path, &stat) != nil {
 		t.Fatal(err)
 	}
-	if findFile(t.Context(), filepath.Dir(path)) != nil {
+	if findFile(t.Context(), nil, filepath.Dir(path)) != nil {
 		t.Error("a directory stands for its whole mount")
 	}
 	other, replacement := stat.Ino+1, stat.Ino+2
@@ -58,7 +58,7 @@ func TestAFileIsShownAloneWithItsOpensAndRequests(t *testing.T) {
 	}
 	failures := []string{"smb LOCK STATUS_LOCK_NOT_GRANTED", "flock(lock, LOCK_EX) EACCES", "open(lock, O_RDWR|O_CREAT) EACCES", "open(lock, O_RDWR|O_CREAT) ESTALE"}
 	for only, want := range map[bool][]string{true: failures, false: slices.Concat(failures, []string{"open(lock, O_RDWR|O_CREAT) ok", "flock(lock, LOCK_EX) ok"})} {
-		if diff := cmp.Diff(want, whatWasShown(t, Options{Failures: only}, findFile(t.Context(), path), events...)); diff != "" {
+		if diff := cmp.Diff(want, whatWasShown(t, Options{Failures: only}, findFile(t.Context(), nil, path), events...)); diff != "" {
 			t.Errorf("with failures only %t:\n%s", only, diff)
 		}
 	}

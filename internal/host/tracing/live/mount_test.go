@@ -11,7 +11,7 @@ func TestFindMountFollowsLinks(t *testing.T) {
 	if err := os.Symlink("/proc/self/status", link); err != nil {
 		t.Fatal(err)
 	}
-	if mount, err := FindMount(t.Context(), link); err != nil || mount.FSType != "proc" {
+	if mount, err := FindMount(t.Context(), nil, link); err != nil || mount.FSType != "proc" {
 		t.Errorf("got %+v, %v", mount, err)
 	}
 }

@@ -27,9 +27,9 @@ func TestWaitersAreFoundInProc(t *testing.T) {
 	second, err := os.Create(path)
 	check(err)
 	defer second.Close()
-	mount, err := FindMount(t.Context(), path)
+	mount, err := FindMount(t.Context(), nil, path)
 	check(err)
-	elsewhere, err := FindMount(t.Context(), "/proc")
+	elsewhere, err := FindMount(t.Context(), nil, "/proc")
 	check(err)
 
 	lock := unix.Flock_t{Type: unix.F_WRLCK, Start: 3, Len: 5}

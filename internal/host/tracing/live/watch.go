@@ -14,6 +14,7 @@ import (
 
 	"locktrial/bpf"
 	"locktrial/internal/base/proc"
+	"locktrial/internal/host/account"
 	"locktrial/internal/host/tracing"
 	"locktrial/internal/ui"
 	"locktrial/results"
@@ -23,8 +24,9 @@ import (
 type Options struct {
 	// Path is a file to show alone, or any directory of the mount.
 	Path       string
-	Mount      *mountinfo.Info // the one that holds Path
-	PIDs       []int           // none means every process
+	Mount      *mountinfo.Info   // the one that holds Path
+	User       *account.Identity // as whom to look at Path
+	PIDs       []int             // none means every process
 	SlowerThan time.Duration
 	Duration   time.Duration // 0 means until the context ends
 	Failures   bool          // print only what failed
@@ -36,7 +38,7 @@ type Options struct {
 func Watch(ctx context.Context, options Options, out, notes io.Writer) error {
 	view := newView(out, options)
 	wanted := bpf.Options{WholeMount: true, OnlyFollowed: len(options.PIDs) > 0, SlowerThan: options.SlowerThan}
-	if view.file = findFile(ctx, options.Path); view.file != nil {
+	if view.file = findFile(ctx, options.User, options.Path); view.file != nil {
 		wanted.Operations, wanted.Directory = bpf.Opening, view.file.directory
 	}
 	tracer, err := tracing.Attach(options.Mount, wanted, "run it with sudo")
@@ -52,7 +54,7 @@ func Watch(ctx context.Context, options Options, out, notes io.Writer) error {
 	start := bpf.Now()
 	// Reading /proc waits for any process that is stuck in exec.
 	waiters, err := proc.WithTimeout(ctx, longestWait, func() ([]waiter, error) { return findWaiters(options.Mount, options.PIDs), nil })
-	gaps := gapsOf(ctx, tracer, options.Path)
+	gaps := gapsOf(ctx, tracer, options)
 	if errors.Is(err, proc.ErrHung) {
 		gaps = append(gaps, "reading /proc took too long, so calls that are blocked already will not show")
 	}
@@ -76,7 +78,7 @@ func Watch(ctx context.Context, options Options, out, notes io.Writer) error {
 }
 
 // gapsOf lists what the trace will lack.
-func gapsOf(ctx context.Context, tracer tracing.Attached, path string) (gaps []string) {
+func gapsOf(ctx context.Context, tracer tracing.Attached, options Options) (gaps []string) {
 	for _, missing := range []error{tracer.NoRequests, tracer.NoLostLocks} {
 		if missing != nil {
 			gaps = append(gaps, missing.Error())
@@ -85,8 +87,8 @@ func gapsOf(ctx context.Context, tracer tracing.Attached, path string) (gaps []s
 	if !tracer.SeesRequests {
 		return gaps
 	}
-	if err := sendStatfs(ctx, path); err != nil && !errors.Is(err, context.Canceled) {
-		gaps = append(gaps, fmt.Sprintf("statfs %s: %v, so requests made outside lock and sync calls may not show", path, err))
+	if err := sendStatfs(ctx, options.User, options.Path); err != nil && !errors.Is(err, context.Canceled) {
+		gaps = append(gaps, fmt.Sprintf("statfs %s: %v, so requests made outside lock and sync calls may not show", options.Path, err))
 	}
 	return gaps
 }

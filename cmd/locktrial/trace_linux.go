@@ -3,10 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"strconv"
 
 	"github.com/urfave/cli/v2"
 
+	"locktrial/internal/host/account"
 	"locktrial/internal/host/tracing/live"
 	"locktrial/internal/ui"
 )
@@ -33,6 +35,7 @@ func traceCommand() *cli.Command {
 			&cli.BoolFlag{Name: "failures", Usage: "print only the calls and requests that failed, and lost locks", DisableDefaultText: true},
 			&cli.DurationFlag{Name: "duration", Usage: "stop after `D`", DefaultText: "at Ctrl-C"},
 			&cli.BoolFlag{Name: "json", Usage: "print one JSON object a line", DisableDefaultText: true},
+			storeOwnerFlag(),
 		},
 		Action: traceMount,
 	}
@@ -73,7 +76,12 @@ func traceOptions(c *cli.Context) (options live.Options, err error) {
 		}
 		options.PIDs = append(options.PIDs, pid)
 	}
-	if options.Mount, err = live.FindMount(c.Context, options.Path); err != nil {
+	if options.User, err = account.Find(c.String("user")); err != nil {
+		return options, ui.WithHint(err, "run it with sudo, and give --user a name or UID:GID")
+	}
+	if options.Mount, err = live.FindMount(c.Context, options.User, options.Path); errors.Is(err, fs.ErrPermission) {
+		return options, ui.WithHint(err, options.User.DeniedHint())
+	} else if err != nil {
 		return options, ui.WithHint(err, "trace watches this host only: run it on the one that has the mount")
 	}
 	return options, nil

@@ -88,6 +88,6 @@ func learnOptions(c *cli.Context) (options learn.Options, err error) {
 	if info, err := os.Stat(options.Directory); err == nil && !info.IsDir() {
 		return options, ui.WithHint(fmt.Errorf("%s is not a directory", options.Directory), "name the directory that holds the program's files")
 	}
-	options.Mount, err = live.FindMount(c.Context, options.Directory)
+	options.Mount, err = live.FindMount(c.Context, nil, options.Directory)
 	return options, err
 }

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+// BenchmarkFleet holds fifty shares against the ideal: the time of one, for each turn that the parallelism leaves.
+// Benchmarks are off, since those of one host never run side by side.
+func BenchmarkFleet(b *testing.B) {
+	const shares, parallel = 50, 4
+	for b.Loop() {
+		one, _ := timeFleet(b, 1, parallel)
+		all, memory := timeFleet(b, shares, parallel)
+		b.ReportMetric(one.Seconds(), "s/one")
+		b.ReportMetric(all.Seconds(), "s/fifty")
+		b.ReportMetric(float64(all)/float64(one*shares/parallel), "fifty/ideal")
+		b.ReportMetric(float64(memory)/1e6, "MB")
+	}
+}
+
+// timeFleet returns how long a fleet of local directories takes, and the most memory that all its processes held.
+func timeFleet(b *testing.B, shares, parallel int) (took time.Duration, memory int) {
+	b.Helper()
+	config := []string{`bench = "off"`}
+	for i := range shares {
+		config = append(config, fmt.Sprintf("[share.s%d]\ntargets = [%q]", i, b.TempDir()))
+	}
+	fleet := exec.CommandContext(b.Context(), "locktrial", "fleet", "--parallel", strconv.Itoa(parallel), "shares.toml")
+	fleet.Dir = b.TempDir()
+	if err := os.WriteFile(filepath.Join(fleet.Dir, "shares.toml"), []byte(strings.Join(config, "\n")), 0o600); err != nil {
+		b.Fatal(err)
+	}
+	var output strings.Builder
+	fleet.Stdout, fleet.Stderr = &output, &output
+	began, ended := time.Now(), make(chan error)
+	if err := fleet.Start(); err != nil {
+		b.Fatal(err)
+	}
+	go func() { ended <- fleet.Wait() }()
+	for {
+		select {
+		case err := <-ended:
+			if err != nil {
+				b.Fatalf("%v:\n%s", err, &output)
+			}
+			return time.Since(began), memory
+		case <-time.After(time.Second / 2):
+			memory = max(memory, treeMemory(strconv.Itoa(fleet.Process.Pid)))
+		}
+	}
+}
+
+// treeMemory is the proportional set size of a process and its descendants, in bytes. One that has just ended counts as none.
+func treeMemory(pid string) (bytes int) {
+	rollup, _ := os.ReadFile("/proc/" + pid + "/smaps_rollup")
+	_, pss, _ := strings.Cut(string(rollup), "\nPss:")
+	_, _ = fmt.Sscan(pss, &bytes)
+	bytes *= 1024
+	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for child := range strings.FieldsSeq(string(children)) {
+			bytes += treeMemory(child)
+		}
+	}
+	return bytes
+}

@@ -1,0 +1,71 @@
+package agent
+
+import (
+	"context"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/moby/sys/mountinfo"
+
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/base/proc"
+	"locktrial/results"
+)
+
+// describe adds to a mount's facts the settings that its FUSE client keeps out of the mount table.
+func describe(mount *mountinfo.Info) *results.Host {
+	host := proc.MountFacts(mount)
+	if hostinfo.GlusterFS(host) {
+		_, args := proc.GlusterClient(mount)
+		host.Options = append(host.Options, glusterOptions(args, readOnMount(mount, ".meta/graphs/active/volfile"))...)
+	} else if hostinfo.MooseFS(host) {
+		host.Options = append(host.Options, mooseOptions(readOnMount(mount, ".params"))...)
+	}
+	return &host
+}
+
+// readOnMount reads one of a client's virtual files, or returns "", as it does without root. A child reads it, since the mount may hang.
+func readOnMount(mount *mountinfo.Info, name string) string {
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	text, _ := proc.WithTimeout(ctx, time.Minute, exec.CommandContext(ctx, "cat", "--", filepath.Join(mount.Mountpoint, name)).Output)
+	return string(text)
+}
+
+// glusterOptions gives the client's caches by the names of the mount options and of the volume options that set them.
+func glusterOptions(args []string, volfile string) (options []string) {
+	for _, arg := range args {
+		name, _, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
+		if slices.Contains([]string{"attribute-timeout", "entry-timeout", "negative-timeout", "auto-invalidation", "direct-io-mode", "fopen-keep-cache", "kernel-writeback-cache"}, name) {
+			options = append(options, strings.TrimPrefix(arg, "--"))
+		}
+	}
+	if volfile == "" {
+		return options
+	}
+	onOrOff := map[bool]string{true: "on", false: "off"}
+	for _, cache := range [][2]string{
+		{"write-behind", "write-behind"}, {"open-behind", "open-behind"}, {"quick-read", "quick-read"}, {"md-cache", "stat-prefetch"},
+		{"io-cache", "io-cache"}, {"read-ahead", "read-ahead"}, {"nl-cache", "nl-cache"},
+	} {
+		options = append(options, "performance."+cache[1]+"="+onOrOff[strings.Contains(volfile, "type performance/"+cache[0]+"\n")])
+	}
+	return append(options, "client.strict-locks="+onOrOff[strings.Contains(volfile, "option strict-locks on")])
+}
+
+func mooseOptions(params string) (options []string) {
+	for _, name := range []string{"mfsattrcacheto", "mfsentrycacheto", "mfsdirentrycacheto", "mfsnegentrycacheto", "mfsnoposixlocks", "mfsnobsdlocks"} {
+		if value := proc.Field(params, name); value == "(defined)" {
+			options = append(options, name)
+		} else if value != "" && value != "(not defined)" {
+			options = append(options, name+"="+value)
+		}
+	}
+	if mode := proc.Field(params, "working_keep_cache_mode"); mode != "" {
+		options = append(options, "mfscachemode="+mode)
+	}
+	return options
+}

@@ -1,0 +1,64 @@
+// Package linux has the numbers of Linux's errors and signals, which the hosts send and take. The coordinator may
+// run on a system that numbers them otherwise, so its side must use these and not those of package syscall.
+package linux
+
+import (
+	"fmt"
+	"strings"
+)
+
+// The errors that the coordinator looks for. Their numbers are the same on amd64 and arm64.
+const (
+	EPERM        Errno = 1
+	ENOENT       Errno = 2
+	EAGAIN       Errno = 11
+	ENOMEM       Errno = 12
+	EACCES       Errno = 13
+	EBUSY        Errno = 16
+	EEXIST       Errno = 17
+	ENOTDIR      Errno = 20
+	EINVAL       Errno = 22
+	ENFILE       Errno = 23
+	EMFILE       Errno = 24
+	EFBIG        Errno = 27
+	ENOSPC       Errno = 28
+	EROFS        Errno = 30
+	EMLINK       Errno = 31
+	EDEADLK      Errno = 35
+	ENOLCK       Errno = 37
+	ENOSYS       Errno = 38
+	EOPNOTSUPP   Errno = 95
+	ECONNABORTED Errno = 103
+	ECONNRESET   Errno = 104
+	ENOTCONN     Errno = 107
+	ETIMEDOUT    Errno = 110
+	EHOSTDOWN    Errno = 112
+	EHOSTUNREACH Errno = 113
+	ESTALE       Errno = 116
+	EREMOTEIO    Errno = 121
+	EDQUOT       Errno = 122
+	ENOKEY       Errno = 126
+	EKEYEXPIRED  Errno = 127
+	EKEYREVOKED  Errno = 128
+	EKEYREJECTED Errno = 129
+)
+
+// errnoNames is indexed by number. A dash is a number that is not used.
+var errnoNames = strings.Fields(`
+	- EPERM ENOENT ESRCH EINTR EIO ENXIO E2BIG ENOEXEC EBADF ECHILD EAGAIN ENOMEM EACCES EFAULT ENOTBLK EBUSY EEXIST EXDEV ENODEV
+	ENOTDIR EISDIR EINVAL ENFILE EMFILE ENOTTY ETXTBSY EFBIG ENOSPC ESPIPE EROFS EMLINK EPIPE EDOM ERANGE EDEADLK ENAMETOOLONG ENOLCK
+	ENOSYS ENOTEMPTY ELOOP - ENOMSG EIDRM ECHRNG EL2NSYNC EL3HLT EL3RST ELNRNG EUNATCH ENOCSI EL2HLT EBADE EBADR EXFULL ENOANO
+	EBADRQC EBADSLT - EBFONT ENOSTR ENODATA ETIME ENOSR ENONET ENOPKG EREMOTE ENOLINK EADV ESRMNT ECOMM EPROTO EMULTIHOP EDOTDOT
+	EBADMSG EOVERFLOW ENOTUNIQ EBADFD EREMCHG ELIBACC ELIBBAD ELIBSCN ELIBMAX ELIBEXEC EILSEQ ERESTART ESTRPIPE EUSERS ENOTSOCK
+	EDESTADDRREQ EMSGSIZE EPROTOTYPE ENOPROTOOPT EPROTONOSUPPORT ESOCKTNOSUPPORT ENOTSUP EPFNOSUPPORT EAFNOSUPPORT EADDRINUSE
+	EADDRNOTAVAIL ENETDOWN ENETUNREACH ENETRESET ECONNABORTED ECONNRESET ENOBUFS EISCONN ENOTCONN ESHUTDOWN ETOOMANYREFS ETIMEDOUT
+	ECONNREFUSED EHOSTDOWN EHOSTUNREACH EALREADY EINPROGRESS ESTALE EFSCORRUPTED ENOTNAM ENAVAIL EISNAM EREMOTEIO EDQUOT ENOMEDIUM
+	EMEDIUMTYPE ECANCELED ENOKEY EKEYEXPIRED EKEYREVOKED EKEYREJECTED EOWNERDEAD ENOTRECOVERABLE ERFKILL EHWPOISON EFTYPE`)
+
+// ErrnoName returns a name such as ENOLCK.
+func ErrnoName(errno Errno) string {
+	if int(errno) < len(errnoNames) && errnoNames[errno] != "-" {
+		return errnoNames[errno]
+	}
+	return fmt.Sprintf("errno %d", int(errno))
+}

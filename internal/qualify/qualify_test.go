@@ -1,0 +1,133 @@
+package qualify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"locktrial/internal/host/agent"
+	"locktrial/internal/protocol"
+	"locktrial/internal/remote/target"
+	"locktrial/internal/remote/transport"
+	"locktrial/internal/runner"
+	"locktrial/internal/testkit/sharedfs"
+	"locktrial/internal/ui"
+	"locktrial/results"
+)
+
+// TestMain lets the test binary serve as agent and worker.
+func TestMain(m *testing.M) {
+	if role, found := agent.Role(os.Args); !found {
+		m.Run()
+	} else if err := role(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func newJob(t *testing.T, share *sharedfs.Share) *Job {
+	t.Helper()
+	entries, err := runner.Selection{Only: []string{"fcntl.exclusive", "sync.fsync"}}.Entries()
+	if err != nil {
+		t.Fatal(err)
+	}
+	job := &Job{Save: func(*results.Run) {}, Options: runner.Options{
+		Targets: []target.Target{{Name: "a", Path: share.A.Dir}, {Name: "b", Path: share.B.Dir}}, Dialer: transport.Dialer{Timeout: 4 * time.Second},
+		Entries: entries, Trace: protocol.TraceOff, BenchTime: 50 * time.Millisecond, Status: ui.NewStatusLine(t.Output()),
+	}}
+	if err := job.Prepare(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return job
+}
+
+// when does something at each request for a file that has this in its name.
+func when(mount *sharedfs.Mount, name string, do func()) {
+	mount.SetHook(func(r sharedfs.Request) error {
+		if strings.Contains(r.Path, name) {
+			do()
+		}
+		return nil
+	})
+}
+
+func TestAnInterruptedJobResumesAtItsUnfinishedStep(t *testing.T) {
+	t.Parallel()
+	share := sharedfs.New(t)
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	when(share.A, "sync.fsync", interrupt)
+	saved, err := newJob(t, share).Run(ctx)
+	if err != nil || saved.Complete {
+		t.Fatal(saved, err)
+	}
+	saved.Result.Status = results.Inconclusive
+
+	for name, spoil := range map[string]func(*results.Run){
+		"that is old":           func(run *results.Run) { run.Started = run.Started.Add(-ResumeWithin - time.Minute) },
+		"on another kernel":     func(run *results.Run) { run.Hosts[0].Kernel = "5.10" },
+		"with other options":    func(run *results.Run) { run.Hosts[0].Options = []string{"nolock"} },
+		"that ended in a no go": func(run *results.Run) { run.Result.Status = results.Fail },
+	} {
+		other := *saved
+		other.Hosts = slices.Clone(saved.Hosts)
+		if spoil(&other); newJob(t, share).Resume(&other) {
+			t.Errorf("a run %s was resumed", name)
+		}
+	}
+
+	when(share.A, "fcntl.exclusive", func() { t.Error("the probes were run again") })
+	job := newJob(t, share)
+	if !job.Asks(saved) || !job.Resume(saved) {
+		t.Fatal("it did not resume")
+	}
+	got, err := job.Run(t.Context())
+	if err != nil || !got.Complete || got.Probe("fcntl.exclusive").Status != results.Pass || len(got.Benchmarks) != 2 || got.Benchmarks[0].Status != results.Pass {
+		t.Errorf("%+v, %v", got, err)
+	}
+}
+
+func TestAShareThatHangsCostsOnlyItsOwnResult(t *testing.T) {
+	t.Parallel()
+	hanging := sharedfs.New(t)
+	fleet := Fleet{Parallel: 2, Shares: []*Share{{Job: newJob(t, hanging)}, {Job: newJob(t, sharedfs.New(t))}}}
+	when(hanging.B, "fcntl.exclusive", sync.OnceFunc(hanging.B.Hang))
+	fleet.Run(t.Context())
+	if got := fleet.Shares[0].Result(); got.Complete || !strings.Contains(fmt.Sprint(got.Problems), "the mount hangs") || len(got.Benchmarks) > 0 {
+		t.Errorf("the share that hangs: %+v", got)
+	}
+	if got := fleet.Shares[1].Result(); !got.Complete || len(got.Benchmarks) != 2 {
+		t.Errorf("the other: %+v", got)
+	}
+}
+
+func TestSharesWithAMachineInCommonTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var fleet Fleet
+		// The first two have one server under two names. The first and the third have one host.
+		for i, host := range []results.Host{
+			{BootID: "1", Source: "filer:/x", Options: []string{"addr=192.0.2.1"}}, {BootID: "2", Source: "//192.0.2.1/y"},
+			{BootID: "1", Source: "other:/z"}, {BootID: "4", Source: "/dev/sdb"}, {BootID: "5", Source: "/dev/sdb"}, {BootID: "6"},
+		} {
+			host.Hostname = host.BootID
+			fleet.Shares = append(fleet.Shares, &Share{Name: fmt.Sprint(i), Job: &Job{survey: runner.Survey{Hosts: []results.Host{host}}}})
+		}
+		fleet.Shares[5].Err = errors.New("it could not be reached")
+		began, turns := time.Now(), []time.Duration{-1, -1, -1, -1, -1, -1}
+		fleet.each(2, (*Share).machines, func(share *Share) error {
+			turns[slices.Index(fleet.Shares, share)] = time.Since(began)
+			time.Sleep(map[bool]time.Duration{true: 3 * time.Second, false: time.Second}[share == fleet.Shares[0]])
+			return nil
+		})
+		if got := fmt.Sprint(turns); got != "[0s 3s 3s 0s 1s -1ns]" {
+			t.Errorf("their turns came after %s", got)
+		}
+	})
+}

@@ -1,0 +1,94 @@
+package history
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"locktrial/internal/report"
+	"locktrial/matrix"
+	"locktrial/results"
+)
+
+// nights saves a run for each night, after edit has had its way with it.
+func nights(tb testing.TB, from string, count int, edit func(night int, run *results.Run)) string {
+	tb.Helper()
+	folder := tb.TempDir()
+	run, err := report.Load(from)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	for night := range count {
+		run.Started = time.Date(2027, 1, 1+night, 2, 0, 0, 0, time.UTC)
+		edit(night, run)
+		var text strings.Builder
+		// The names run against the dates, which alone give the order.
+		if err := errors.Join(run.Encode(&text), os.WriteFile(filepath.Join(folder, fmt.Sprint(9999-night, ".json")), []byte(text.String()), 0o600)); err != nil {
+			tb.Fatal(err)
+		}
+	}
+	return folder
+}
+
+func written(tb testing.TB, folder string, format report.Format) string {
+	tb.Helper()
+	profiles, err := matrix.Load()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	var text strings.Builder
+	read, err := Read([]string{folder}, func(*results.Run) report.Options { return report.Options{Profiles: profiles} }, false)
+	if err = cmp.Or(err, read.Write(&text, format, false, false)); err != nil {
+		tb.Fatal(err)
+	}
+	return text.String()
+}
+
+func TestAHistoryNamesTheFirstChangeAndWhatCameWithIt(t *testing.T) {
+	folder := nights(t, "../../../results/reference/09-gfs2.json", 12, func(night int, run *results.Run) {
+		run.Label = `store "<1>"`
+		if night == 11 {
+			run.Hosts[0].Kernel, run.Probe("fs.close-to-open").Status = "6.12.0", results.Fail
+		}
+	})
+	if err := os.WriteFile(filepath.Join(folder, "notes.json"), []byte("[]"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for format, phrases := range map[report.Format][]string{
+		report.Text: {
+			"FAIL  since 2027-01-12 02:00, in 1 of 12 runs", "2027-01-12 02:00, in 9988.json: fs.close-to-open: pass → fail",
+			"along with    kernel: 6.1", "… 9 more", "notes.json: not a locktrial run file",
+		},
+		report.HTML:       {"store &#34;&lt;1&gt;&#34;", `class="axis marked"`},
+		report.Prometheus: {`locktrial_regressions{share="store \"<1>\""} 1`, `locktrial_exit_status{share="store \"<1>\""} 1`, `probe="fs.close-to-open",level="core"`},
+	} {
+		text := written(t, folder, format)
+		for _, phrase := range phrases {
+			if !strings.Contains(text, phrase) {
+				t.Errorf("want %q in:\n%s", phrase, text)
+			}
+		}
+	}
+}
+
+// BenchmarkHistory reports the time for a thousand runs, and its ratio to that for a hundred.
+// HISTORY_RUN may name the run to copy.
+func BenchmarkHistory(b *testing.B) {
+	from := cmp.Or(os.Getenv("HISTORY_RUN"), "../../../results/reference/04-nfs42.json")
+	folders := []string{nights(b, from, 100, func(int, *results.Run) {}), nights(b, from, 1000, func(int, *results.Run) {})}
+	var took [2]time.Duration
+	for b.Loop() {
+		for i, folder := range folders {
+			began := time.Now()
+			written(b, folder, report.HTML)
+			took[i] += time.Since(began)
+		}
+	}
+	b.ReportMetric(took[1].Seconds()/float64(b.N), "s/thousand")
+	b.ReportMetric(float64(took[1])/float64(took[0]), "thousand/hundred")
+}

@@ -1,0 +1,123 @@
+"""Functions for the hosts' side of a script. A script gets only those that it calls."""
+
+
+def setlk(fd: int, command: int, kind: int, start: int, length: int) -> str:
+    answer = fcntl.fcntl(fd, command, struct.pack("hhqqi4x", kind, os.SEEK_SET, start, length, 0))
+    kind, _, start, length, _ = struct.unpack("hhqqi4x", answer)
+    if command not in (F_GETLK, F_OFD_GETLK):
+        return "ok"
+    return "F_UNLCK" if kind == F_UNLCK else "%s %d+%d" % ("F_RDLCK" if kind == F_RDLCK else "F_WRLCK", start, length)
+
+
+def lockf(fd: int, command: int, start: int, length: int) -> None:
+    os.lseek(fd, start, os.SEEK_SET)
+    os.lockf(fd, command, length)
+
+
+def libc(function: str, *arguments: object) -> None:
+    if getattr(ctypes.CDLL(None, use_errno=True), function)(*arguments) < 0:
+        raise OSError(ctypes.get_errno(), function)
+
+
+def statx(fd: int, path: str, force_sync: bool) -> dict:
+    found = ctypes.create_string_buffer(256)
+    libc("statx", fd, path.encode(), 0x1100 | 0x2000 * force_sync, 0xFFF, found)
+    uid, mode, inode, size, *times = struct.unpack_from("20xI4xH2xQQ32xqI20xqI", found)
+    return {"uid": uid, "mode": "%o" % (mode & 0o7777), "inode": inode, "size": size, "birth": times[:2], "mtime": times[2:]}
+
+
+def aligned(data: bytes) -> mmap.mmap:
+    block = mmap.mmap(-1, len(data))
+    block.write(data)
+    return block
+
+
+def io_submit(fd: int, data: bytes, offset: int) -> None:
+    setup, submit, getevents = (206, 209, 208) if os.uname().machine == "x86_64" else (0, 2, 4)
+    context, block, event = ctypes.c_ulong(), aligned(data), ctypes.create_string_buffer(32)
+    request = ctypes.create_string_buffer(struct.pack("16xH2xIQQq16x", 1, fd, ctypes.addressof(ctypes.c_char.from_buffer(block)), len(data), offset))
+    libc("syscall", setup, 1, ctypes.byref(context))
+    libc("syscall", submit, context, ctypes.c_long(1), ctypes.byref(ctypes.c_void_p(ctypes.addressof(request))))
+    libc("syscall", getevents, context, ctypes.c_long(1), ctypes.c_long(1), event, None)
+    written = struct.unpack_from("16xq", event)[0]
+    if written < 0:
+        raise OSError(-written, "io_submit")
+
+
+def mapped(fd: int, mappings: dict = {}) -> mmap.mmap:
+    return mappings.get(fd) or mappings.setdefault(fd, mmap.mmap(fd, 0))
+
+
+def increment(fd: int, times: int) -> None:
+    for _ in range(times):
+        lock(fd, wait=True)
+        os.pwrite(fd, b"%12d" % (int(os.pread(fd, 12, 0) or 0) + 1), 0)
+        os.fsync(fd)
+        unlock(fd)
+
+
+def wins(count: int, attempt: object, pause: float = 0) -> list:
+    """Lists the attempts that succeed. A pause after each lets the other host catch up."""
+    won = []
+    for n in range(count):
+        try:
+            attempt(n)
+            won.append(n)
+            time.sleep(pause * (1 + (n - 1 in won[-2:])))
+        except (BlockingIOError, PermissionError, FileExistsError):
+            pass
+    return won
+
+
+def open_all(count: int, flags: int) -> list:
+    import resource
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    return [os.open("file%d" % n, flags, 0o666) for n in range(count)]
+
+
+def put(path: str, data: bytes) -> None:
+    with open(path, "wb") as file:
+        file.write(data)
+
+
+def get(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def replace(times: int) -> None:
+    for n in range(times):
+        put("new", b"%08d" % n * 512)
+        os.rename("new", "file")
+
+
+def read_versions(seconds: float) -> str:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        try:
+            data = get("file")
+        except OSError as error:
+            # NFS may give ESTALE for a version that has just been replaced.
+            if error.errno == errno.ESTALE:
+                continue
+            raise
+        if data != data[:8] * 512 or not data:
+            return "a torn version"
+    return "ok"
+
+
+def append_synced(fd: int, count: int, sync: bool) -> None:
+    for n in range(count):
+        os.pwrite(fd, aligned(b"%08d" % n * 512), n * 4096)
+        if sync:
+            os.fsync(fd)
+
+
+def longest_sync(fd: int, seconds: float) -> float:
+    longest, deadline = 0.0, time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        began = time.monotonic()
+        os.pwrite(fd, b"x", 0)
+        os.fsync(fd)
+        longest = max(longest, time.monotonic() - began)
+    return longest

@@ -1,0 +1,42 @@
+package reproduce
+
+import (
+	"strings"
+	"testing"
+
+	"locktrial/probes"
+	"locktrial/results"
+)
+
+func failedRun(last results.Call) *results.Run {
+	last.Host = "a"
+	return &results.Run{Hosts: []results.Host{{Name: "a", Kernel: "6.1\nimport os"}}, Probes: []results.Probe{{
+		ID: "fcntl.exclusive", Status: results.Fail, Summary: "seen\rimport os", Steps: []results.Step{{Expected: "\")\nimport os"}}, Calls: []results.Call{last},
+	}}}
+}
+
+func TestARunFileCannotPutCodeInAScript(t *testing.T) {
+	script, err := Script(failedRun(results.Call{Name: "rename", Path: "x'); import os; ('", To: "y = z"}), "fcntl.exclusive")
+	if err != nil || strings.Contains(script, "\nimport os") || strings.Contains(script, "\r") || !strings.Contains(script, `os.rename('x\\x27); import os; (\\x27', 'y \\x3d z')`) {
+		t.Errorf("%v\n%s", err, script)
+	}
+	for _, c := range []results.Call{
+		{Name: "unlink", Path: "../journal"}, {Name: "symlink", Path: "x", To: "/etc"}, {Name: "open", Path: "x", Flags: "O_RDWR or exit()"},
+		{Name: "lock", Lock: "fcntl try exit()"}, {Name: "kill", Flags: "SIGKILL 1;"}, {Name: "exit()"},
+	} {
+		if _, err := Script(failedRun(c), "fcntl.exclusive"); err == nil {
+			t.Errorf("%+v was taken", c)
+		}
+	}
+}
+
+func TestEveryProbeWithoutAListOfCallsHasARoutine(t *testing.T) {
+	for _, entry := range probes.All() {
+		if entry.Race || entry.Level != results.Trait && (entry.Kind == probes.Fault || entry.Kind == probes.Soak) {
+			script, err := Script(&results.Run{Probes: []results.Probe{{ID: entry.ID, Status: results.Fail}}}, entry.ID)
+			if err != nil || !strings.Contains(script, "\ndef both(") || !strings.Contains(script, "\nmain = ") {
+				t.Errorf("%s: %v\n%s", entry.ID, err, script)
+			}
+		}
+	}
+}

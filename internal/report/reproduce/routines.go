@@ -1,0 +1,89 @@
+package reproduce
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"locktrial/internal/fault"
+	"locktrial/probes"
+	"locktrial/results"
+)
+
+// attempts has what the hosts race for, as Python in which n numbers the race.
+var attempts = map[string]string{
+	"race-free":             "lock(fds[n])",
+	"race-many-files":       "lock(fds[n])",
+	"race-many-ranges":      "lock(fd, start=2 * n, length=1)",
+	"exclusive-create":      "os.close(os.open('name%d' % n, os.O_RDWR | os.O_CREAT | os.O_EXCL))",
+	"race-create":           "os.close(os.open('name%d' % n, os.O_RDWR | os.O_CREAT | os.O_EXCL))",
+	"race-mkdir":            "os.mkdir('name%d' % n)",
+	"race-link":             "os.link(mine[n], 'name%d' % n)",
+	"race-rename-noreplace": "libc('renameat2', -100, mine[n].encode(), -100, b'name%d' % n, 1)",
+}
+
+// routineFor returns the body for a probe whose calls race or outlast a fault, and so cannot be repeated one by one.
+func routineFor(run *results.Run, probe results.Probe) (_ body, found bool) {
+	api, behaviour, _ := strings.Cut(probe.ID, ".")
+	entry, _ := probes.Find(probe.ID)
+	var routine, settings string
+	switch is := func(stems ...string) bool {
+		return slices.ContainsFunc(stems, func(stem string) bool { return strings.HasPrefix(behaviour, stem) })
+	}; {
+	case is("contention", "race-hand-over", "journal-through-soak"):
+		routine = "count_under_the_lock"
+	case is("race-held", "held-through-soak"):
+		routine, settings = "try_a_held_lock", fmt.Sprintf("SECONDS = %.0f\n", max(20*time.Second, 2*time.Duration(probe.Measures[results.HeldFor])).Seconds())
+	case is("race-many-"):
+		routine = "hold_many_locks"
+	case attempts[behaviour] != "":
+		routine = "race_for_names"
+	case is("atomic-rename", "race-rename-over"):
+		routine = "read_during_renames"
+	case probe.ID == probes.Responsive:
+		routine = "time_syncs"
+	case is("takeover-"):
+		routine = "take_over"
+	case is("fenced-"):
+		routine, settings = "write_after_takeover", "WRITTEN = "+strconv.Quote(map[bool]string{true: "journal", false: "fd"}[api == "fs"])+"\n"
+	case is("durable-", "direct-durable-"):
+		routine, settings = "read_after_the_fault", fmt.Sprintf("DIRECT, ON_SERVER = %s, %s\n", truth(is("direct-")), truth(!fault.Find(entry.Fault).LosesHolder))
+	case entry.Fault != "":
+		routine, settings = "keep_the_lock", "STABLE = "+truth(api == "fs")+"\n"
+	default:
+		return body{}, false
+	}
+	if attempt := attempts[behaviour]; attempt != "" {
+		settings += "ATTEMPT = " + strconv.Quote(attempt) + "\n"
+	}
+	b := body{worker: lockFunctions(api), method: "the probe's calls race with each other, so this makes the same kind of calls in a loop. A rare fault may take several tries."}
+	if f := fault.Find(entry.Fault); entry.Fault != "" {
+		machine := map[bool]string{true: "the file server", false: "the first host"}[f.OnServer]
+		settings += fmt.Sprintf("MAKE, UNDO = %q, %q\n", fmt.Sprintf(f.Make.Request, machine), fmt.Sprintf(f.Undo.Request, machine))
+		b.method = fmt.Sprintf("the first host holds the lock through a %s, which you or the commands of --make and --undo bring about.", f.Kind)
+	}
+	start := "\nmain = " + routine + "\n"
+	b.main = settings + definitions(routinesSource, start) + start
+	for _, host := range run.Hosts[:min(2, len(run.Hosts))] {
+		b.hosts = append(b.hosts, host.Name)
+	}
+	for len(b.hosts) < 2 {
+		b.hosts = append(b.hosts, "")
+	}
+	return b, true
+}
+
+func truth(value bool) string { return map[bool]string{true: "True", false: "False"}[value] }
+
+// lockFunctions defines lock and unlock for an API. A probe of the filesystem gets fcntl's.
+func lockFunctions(api string) string {
+	calls := cmp.Or(map[string][2]string{
+		"flock": {"fcntl.flock(fd, LOCK_EX if wait else LOCK_EX | LOCK_NB)", "fcntl.flock(fd, LOCK_UN)"},
+		"lockf": {"lockf(fd, os.F_LOCK if wait else os.F_TLOCK, start, length)", "lockf(fd, os.F_ULOCK, 0, 0)"},
+		"ofd":   {"setlk(fd, F_OFD_SETLKW if wait else F_OFD_SETLK, F_WRLCK, start, length)", "setlk(fd, F_OFD_SETLK, F_UNLCK, 0, 0)"},
+	}[api], [2]string{"setlk(fd, F_SETLKW if wait else F_SETLK, F_WRLCK, start, length)", "setlk(fd, F_SETLK, F_UNLCK, 0, 0)"})
+	return fmt.Sprintf("\ndef lock(fd: int, wait: bool = False, start: int = 0, length: int = 0) -> None:\n    %s\n\ndef unlock(fd: int) -> None:\n    %s\n", calls[0], calls[1])
+}

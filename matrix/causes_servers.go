@@ -1,0 +1,44 @@
+package matrix
+
+import (
+	"slices"
+
+	"locktrial/internal/base/hostinfo"
+	"locktrial/results"
+)
+
+// serverCauses are those of particular servers. They come before the causes that hold for FUSE or NFS at large.
+func serverCauses() []cause {
+	gluster, moose := hostTest(hostinfo.GlusterFS), hostTest(hostinfo.MooseFS)
+	cached := []string{"*.coherent*", "*.contention", "*.race-hand-over", "fs.close-to-open*", "fs.atomic-rename", "fs.race-rename-over", "fs.direct-aio"}
+	untuned := func(host results.Host) bool {
+		tuned := []string{"attribute-timeout=0", "auto-invalidation=yes", "performance.write-behind=off", "performance.quick-read=off", "performance.stat-prefetch=off"}
+		return gluster(host) && slices.ContainsFunc(tuned, func(option string) bool { return !slices.Contains(host.Options, option) })
+	}
+	return []cause{
+		{cached, untuned, staleRead.or(says("did not show")).or(returned("ESTALE", "ENOENT")),
+			"the GlusterFS client on {hosts} keeps data and attributes in its own caches and in the kernel's, and taking a lock refreshes neither",
+			withoutGlusterCaches},
+		{[]string{"flock.exclusive"}, moose.with("mfsnobsdlocks"), keptLocal,
+			"the mfsnobsdlocks mount option on {hosts} keeps flock locks from the master", "mount without mfsnobsdlocks on every host"},
+		{[]string{"*.exclusive"}, moose.with("mfsnoposixlocks"), keptLocal,
+			"the mfsnoposixlocks mount option on {hosts} keeps fcntl locks from the master", "mount without mfsnoposixlocks on every host"},
+		{[]string{"*.coherent", "*.coherent-unsynced", "*.contention"}, moose.with("mfscachemode=DIRECT"), staleRead,
+			"with mfscachemode=DIRECT on {hosts}, taking a lock does not refresh what the MooseFS client knows of a file", "mount with the default mfscachemode=AUTO"},
+		{[]string{"fs.direct-aio", "fs.direct-durable-*"}, moose, silent,
+			"the MooseFS client accepts O_DIRECT, but keeps the write in its own cache until the file is synced or closed",
+			"no mount option mends this: have the application sync its direct writes, as Artemis does and Qpid does not"},
+		{[]string{"fcntl.any-close-releases"}, moose, silent,
+			"the MooseFS client frees a lock only when a descriptor is closed through which locks were taken",
+			"have the application unlock, or close the descriptor that it locked; few rely on any other"},
+		{[]string{"*.takeover-after-*"}, moose, silent,
+			"the MooseFS master keeps a silent client's session, with its locks, for SESSION_SUSTAIN_TIME, which is a day by default",
+			"set SESSION_SUSTAIN_TIME in mfsmaster.cfg to the longest takeover that you can bear; the least is 60"},
+		{[]string{"*.takeover-after-*"}, hostinfo.CephFS, silent,
+			"the Ceph MDS keeps a silent client's locks until it evicts the client, after session_autoclose, which is 300 s by default",
+			"lower it with ceph fs set NAME session_autoclose 60, or raise --fault-timeout above it"},
+		{[]string{"*.model", "*.downgrade", "*.sqlite-ladder"}, hostinfo.NFSv4, returned("EAGAIN", "EACCES"),
+			"the server refused a lock that nothing was in the way of. NFS-Ganesha 4.3, which is inside many products, does so after a write lock has become a read lock",
+			"no mount option mends this: have the server corrected, for which locktrial reproduce writes a script. Programs that never convert a lock do not meet it"},
+	}
+}

@@ -1,0 +1,60 @@
+//go:build lab
+
+package probes_test
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"locktrial/internal/report/reproduce"
+	"locktrial/probes"
+	"locktrial/results"
+)
+
+// passesOnALocalDisk runs the script for a failure where there is no fault.
+func passesOnALocalDisk(t *testing.T, probe results.Probe) {
+	t.Helper()
+	run := &results.Run{Probes: []results.Probe{probe}}
+	for _, host := range hosts {
+		run.Hosts = append(run.Hosts, host.Facts())
+	}
+	script, err := reproduce.Script(run, probe.ID)
+	if err != nil {
+		t.Fatal(err)
+	}
+	directory := t.TempDir()
+	python := exec.CommandContext(t.Context(), "python3", "-", directory, directory)
+	python.Stdin = strings.NewReader(script)
+	if said, err := python.CombinedOutput(); err != nil || !strings.HasSuffix(string(said), "PASS\n") {
+		t.Errorf("%v\n%s\n%s", err, said, script)
+	}
+}
+
+func TestTheScriptOfEachFailurePassesOnALocalDisk(t *testing.T) {
+	for _, entry := range played() {
+		for _, p := range proofs[behaviourOf(entry)] {
+			// A trait's answer is no failure, and the stalls of fs.responsive take minutes to look for.
+			if entry.Level == results.Trait || entry.ID == probes.Responsive {
+				continue
+			}
+			t.Run(entry.ID, func(t *testing.T) {
+				t.Parallel()
+				got := play(t, entry.ID, p.defect(), brisk)
+				failure := results.Probe{ID: entry.ID, Status: got.Status, Calls: got.Calls}
+				for _, step := range got.Steps {
+					failure.Steps = append(failure.Steps, step.Step)
+				}
+				passesOnALocalDisk(t, failure)
+			})
+		}
+	}
+	for _, entry := range probes.All() {
+		if entry.Race && !strings.HasSuffix(entry.ID, ".race-held") || entry.ID == "ofd.race-held" {
+			t.Run(entry.ID, func(t *testing.T) {
+				t.Parallel()
+				passesOnALocalDisk(t, results.Probe{ID: entry.ID, Status: results.Fail})
+			})
+		}
+	}
+}
