@@ -161,7 +161,8 @@ func (in inquiry) twoHolders(found evidence) Question {
 	case at >= 0:
 		return bad("Yes", "Both were given it at once, so two copies of the application could run on the same data.")
 	case len(failed) > 0 && in.worstGrade(oneHolder) != "":
-		return bad("Not ruled out", "The locks do not work as the application needs: "+strings.TrimSuffix(failed[0].Summary, ".")+".")
+		return Question{Reply: "Not ruled out", Grade: in.worstGrade(oneHolder),
+			Detail: "The locks do not work as the application expects: " + strings.TrimSuffix(failed[0].Summary, ".") + "."}
 	case !found.sound() || slices.ContainsFunc(in.reasons, func(r results.Reason) bool {
 		return r.Grade == results.GradeUntested && topicOf(r.Evidence) == oneHolder
 	}):

@@ -138,5 +138,5 @@ func firstPage(p page.Page, columns []*column) {
 		ranking(p, columns)
 	}
 	p.Heading("Approval")
-	p.Paragraph("Name ________________________   Signature ________________________   Date ____________")
+	p.Paragraph("Name:____________________ Signature:____________________ Date:____________")
 }
