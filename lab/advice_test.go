@@ -27,7 +27,7 @@ func TestTheMountLineMendsTheFailure(t *testing.T) {
 		{name: "lookupcache", mount: nfs + "vers=4.2", probe: "fcntl.coherent-create"},
 		{name: "nocto", mount: nfs + "vers=3,nocto", probe: "fs.close-to-open"},
 		{name: "nobrl", mount: smb + "nobrl", probe: "fcntl.exclusive"},
-		{name: "loose", mount: smb + "cache=loose", probe: "fs.close-to-open"},
+		{name: "loose", mount: smb + "cache=loose", probe: "fcntl.coherent"},
 		{name: "uid", mount: smb + "file_mode=0777,dir_mode=0777", probe: "fs.chmod", args: []string{"--user", "app"}},
 		{name: "dir_mode", mount: smb + "rw", probe: "fs.private-directory"},
 		{name: "soft", mount: nfs + "vers=4.2,soft,timeo=5,retrans=1", probe: "fcntl.kept-across-server-crash", args: serverCrash},
@@ -47,7 +47,8 @@ func TestTheMountLineMendsTheFailure(t *testing.T) {
 				useLab(t, cmp.Or(c.kernel, oldKernel))
 				onBoth("storage start nfs3 && mkdir -p " + point + " && mount " + c.mount + " " + point)
 			}
-			on(t, "server", "sync") // or a crash could lose the share itself
+			defer onBoth("umount /mnt/" + c.name) // its idle connection would outlive the next case's crash
+			on(t, "server", "sync")               // or a crash could lose the share itself
 			args := slices.Concat(bothHosts(c.name), c.args, []string{"--only", c.probe, "--trace", "off"})
 			before := run(t, args...)
 			before.expectStatus(t, results.Fail, c.probe)
@@ -58,7 +59,6 @@ func TestTheMountLineMendsTheFailure(t *testing.T) {
 			onBoth("umount /mnt/" + c.name)
 			onBoth(line)
 			run(t, args...).expectStatus(t, results.Pass, c.probe)
-			onBoth("umount /mnt/" + c.name)
 		})
 	}
 	spoilLab(t)

@@ -27,7 +27,7 @@ func TestAVendorsScriptFailsWhereItsProbeDoes(t *testing.T) {
 	for mount, ids := range map[string][]string{
 		"nfs3-nolock": {"flock.exclusive", "lockf.exclusive"},
 		"nfs3":        {"ofd.query-shared"},
-		"smb3":        {"fcntl.split", "fcntl.upgrade", "fcntl.model", "flock.only-owner-releases", "fs.private-directory", "fs.stable-times", "fs.atomic-rename"},
+		"smb3":        {"fcntl.split", "fcntl.upgrade", "fcntl.model", "flock.only-owner-releases", "fs.private-directory", "fs.rename-while-open"},
 	} {
 		useLab(t, oldKernel, mount)
 		failed := run(t, append(bothHosts(mount), "--trace", "off", "--only", strings.Join(ids, ","))...)

@@ -290,7 +290,7 @@ func faultCauses() []cause {
 		{[]string{"flock.fenced-after-*", "fcntl.fenced-after-*"}, hostinfo.SMB, nil,
 			"the SMB client reopens its files after a reconnect, and does not tell the application if it could not lock them again",
 			"fence the old holder (power it off, or revoke its access) before another host takes over"},
-		{[]string{"fs.fenced-after-*"}, hostinfo.Served, nil,
+		{[]string{"fs.fenced-after-*"}, func(host results.Host) bool { return hostinfo.Served(host) || hostinfo.FUSE(host) }, nil,
 			"a lost lock stops I/O on the locked file at most; the old holder is not told, and its other files still work",
 			"no mount option closes this: fence the old holder before another host takes over. The application's own lock check only shortens it"},
 		{[]string{"fs.durable-across-*"}, hostTest(hostinfo.SMB).with("nostrictsync"), nil,

@@ -38,8 +38,11 @@ const (
 	heldUpWriteLands   flaw = "the write that the cut held up lands after the heal"
 	journalErrorLies   flaw = "a journal write that failed has landed"
 	losesDirectWrites  flaw = "a direct write is not on disk until a sync"
+	cachesDirectWrites flaw = "direct writes are acknowledged while the server is away, and lost"
 	writesGiveUp       flaw = "writes fail while the server is away"
 	onlyPauses         flaw = "the server only pauses"
+	idleMount          flaw = "no flaw, and another mount's idle connection stays open"
+	idleMountEnds      flaw = "the server only pauses, and an idle connection times out"
 	hidesConnections   flaw = "no connection to the server is visible"
 	staleAttributes    flaw = "the old holder's stat is cached"
 	losesRecords       flaw = "an acknowledged record is not on disk"
@@ -130,8 +133,11 @@ var faultProofs = []faultProof{
 	{kind: results.ServerCrash, flaw: changesTimes, fails: []string{"fs.stable-across-server-crash"}},
 	{kind: results.ServerCrash, flaw: losesRecords, fails: []string{"fs.durable-across-server-crash"}},
 	{kind: results.ServerCrash, flaw: losesDirectWrites, fails: []string{"fs.direct-durable-across-server-crash"}},
+	{kind: results.ServerCrash, flaw: cachesDirectWrites, fails: []string{"fs.direct-durable-across-server-crash"}},
 	{kind: results.ServerCrash, flaw: writesGiveUp, fails: []string{"kept-across-server-crash"}},
 	{kind: results.ServerCrash, flaw: onlyPauses, unproven: everyProbe},
+	{kind: results.ServerCrash, flaw: idleMount},
+	{kind: results.ServerCrash, flaw: idleMountEnds, unproven: everyProbe},
 	{kind: results.ServerCrash, flaw: hidesConnections, unproven: everyProbe},
 	{kind: results.ServerCrash, flaw: onlyChannelStalls, unproven: everyProbe},
 	{kind: results.ServerCrash, flaw: nothingHappens, unproven: everyProbe},
@@ -243,10 +249,13 @@ func (s *simulation) Ask(context.Context, protocol.AgentRequest) (reply protocol
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	reply.Connections.Listed, reply.Uptime = true, time.Since(booted)-s.paused
-	if s.has(onlyPauses) {
+	if s.has(onlyPauses) || s.has(idleMountEnds) {
 		reply.Connections.Open = []protocol.Connection{{}}
 	} else if !s.has(hidesConnections) {
 		reply.Connections.Open = []protocol.Connection{{Socket: uint64(s.undone)}}
+	}
+	if s.has(idleMount) || s.has(idleMountEnds) && s.undone == 0 {
+		reply.Connections.Open = append(reply.Connections.Open, protocol.Connection{Socket: 99})
 	}
 	return reply, nil
 }
@@ -286,6 +295,9 @@ func (s *simulation) call(p *process, r call.Request) (reply call.Reply) {
 		defer func() { reply.Took += 5 * beat }()
 	}
 	heldUp := down != nil && (p.host == 0 || fault.Find(s.kind).OnServer)
+	if heldUp && s.has(cachesDirectWrites) && r.Op == call.WriteAIO {
+		return call.Reply{}
+	}
 	if heldUp && s.has(softMount) {
 		select {
 		case <-down:

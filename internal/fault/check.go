@@ -107,10 +107,10 @@ func (h history) has(mark results.Action) bool { return succeeded(h.last(mark, "
 
 func (h history) time(mark results.Action) time.Duration { return h.last(mark, "").Ended }
 
-func where(ops []results.Operation, holds func(results.Operation) bool) (kept []results.Operation) {
-	for _, op := range ops {
-		if holds(op) {
-			kept = append(kept, op)
+func where[T any](all []T, holds func(T) bool) (kept []T) {
+	for _, one := range all {
+		if holds(one) {
+			kept = append(kept, one)
 		}
 	}
 	return kept

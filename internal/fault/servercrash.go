@@ -100,14 +100,21 @@ func (r *rehearsal) restartServer(words restart, meanwhile func()) {
 
 	// A hook may return only when the server is back, so a stall that is over counts too.
 	asked := r.inject()
-	if !r.await(r.holder+"'s writes to stall", r.effectLimit()+r.sofar().MinStall, func() bool {
+	stalled := func(j *journal) bool {
 		h := r.sofar()
-		return !slices.ContainsFunc(journals, func(j *journal) bool { _, stall := h.longestStall(j.name, asked, r.now()); return stall < h.MinStall })
-	}) {
+		_, stall := h.longestStall(j.name, asked, r.now())
+		return stall >= h.MinStall
+	}
+	r.await(r.holder+"'s writes to stall", r.effectLimit()+r.sofar().MinStall, func() bool {
+		return !slices.ContainsFunc(journals, func(j *journal) bool { return !stalled(j) })
+	})
+	// A client's cache may go on acknowledging some kinds of write, which makes them the ones to read back.
+	first := slices.IndexFunc(journals, stalled)
+	if first < 0 {
 		r.Inconclusive(fmt.Sprintf("%s: %s's writes never stalled", words.missed, r.holder))
 	}
 	meanwhile()
-	r.origin, _ = r.sofar().longestStall(withFsync.name, asked, r.now())
+	r.origin, _ = r.sofar().longestStall(journals[first].name, asked, r.now())
 	r.note(r.origin, results.EventLastWrite, r.holder, r.holder+"'s last write was acknowledged")
 	r.note(r.mark(faultBegan, r.origin), results.EventFault, "", "the server stopped answering")
 	text := "the server was restored"
@@ -126,7 +133,7 @@ func (r *rehearsal) restartServer(words restart, meanwhile func()) {
 	}
 	r.stopWriting()
 	r.compareConnections(before, [2]protocol.Connections{r.connections(r.Holder), r.connections(r.Standby)})
-	from, stall := r.sofar().longestStall(withFsync.name, r.origin, r.now())
+	from, stall := r.sofar().longestStall(journals[first].name, r.origin, r.now())
 	r.note(from+stall, results.EventResumed, r.holder, r.holder+"'s writes returned again")
 	r.readAcknowledged(reader, journals...)
 	r.do(newTask(statsDescriptor, idleFile, idle.Process, call.Request{Op: call.Stat, File: idle.Handle, Fresh: true}))
@@ -183,7 +190,7 @@ func (r *rehearsal) compareConnections(before, after [2]protocol.Connections) {
 			continue
 		}
 		replaced := func(host int) bool {
-			return after[host].Listed && !slices.ContainsFunc(before[host].Open, func(old protocol.Connection) bool { return toIt(old) && slices.Contains(after[host].Open, old) })
+			return after[host].Listed && connectionReplaced(before[host].Open, after[host].Open, toIt)
 		}
 		seen, ended = true, ended || replaced(onHolder) && replaced(onStandby)
 	}
@@ -192,6 +199,14 @@ func (r *rehearsal) compareConnections(before, after [2]protocol.Connections) {
 	} else if seen {
 		r.mark(connectionsKept, r.now())
 	}
+}
+
+// connectionReplaced reports whether a host lost its connection to a server. Another mount's idle connection
+// outlives a crash, since nothing tells it, so it is enough that one has ended and a new one was made.
+func connectionReplaced(before, after []protocol.Connection, toServer func(protocol.Connection) bool) bool {
+	old, current := where(before, toServer), where(after, toServer)
+	kept := len(where(old, func(c protocol.Connection) bool { return slices.Contains(current, c) }))
+	return kept == 0 || kept < len(old) && kept < len(current)
 }
 
 // shown lets a checker pass only if the server was seen to go away and come back.

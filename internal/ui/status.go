@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -37,7 +38,7 @@ func NewStatusLine(out io.Writer) *StatusLine {
 // Show replaces the status.
 func (l *StatusLine) Show(status string) {
 	if l.of != nil {
-		l.of.Show(l.name + status)
+		l.of.Show(l.name + strings.TrimPrefix(status, l.name))
 		return
 	}
 	l.mu.Lock()
