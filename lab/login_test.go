@@ -106,10 +106,12 @@ func TestSudoRules(t *testing.T) {
 		rule := regexp.MustCompile("(?s)```sudoers\n(.*?)```").FindStringSubmatch(must(t, "cat", "../docs/hosts.md"))[1]
 		sudoers(t, "Defaults requiretty\n"+strings.NewReplacer("/usr/bin/locktrial", installed, "tester", "app").Replace(rule))
 		got := run(t, "--sudo", "--agent-path", installed, "--only", "fcntl.exclusive", "--trace", "on", "--allow-same-kernel", "app@a:/tmp")
-		got.expect(t, 0, "eBPF")
+		got.expect(t, 0, "a: ebpf")
 		holdLock(t, "a", "flock", "/tmp/lock")
 		inspect(t, "--sudo", "--agent-path", installed, "app@a:/tmp/lock").expect(t, 0, "HELD")
-		start(t, "./lab.sh", "on", "-n", "app@a", "sudo -n "+installed+" learn --name x /tmp -- sh").finish().expect(t, 1, "password is required")
+		for command, status := range map[string]int{" agent": 0, " learn --name x /tmp -- sh": 1} {
+			start(t, "./lab.sh", "on", "-n", "a", "sudo --list --other-user app "+installed+command).finish().expect(t, status)
+		}
 	})
 }
 
