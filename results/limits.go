@@ -18,7 +18,10 @@ const (
 )
 
 // shortLists have lower limits, because reports set their items against one another.
-var shortLists = map[string]int{"hosts": 100, "options": 100, "probes": 500}
+var shortLists = []struct {
+	key   string
+	limit int
+}{{"hosts", 100}, {"options", 100}, {"probes", 500}}
 
 // container is a list or an object that is being read.
 type container struct {
@@ -29,7 +32,10 @@ type container struct {
 	tokens, limit int
 }
 
-func (c container) child(list bool) container {
+func (c *container) child(list bool) container {
+	if c.list { // its items have no names
+		return container{list: list, small: c.small, limit: maxItems}
+	}
 	key := strings.Trim(string(c.latest), `"`)
 	if strings.Contains(key, `\`) {
 		_ = json.Unmarshal(c.latest, &key) // invalid JSON is refused later
@@ -38,9 +44,9 @@ func (c container) child(list bool) container {
 	if list && (child.key == "operations" || child.key == "histogram") {
 		child.limit = maxTokens
 	}
-	for key, limit := range shortLists {
-		if strings.EqualFold(key, child.key) { // as json.Unmarshal matches a field
-			child.limit = limit
+	for _, short := range shortLists {
+		if strings.EqualFold(short.key, child.key) { // as json.Unmarshal matches a field
+			child.limit = short.limit
 		}
 	}
 	return child

@@ -36,7 +36,7 @@ func fleetCommand() *cli.Command {
 		ArgsUsage:   "CONFIG",
 		Description: fleetHelp,
 		Flags: []cli.Flag{
-			&cli.Uint64Flag{Name: "parallel", Value: 4, Usage: "test `NUMBER` shares at a time"},
+			&cli.Uint64Flag{Name: "parallel", Value: 2, Usage: "test `NUMBER` shares at a time"},
 			&cli.StringSliceFlag{Name: shareKey, Usage: "test just the share `NAME`; repeatable or comma-separated"},
 			&cli.StringFlag{Name: "out", Value: ".", TakesFile: true, Usage: "save each share's run in `FOLDER`, as NAME-DATE-TIME.json"},
 			reportFlag(),

@@ -14,10 +14,15 @@ import (
 // BenchmarkFleet holds fifty shares against the ideal: the time of one, for each turn that the parallelism leaves.
 // Benchmarks are off, since those of one host never run side by side.
 func BenchmarkFleet(b *testing.B) {
-	const shares, parallel = 50, 4
+	const shares, parallel = 50, 2
+	// The test binary would make each worker twice as large as it is in a release.
+	binary := filepath.Join(b.TempDir(), "locktrial")
+	if output, err := exec.CommandContext(b.Context(), "../../scripts/build.sh", binary).CombinedOutput(); err != nil {
+		b.Fatalf("%v:\n%s", err, output)
+	}
 	for b.Loop() {
-		one, _ := timeFleet(b, 1, parallel)
-		all, memory := timeFleet(b, shares, parallel)
+		one, _ := timeFleet(b, binary, 1, parallel)
+		all, memory := timeFleet(b, binary, shares, parallel)
 		b.ReportMetric(one.Seconds(), "s/one")
 		b.ReportMetric(all.Seconds(), "s/fifty")
 		b.ReportMetric(float64(all)/float64(one*shares/parallel), "fifty/ideal")
@@ -26,13 +31,13 @@ func BenchmarkFleet(b *testing.B) {
 }
 
 // timeFleet returns how long a fleet of local directories takes, and the most memory that all its processes held.
-func timeFleet(b *testing.B, shares, parallel int) (took time.Duration, memory int) {
+func timeFleet(b *testing.B, binary string, shares, parallel int) (took time.Duration, memory int) {
 	b.Helper()
-	config := []string{`bench = "off"`}
+	config := []string{`bench = "off"`, "allow-same-kernel = true"}
 	for i := range shares {
 		config = append(config, fmt.Sprintf("[share.s%d]\ntargets = [%q]", i, b.TempDir()))
 	}
-	fleet := exec.CommandContext(b.Context(), "locktrial", "fleet", "--parallel", strconv.Itoa(parallel), "shares.toml")
+	fleet := exec.CommandContext(b.Context(), binary, "fleet", "--parallel", strconv.Itoa(parallel), "shares.toml")
 	fleet.Dir = b.TempDir()
 	if err := os.WriteFile(filepath.Join(fleet.Dir, "shares.toml"), []byte(strings.Join(config, "\n")), 0o600); err != nil {
 		b.Fatal(err)
