@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"locktrial/internal/report/reproduce"
 	"locktrial/probes"
@@ -25,7 +26,7 @@ func passesOnALocalDisk(t *testing.T, probe results.Probe) {
 	}
 	directory := t.TempDir()
 	python := exec.CommandContext(t.Context(), "python3", "-", directory, directory)
-	python.Stdin = strings.NewReader(script)
+	python.Stdin, python.WaitDelay = strings.NewReader(script), 5*time.Second // a process that is left behind is an error
 	if said, err := python.CombinedOutput(); err != nil || !strings.HasSuffix(string(said), "PASS\n") {
 		t.Errorf("%v\n%s\n%s", err, said, script)
 	}

@@ -70,7 +70,7 @@ func leadingUp(process, code string, c results.Call) string {
 		return process + ".wait(90), " + process + ".show()"
 	case c.Result == "waiting":
 		return fmt.Sprintf("%s.start(%+q)", process, code)
-	case errnoName.MatchString(c.Result):
+	case errnoName.MatchString(c.Result), c.Name == "io_submit" && len(c.Data)%512 != 0: // a disk refuses part of a sector
 		return fmt.Sprintf("%s.call(%+q, may_fail=True)", process, code)
 	}
 	return fmt.Sprintf("%s.call(%+q)", process, code)
@@ -79,6 +79,10 @@ func leadingUp(process, code string, c results.Call) string {
 // judged returns the lines for the call that went wrong.
 func judged(process, code string, c results.Call, expected string) []string {
 	test, limit := fits(c, expected), 90
+	if expected == "ok" && c.Name == "lock" && errnoName.MatchString(c.Result) && c.Result != "EAGAIN" && c.Result != "EACCES" {
+		// The error is the fault, whether or not another process was in the way.
+		test, expected = `succeeded(got) or got in ("EAGAIN", "EACCES")`, "ok, or a refusal"
+	}
 	if expected == results.ExpectedWait || expected == results.ExpectedRefusalOrWait {
 		limit = 2
 	}

@@ -29,7 +29,7 @@ def directory(target: str) -> str:
 
 class Process:
     def __init__(self, name: str, target: str) -> None:
-        self.name, self.target, self.code, self.result = name, target, "", "ok"
+        self.name, self.target, self.code, self.result, self.stopped = name, target, "", "ok", False
         self.pipe = subprocess.Popen(on(target, "exec python3 -S -c " + shlex.quote(WORKER)), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.start("str(os.getpid())")
         self.pid = self.wait(90)
@@ -67,6 +67,7 @@ class Process:
 
     def signal(self, name: str) -> None:
         print("%-4s gets SIG%s" % (self.name, name), flush=True)
+        self.stopped = name == "STOP"
         subprocess.run(on(self.target, "kill -%s %d" % (name, int(self.pid))), check=True)
 
 
@@ -100,7 +101,7 @@ try:
     main(options.targets)
 finally:
     for process in processes:
-        if process.result == "waiting" and process.pipe.poll() is None:
+        if (process.result == "waiting" or process.stopped) and process.pipe.poll() is None:
             subprocess.Popen(on(process.target, "kill -KILL %d" % int(process.pid)), stderr=subprocess.DEVNULL)
         process.pipe.stdin.close()
     if processes:
