@@ -75,7 +75,11 @@ func TestTwoMastersWhereLocksStayOnTheirHost(t *testing.T) {
 		t.Errorf("got %+v, want writes to %q", alarms, want)
 	}
 	for _, format := range report.Formats() {
-		start(t, binary, "report", "--strict", "--format", string(format), saved).finish(1, both)
+		says := both
+		if format == report.Prometheus { // it has figures only
+			says = fmt.Sprintf("locktrial_exit_status{share=%q} 1", filepath.Base(a))
+		}
+		start(t, binary, "report", "--strict", "--format", string(format), saved).finish(1, says)
 	}
 	start(t, binary, "report", "--redact", saved).finish(0, "TWO HOLDERS")
 	start(t, binary, "compare", saved, saved).finish(2, "is a watch")
