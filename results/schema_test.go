@@ -68,6 +68,8 @@ func describe(t reflect.Type, definitions map[string]*schema) *schema {
 		described.Format = "date-time"
 	case t == reflect.TypeFor[time.Duration]():
 		described.Description = "nanoseconds"
+	case t == reflect.TypeFor[[]byte](): // encoding/json writes it in base64
+		described = typed("string")
 	case kind == reflect.String:
 		described = typed("string")
 		described.Enum = enums[t.Name()]

@@ -13,7 +13,7 @@ trap 'rm -rf "$scratch"' EXIT
 mkdir -p "$reference"
 for run in "$2"/*.json; do
 	jq -c 'del(.settings.reach, .result) | .verdicts = []
-		| .probes |= map(if .status == "fail" then .steps_left_out += ([(.steps | length) - 8, 0] | max) | .steps |= .[-8:] | del(.calls) else del(.steps, .pairs) end)
+		| .probes |= map(if .status == "fail" then .steps_left_out += ([(.steps | length) - 8, 0] | max) | .steps |= .[-8:] | del(.calls) else del(.steps, .pairs, .calls) end)
 		| del(.traces[].rpcs, .traces[].syscalls, .benchmarks[].rpcs[]?.latency.histogram, .benchmarks[].sync_latency.histogram)' \
 		"$run" >"$reference/${run##*/}"
 done
