@@ -104,7 +104,7 @@ func TestSudoRules(t *testing.T) {
 	})
 	t.Run("the manual's rule", func(t *testing.T) {
 		rule := regexp.MustCompile("(?s)```sudoers\n(.*?)```").FindStringSubmatch(must(t, "cat", "../docs/hosts.md"))[1]
-		sudoers(t, "Defaults requiretty\n"+strings.NewReplacer("/usr/bin/locktrial", installed, "tester", "app").Replace(rule))
+		sudoers(t, "Defaults:app requiretty\n"+strings.NewReplacer("/usr/bin/locktrial", installed, "tester", "app").Replace(rule))
 		got := run(t, "--sudo", "--agent-path", installed, "--only", "fcntl.exclusive", "--trace", "on", "--allow-same-kernel", "app@a:/tmp")
 		got.expect(t, 0, "a: ebpf")
 		holdLock(t, "a", "flock", "/tmp/lock")
