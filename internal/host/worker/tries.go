@@ -2,7 +2,6 @@ package worker
 
 import (
 	"errors"
-	"runtime"
 	"syscall"
 	"time"
 	"unsafe"
@@ -48,7 +47,8 @@ func (w *Worker) tryLoop(loop call.TryLoop, others []call.Request) *call.Raced {
 		c.targets = append(c.targets, preparedTry{lockTarget{w.fd(target.File), target.Lock, unlock}, isRecord, command, record})
 	}
 	start := time.Now()
-	var now, onOthers, slowest, yielded time.Duration
+	var now, onOthers, slowest time.Duration
+	var scheduler yielder
 	for burst, sound := 1, true; sound && w.goesOn(loop.Budget, now, c.Tries); {
 		// Each of the other calls comes once at the start, for slow storage. Then they get a hundredth of the time, to keep the speed.
 		if len(others) > 0 && c.Tries >= c.afterOther && (c.Others < len(others) || 100*onOthers < now) {
@@ -61,11 +61,7 @@ func (w *Worker) tryLoop(loop call.TryLoop, others []call.Request) *call.Raced {
 		if burst = min(2*burst, longestBurst); took > 100*time.Microsecond || c.Others < len(others) {
 			burst = 1
 		}
-		// The runtime preempts a goroutine that has run for 10 ms, and then polls for a while, which costs far more than this.
-		if now-yielded > 4*time.Millisecond {
-			runtime.Gosched()
-			yielded = now
-		}
+		scheduler.yield(now)
 	}
 	return &call.Raced{Tried: c.Tried, Slowest: slowest}
 }
