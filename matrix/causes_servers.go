@@ -19,6 +19,10 @@ func serverCauses() []cause {
 		{cached, untuned, staleRead.or(says("did not show")).or(returned("ESTALE", "ENOENT")),
 			"the GlusterFS client on {hosts} keeps data and attributes in its own caches and in the kernel's, and taking a lock refreshes neither",
 			withoutGlusterCaches},
+		{cached, gluster.with("features.ctime=on"), staleRead,
+			"with features.ctime, a file's mtime comes from the writer's clock and never goes back. A write from a host whose clock is behind " +
+				"leaves it as it was, and the kernel on {hosts} then keeps its cached pages",
+			"turn off features.ctime with gluster volume set; or mount with direct-io-mode=enable, which rules out shared mappings"},
 		{[]string{"flock.fenced-after-*", "fcntl.fenced-after-*"}, gluster.with("client.strict-locks=off"), nil,
 			"a GlusterFS brick frees the locks of a client that it has lost, and the client then reopens its files without them",
 			"turn on client.strict-locks with gluster volume set, which does it for all volumes of the cluster, and mount again"},

@@ -115,13 +115,16 @@ func TestCauses(t *testing.T) {
 	every := append([]string{"flock.exclusive"}, posixExclusive...)
 	const unknown = "no known cause"
 	for want, changes := range map[string][]change{
-		"nolock mount option on a and b": {mounted("nfs", "vers=3", "nolock", "local_lock=all"), answering("ok", every...)},
-		"nolock mount option on b ":      {mounted("nfs"), func(run *results.Run) { run.Hosts[1].Options = []string{"nolock"} }, failing(every...)},
-		"local_lock=flock":               {mounted("nfs", "local_lock=flock"), answering("ok", "flock.exclusive")},
-		"local_lock=posix":               {mounted("nfs", "local_lock=posix"), answering("ok", posixExclusive...)},
-		"nobrl mount option":             {mounted("cifs", "nobrl"), answering("ok", every...)},
-		"the localflocks mount":          {mounted("ocfs2", "localflocks"), answering("ok", every...)},
-		"before Linux 5.5":               {mounted("cifs"), func(run *results.Run) { run.Hosts[0].Kernel = "4.18.0-553.el8" }, failing("flock.exclusive")},
+		"nolock mount option on a and b":  {mounted("nfs", "vers=3", "nolock", "local_lock=all"), answering("ok", every...)},
+		"nolock mount option on b ":       {mounted("nfs"), func(run *results.Run) { run.Hosts[1].Options = []string{"nolock"} }, failing(every...)},
+		"local_lock=flock":                {mounted("nfs", "local_lock=flock"), answering("ok", "flock.exclusive")},
+		"local_lock=posix":                {mounted("nfs", "local_lock=posix"), answering("ok", posixExclusive...)},
+		"nobrl mount option":              {mounted("cifs", "nobrl"), answering("ok", every...)},
+		"the localflocks mount":           {mounted("ocfs2", "localflocks"), answering("ok", every...)},
+		"before Linux 5.5":                {mounted("cifs"), func(run *results.Run) { run.Hosts[0].Kernel = "4.18.0-553.el8" }, failing("flock.exclusive")},
+		"taking a lock refreshes neither": {mounted("fuse.glusterfs", "features.ctime=on"), staleAfter(results.Step{})},
+		"comes from the writer's clock": {mounted("fuse.glusterfs", "features.ctime=on", "attribute-timeout=0", "auto-invalidation=yes",
+			"performance.write-behind=off", "performance.quick-read=off", "performance.stat-prefetch=off"), staleAfter(results.Step{})},
 		"answered out of turn":           {mounted("gfs2"), noSuchFileFrom("lockf")},
 		"need rpc.statd":                 {mounted("nfs"), answering("ENOLCK", append(every, "flock.exclusive-same-host")...)},
 		"Windows' range locks":           {mounted("cifs"), failing("fcntl.split", "ofd.upgrade", "lockf.query", "fcntl.model")},

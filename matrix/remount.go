@@ -23,7 +23,7 @@ const (
 	withAccount            = "mount with the uid= and gid= of the application's account"
 	withPrivateDirectories = "mount with dir_mode=0700 and the uid= of the application's account"
 	withoutNostrictsync    = "mount without nostrictsync"
-	withoutGlusterCaches   = "turn off performance.write-behind, quick-read, stat-prefetch and open-behind with gluster volume set, " +
+	withoutGlusterCaches   = "turn off performance.write-behind, quick-read, stat-prefetch and open-behind, and features.ctime, with gluster volume set, " +
 		"and mount with attribute-timeout=0, entry-timeout=0 and auto-invalidation=yes on every host"
 	withPositiveLookups = "mount with lookupcache=positive on every host"
 )

@@ -53,7 +53,8 @@ func glusterOptions(args []string, volfile string) (options []string) {
 	} {
 		options = append(options, "performance."+cache[1]+"="+onOrOff[strings.Contains(volfile, "type performance/"+cache[0]+"\n")])
 	}
-	return append(options, "client.strict-locks="+onOrOff[strings.Contains(volfile, "option strict-locks on")])
+	return append(options, "features.ctime="+onOrOff[strings.Contains(volfile, "type features/utime\n")],
+		"client.strict-locks="+onOrOff[strings.Contains(volfile, "option strict-locks on")])
 }
 
 func mooseOptions(params string) (options []string) {

@@ -15,12 +15,16 @@ end-volume
 volume v-md-cache
     type performance/md-cache
 end-volume
+
+volume v-utime
+    type features/utime
+end-volume
 `
 	args := []string{"--attribute-timeout=0", "--process-name", "fuse", "--volfile-server=filer", "/mnt/store"}
 	const params = "mfspassword: (defined)\nmfsattrcacheto: 1.000\nmfsnoposixlocks: (defined)\nmfsnobsdlocks: (not defined)\nworking_keep_cache_mode: AUTO\n"
 	for want, got := range map[string][]string{
 		"attribute-timeout=0 performance.write-behind=off performance.open-behind=off performance.quick-read=off performance.stat-prefetch=on " +
-			"performance.io-cache=off performance.read-ahead=off performance.nl-cache=off client.strict-locks=off": glusterOptions(args, volfile),
+			"performance.io-cache=off performance.read-ahead=off performance.nl-cache=off features.ctime=on client.strict-locks=off": glusterOptions(args, volfile),
 		"attribute-timeout=0": glusterOptions(args, ""),
 		"mfsattrcacheto=1.000 mfsnoposixlocks mfscachemode=AUTO": mooseOptions(params),
 	} {
