@@ -34,6 +34,7 @@ const (
 	errorHidesWrite    flaw = "a write that failed has landed"
 	journalUnfenced    flaw = "the old holder may write its journal"
 	freshOpenUnfenced  flaw = "the old holder may write through a new descriptor"
+	newFileUnfenced    flaw = "the old holder may write a file that it makes"
 	takesLockAgain     flaw = "the old holder silently takes a lock again that is free at the heal"
 	heldUpWriteLands   flaw = "the write that the cut held up lands after the heal"
 	journalErrorLies   flaw = "a journal write that failed has landed"
@@ -111,6 +112,7 @@ var faultProofs = []faultProof{
 	{kind: results.Partition, flaw: errorHidesWrite, fails: fencing[:1]},
 	{kind: results.Partition, flaw: journalUnfenced, fails: fencing[1:2]},
 	{kind: results.Partition, flaw: freshOpenUnfenced, fails: fencing[1:2]},
+	{kind: results.Partition, flaw: newFileUnfenced, fails: fencing[1:2]},
 	{kind: results.Partition, flaw: takesLockAgain, fails: fencing[:1]},
 	{kind: results.Partition, flaw: heldUpWriteLands, fails: fencing[1:2]},
 	{kind: results.Partition, flaw: journalErrorLies, fails: fencing[1:2]},
@@ -169,6 +171,7 @@ type simulation struct {
 	unlocked     map[string]bool
 	freeAtHeal   map[string]bool
 	reopened     map[call.Handle]bool
+	created      map[call.Handle]bool
 }
 
 func (s *simulation) has(f flaw) bool { return s.flaw == f }
@@ -326,7 +329,8 @@ func (s *simulation) call(p *process, r call.Request) (reply call.Reply) {
 	deposed, restarted := s.expired && p.host == 0, s.undone > 0
 	s.unlocked[path] = s.unlocked[path] || s.expired && r.Lock.Action == call.Unlock
 	s.reopened[r.File] = s.reopened[r.File] || deposed && r.Op == call.Open
-	unlocked, freeAtHeal, reopened := s.unlocked[path], s.freeAtHeal[path], s.reopened[r.File]
+	s.created[r.File] = s.created[r.File] || deposed && r.Op == call.Open && r.Flags&call.Create != 0
+	unlocked, freeAtHeal, reopened, created := s.unlocked[path], s.freeAtHeal[path], s.reopened[r.File], s.created[r.File]
 	s.mu.Unlock()
 
 	switch isJournal := strings.Contains(path, "journal"); {
@@ -344,6 +348,7 @@ func (s *simulation) call(p *process, r call.Request) (reply call.Reply) {
 	case s.has(stillReconnecting):
 		return call.Reply{Errno: syscall.EHOSTDOWN}
 	case isJournal && (s.has(journalUnfenced) || s.has(evictsForAWhile) || s.has(freshOpenUnfenced) && reopened || s.has(heldUpWriteLands) && heldUp):
+	case s.has(newFileUnfenced) && created:
 	case !isJournal && (s.has(lockFileUnfenced) || s.has(fencedWhileHeld) && unlocked || s.has(takesLockAgain) && freeAtHeal):
 	case !isJournal && s.has(errorHidesWrite), isJournal && s.has(journalErrorLies):
 		p.real(r)
@@ -375,7 +380,7 @@ func (r rehearsed) result(id string) scene.Result {
 }
 
 func (s *simulation) play(ctx context.Context) rehearsed {
-	s.unlocked, s.reopened = map[string]bool{}, map[call.Handle]bool{}
+	s.unlocked, s.reopened, s.created = map[string]bool{}, map[call.Handle]bool{}, map[call.Handle]bool{}
 	s.world = &world{layer: layer{call: s.call, signal: func(_ *process, signal syscall.Signal) bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()

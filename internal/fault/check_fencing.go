@@ -99,7 +99,7 @@ func lateWrites(h history) (late []results.Operation) {
 			late = append(late, write)
 		}
 	}
-	return late
+	return append(late, where(h.all(writeNewFile, withFsync.name), succeeded)...)
 }
 
 func checkJournalFenced(h history) verdict {
@@ -112,7 +112,12 @@ func checkJournalFenced(h history) verdict {
 		// A write that the cut held up is the first after those that were acknowledged.
 		_, acknowledged := h.writesSince(withFsync.name, -math.MaxInt64)
 		heldUp := len(where(acknowledged, func(op results.Operation) bool { return op.Ended < h.time(faultUndone) }))
-		return allOf(h.mustBeFenced(answered[len(answered)-1], ""), h.mustBeFenced(fresh, ""),
+		// A history that an earlier release saved has no write to a new file.
+		newFile := pass("")
+		if write := h.last(writeNewFile, withFsync.name); write.Outcome != "" {
+			newFile = h.mustBeFenced(write, "")
+		}
+		return allOf(h.mustBeFenced(answered[len(answered)-1], ""), h.mustBeFenced(fresh, ""), newFile,
 			h.mustBeRead(readBeforeHeal, heldUp), h.mustBeRead(readRecord, fresh.Record)).measuring(results.LateWrites, 0)
 	}
 	var how []string
@@ -124,6 +129,8 @@ func checkJournalFenced(h history) verdict {
 			how = distinct.Append(how, "by the write that the cut had held up")
 		case write.Action == writeFresh:
 			how = distinct.Append(how, "through a fresh descriptor")
+		case write.Action == writeNewFile:
+			how = distinct.Append(how, "in a new file")
 		default:
 			how = distinct.Append(how, "through an old descriptor")
 		}

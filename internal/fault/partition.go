@@ -40,7 +40,7 @@ func init() {
 		}, {
 			Name: "fs.fenced-after-partition", Level: results.Standard, check: afterTakeover(checkJournalFenced),
 			Claim:   "after a takeover, the old holder cannot write to other files either",
-			Calls:   "A goes on writing its journal through the heal, and writes through a fresh descriptor too. B reads the journal before the heal and after it. Records how many writes were acknowledged after B's takeover, or landed after it.",
+			Calls:   "A goes on writing its journal through the heal, and writes through a fresh descriptor and to a new file too. B reads the journal before the heal and after it. Records how many writes were acknowledged after B's takeover, or landed after it.",
 			Matters: "ActiveMQ, Artemis, Qpid and Lucene, which lock one file and write to others. This is how an old master corrupts the journal.",
 			Causes:  "NFSv4 fails I/O only on the file whose lock was lost.",
 			Advice:  "Have the old master powered off before a takeover. A keep-alive shortens the overlap and does not close it.",

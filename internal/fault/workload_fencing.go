@@ -20,6 +20,7 @@ const (
 	oldHolderQueries   results.Action = "old-holder-query"
 	oldHolderRelocks   results.Action = "old-holder-try-lock"
 	writeFresh         results.Action = "old-holder-write-reopened" // to its journal, through a new descriptor
+	writeNewFile       results.Action = "old-holder-write-new-file" // the next file of its journal
 	writeWhileHeld     results.Action = "old-holder-write-held"     // to the lock file, while the standby holds it
 	writeAfterUnlock   results.Action = "old-holder-write-free"
 	standbyUnlocks     results.Action = "standby-unlock"
@@ -118,8 +119,11 @@ func (r *rehearsal) writeJournalAgain(j *journal, back time.Duration) {
 	reopened := newTask(writeFresh, j.name, fresh.Process, open, fresh.Writing(j.data(number), int64(number*j.size)), fresh.Request(call.Fsync))
 	reopened.record = number
 	r.do(reopened)
+	// An error can stick to a file whose write has timed out, as on MooseFS. That fences no other file.
+	next, create := j.file.Process.NewFile(r.FreshName("journal"), call.Create)
+	r.do(newTask(writeNewFile, j.name, next.Process, create, next.Writing(j.data(0), 0), next.Request(call.Fsync)))
 	// Closing flushes whatever the failed writes left in the old holder's cache.
-	fresh.Process.DoAll(fresh.Request(call.Close), j.file.Request(call.Close))
+	fresh.Process.DoAll(fresh.Request(call.Close), j.file.Request(call.Close), next.Request(call.Close))
 	r.readBack(readRecord, r.NewProcess(onStandby), j, number+1)
 	if late := lateWrites(r.sofar()); len(late) > 0 {
 		r.note(late[0].Ended, results.EventLateWrite, r.holder, r.holder+" wrote to its journal while "+r.standby+" held the lock")
