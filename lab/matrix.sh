@@ -6,7 +6,7 @@ set -euo pipefail
 HERE=$(dirname "$(readlink -f "$0")")
 DIR=${LAB_DIR:-/var/tmp/locklab}
 MOUNTS=(nfs3 nfs40 nfs41 nfs42 smb3 nfs3-nolock nfs3-local-flock smb3-nobrl gfs2 ocfs2-o2cb ocfs2-pcmk
-  ganesha ksmbd@6.12 gluster gluster-tuned moosefs moosefs-tuned cephfs cephfs@6.12)
+  ganesha ksmbd@6.12 ksmbd-tuned@6.12 gluster gluster-tuned moosefs moosefs-tuned cephfs cephfs@6.12 cephfs@5.10)
 binary=$(readlink -f "$1") out=$2
 shift 2
 (($#)) || set -- "${MOUNTS[@]}"
@@ -32,7 +32,7 @@ rehearse() { # faults, flag...
   printf -v script %q "$HERE/lab.sh"
   case $mount in
   ganesha | gluster* | moosefs* | cephfs) server=${mount%%-*} serve=true ;;
-  ksmbd) serve="$script on -n server storage serve-ksmbd" ;;
+  ksmbd*) serve="$script on -n server storage serve-ksmbd" ;;
   *) serve="$script on -n server storage serve" ;;
   esac
   measure --bench full --fault "$1" --fault-timeout "${LAB_FAULT_TIMEOUT:-3m}" --yes "${@:2}" \

@@ -115,11 +115,14 @@ func TestCauses(t *testing.T) {
 	every := append([]string{"flock.exclusive"}, posixExclusive...)
 	const unknown = "no known cause"
 	for want, changes := range map[string][]change{
-		"nolock mount option on a and b":  {mounted("nfs", "vers=3", "nolock", "local_lock=all"), answering("ok", every...)},
-		"nolock mount option on b ":       {mounted("nfs"), func(run *results.Run) { run.Hosts[1].Options = []string{"nolock"} }, failing(every...)},
-		"local_lock=flock":                {mounted("nfs", "local_lock=flock"), answering("ok", "flock.exclusive")},
-		"local_lock=posix":                {mounted("nfs", "local_lock=posix"), answering("ok", posixExclusive...)},
-		"nobrl mount option":              {mounted("cifs", "nobrl"), answering("ok", every...)},
+		"nolock mount option on a and b": {mounted("nfs", "vers=3", "nolock", "local_lock=all"), answering("ok", every...)},
+		"nolock mount option on b ":      {mounted("nfs"), func(run *results.Run) { run.Hosts[1].Options = []string{"nolock"} }, failing(every...)},
+		"local_lock=flock":               {mounted("nfs", "local_lock=flock"), answering("ok", "flock.exclusive")},
+		"local_lock=posix":               {mounted("nfs", "local_lock=posix"), answering("ok", posixExclusive...)},
+		"nobrl mount option":             {mounted("cifs", "nobrl"), answering("ok", every...)},
+		"while it has an oplock": {mounted("cifs"), answering("ok", "flock.exclusive"), func(run *results.Run) {
+			run.Probe("flock.exclusive").Steps[0].Traced = true
+		}},
 		"the localflocks mount":           {mounted("ocfs2", "localflocks"), answering("ok", every...)},
 		"before Linux 5.5":                {mounted("cifs"), func(run *results.Run) { run.Hosts[0].Kernel = "4.18.0-553.el8" }, failing("flock.exclusive")},
 		"taking a lock refreshes neither": {mounted("fuse.glusterfs", "features.ctime=on"), staleAfter(results.Step{})},

@@ -15,6 +15,7 @@ const (
 	withLocks              = "unmount, mount again without nolock on every host, and run rpc.statd; or use NFSv4"
 	withoutLocalLock       = "unmount, and mount again with local_lock=none on every host"
 	withoutNobrl           = "mount without nobrl on every host; in Kubernetes, take it out of the mountOptions of the storage class and of the volume"
+	withoutOplocks         = "mount with nolease on every host, or set oplocks = no on the share"
 	withoutLocalflocks     = "mount without localflocks on every node"
 	withHard               = "mount with hard, or raise timeo and retrans above the longest outage"
 	withStrictCache        = "mount with cache=strict"
@@ -33,6 +34,7 @@ var remounts = map[string]remount{
 	withLocks:              {drop: []string{"nolock"}, add: []string{"local_lock=none"}},
 	withoutLocalLock:       adding("local_lock=none"),
 	withoutNobrl:           dropping("nobrl"),
+	withoutOplocks:         adding("nolease"),
 	withoutLocalflocks:     dropping("localflocks"),
 	withHard:               {drop: []string{"soft", "softerr"}, add: []string{"hard"}},
 	withStrictCache:        adding("cache=strict"),

@@ -60,11 +60,16 @@ var (
 	denied    = returned("EPERM", "EACCES").and(func(f failure) bool { return !lockCall(f) || subject(f.ID) == "fs" })
 )
 
-// openSentNoRPC holds if the trace shows that the open before a stale read sent no RPC.
-func openSentNoRPC(f failure) bool {
+// afterCallWithoutRPC holds if the trace shows that the call before the wrong one has this name, and sent no RPC.
+func (f failure) afterCallWithoutRPC(name string) bool {
 	i := slices.IndexFunc(f.Steps, func(step results.Step) bool { return step.Expected != "" })
-	return i > 0 && staleRead(f) && f.Steps[i-1].Call == "open" && f.Steps[i-1].Traced && len(f.Steps[i-1].RPCs) == 0
+	return i > 0 && f.Steps[i-1].Call == name && f.Steps[i-1].Traced && len(f.Steps[i-1].RPCs) == 0
 }
+
+func openSentNoRPC(f failure) bool { return staleRead(f) && f.afterCallWithoutRPC("open") }
+
+// holderSentNoRPC holds if a lock was granted to a second host, and the first had never told the server of its own.
+func holderSentNoRPC(f failure) bool { return noError(f) && f.afterCallWithoutRPC(f.wrong.Call) }
 
 func says(phrase string) symptom {
 	return func(f failure) bool { return strings.Contains(f.Summary, phrase) }
