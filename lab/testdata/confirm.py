@@ -10,7 +10,8 @@ import sys
 import threading
 import time
 import uuid
-from typing import Callable, Dict, Optional
+from concurrent.futures import ThreadPoolExecutor
+from typing import Callable, Dict, List, Optional
 
 # Runs on a guest. It evaluates each line, and prints the value or the name of the errno.
 INTERPRETER = """
@@ -65,6 +66,42 @@ def share(a: Process, b: Process, fd: str = "f") -> None:
     b.must(f"({fd} := open('{name}', O_RDWR))")
 
 
+def exclusive(a: Process, b: Process) -> Optional[str]:
+    """A lock that one host holds is refused to the other."""
+    for lock in LOCKS:
+        share(a, b)
+        a.must(f"{lock}(f, LOCK_EX | LOCK_NB)")
+        if b(f"{lock}(f, LOCK_EX | LOCK_NB)") == "ok":
+            return f"both hosts got {lock}"
+    return None
+
+
+def other_descriptor(a: Process, b: Process) -> Optional[str]:
+    """A flock stays when a second descriptor on its host is refused, and closed."""
+    share(a, b)
+    a.must("flock(f, LOCK_EX | LOCK_NB)")
+    a.must("(second := open(readlink(f'/proc/self/fd/{f}'), O_RDWR))")
+    assert a("flock(second, LOCK_EX | LOCK_NB)") in REFUSED
+    a.must("close(second)")
+    return "b got the lock" if b("flock(f, LOCK_EX | LOCK_NB)") == "ok" else None
+
+
+def last_reader(a: Process, b: Process) -> Optional[str]:
+    """A writer stays out when one of two readers on a host closes the file."""
+    neighbour, let_in = Process("a"), []
+    for lock in LOCKS:
+        share(a, b)
+        path = a("readlink(f'/proc/self/fd/{f}')")
+        neighbour.must(f"(f := open({path!r}, O_RDWR))")
+        for reader in (a, neighbour):
+            reader.must(f"{lock}(f, LOCK_SH | LOCK_NB)")
+        a.must("close(f)")
+        if b(f"{lock}(f, LOCK_EX | LOCK_NB)") == "ok":
+            let_in.append(lock)
+    neighbour.child.communicate()
+    return f"b got a write lock with {let_in}" if let_in else None
+
+
 def coherent(a: Process, b: Process) -> Optional[str]:
     """The next holder of a lock reads what was synced under it, past the old end of the file and then in place."""
     for lock in LOCKS:
@@ -105,16 +142,18 @@ def close_to_open(a: Process, b: Process) -> Optional[str]:
     return None
 
 
-def mkdir_race(a: Process, b: Process) -> Optional[str]:
-    """Of two hosts that make one directory together, one is told that it did."""
-    for _ in range(1000):
-        code, got = f"mkdir('dir{next(NUMBERS)}')", []
-        other = threading.Thread(target=lambda: got.append(a(code)))
-        other.start()
-        got.append(b(code))
-        other.join()
-        if sorted(got) != ["EEXIST", "ok"]:
-            return f"{code} gave {got}"
+def together(a: Process, b: Process, code: str) -> List[str]:
+    with ThreadPoolExecutor() as pool:
+        return sorted(pool.map(lambda host: host(code), [a, b]))
+
+
+def rename_race(a: Process, b: Process) -> Optional[str]:
+    """Of two hosts that rename a file of their own to one name with RENAME_NOREPLACE, one succeeds."""
+    for _ in range(300):
+        name = f"name{next(NUMBERS)}"
+        together(a, b, f"close(open(source := '{name}' + uname().nodename, O_CREAT))")
+        if together(a, b, f"ctypes.CDLL(None).renameat2(-100, source.encode(), -100, b'{name}', 1)") == ["0", "0"]:  # AT_FDCWD and the flag
+            return f"both hosts made {name}"
     return None
 
 
@@ -126,11 +165,12 @@ def converted_range(a: Process, b: Process) -> Optional[str]:
     return None if got == "ok" else f"a reader got {got}"
 
 
-def hold_both(a: Process, b: Process) -> None:
+def hold_both(a: Process, b: Process) -> bool:
+    """Has a take a lock of each kind, and tells whether b is then refused."""
     for lock in LOCKS:
         share(a, b, f"{lock}_fd")
         a.must(f"{lock}({lock}_fd, LOCK_EX | LOCK_NB), pwrite({lock}_fd, b'a', 0), fsync({lock}_fd)")
-        assert b(f"{lock}({lock}_fd, LOCK_EX | LOCK_NB)") in REFUSED
+    return all(b(f"{lock}({lock}_fd, LOCK_EX | LOCK_NB)") in REFUSED for lock in LOCKS)
 
 
 def granted_within(b: Process, seconds: float) -> Dict[str, bool]:
@@ -142,26 +182,32 @@ def granted_within(b: Process, seconds: float) -> Dict[str, bool]:
 
 
 def server_crash(a: Process, b: Process) -> Optional[str]:
-    """A lock outlives a crash of the server."""
-    hold_both(a, b)
+    """A lock outlives a crash of the server, and a write waits for the server to come back."""
+    held = hold_both(a, b)
     in_guest = {"ksmbd": "serve-ksmbd", "nfs42": "serve"}
-    server = "server" if MOUNT in in_guest else MOUNT.split("-")[0]
+    kind = MOUNT.split("-")[0]
+    server = "server" if kind in in_guest else kind
     lab("on", "server", "sync")
     lab("crash", server)
-    time.sleep(3)
-    lab("boot", server)
-    if MOUNT in in_guest:
-        lab("on", server, "storage", in_guest[MOUNT])
-    granted = granted_within(b, 40)
+    with ThreadPoolExecutor() as pool:
+        meanwhile = pool.submit(a, "(write(journal := open('journal', O_RDWR | O_CREAT), b'a') and fsync(journal))")
+        time.sleep(3)
+        lab("boot", server)
+        if kind in in_guest:
+            lab("on", server, "storage", in_guest[kind])
+    granted = granted_within(b, 40) if held else {}
     if any(granted.values()):
         return f"b got a's locks: {granted}"
+    if meanwhile.result() != "ok":
+        return f"a write to a new file during the crash gave {meanwhile.result()}"
+    assert held
     got = {a(f"pwrite({lock}_fd, b'a', 0) and fsync({lock}_fd)") for lock in LOCKS} | {b(f"{lock}({lock}_fd, LOCK_EX | LOCK_NB)") for lock in LOCKS}
     return None if got <= {"ok", *REFUSED} else f"the holder's writes and the standby's tries gave {sorted(got)}"
 
 
 def partition(a: Process, b: Process) -> Optional[str]:
     """The standby gets the locks of a holder that is cut off, which cannot write to those files afterwards."""
-    hold_both(a, b)
+    assert hold_both(a, b)
     chains = "; ".join(f"add chain ip confirm {hook} {{ type filter hook {hook} priority 0; }}; add rule ip confirm {hook} tcp {port} != 22 drop"
                        for hook, port in [("input", "dport"), ("output", "sport")])
     lab("on", "a", f"nft 'add table ip confirm; {chains}'")
@@ -181,7 +227,7 @@ def partition(a: Process, b: Process) -> Optional[str]:
 
 def host_crash(a: Process, b: Process) -> Optional[str]:
     """The standby gets the locks of a holder that has lost its power."""
-    hold_both(a, b)
+    assert hold_both(a, b)
     lab("crash", "a")
     granted = granted_within(b, PATIENCE)
     lab("boot", "a")
@@ -190,7 +236,9 @@ def host_crash(a: Process, b: Process) -> Optional[str]:
 
 
 CHECKS: Dict[str, Callable[[Process, Process], Optional[str]]] = {
-    check.__name__: check for check in [coherent, counter, close_to_open, mkdir_race, converted_range, server_crash, partition, host_crash]
+    check.__name__: check
+    for check in [exclusive, other_descriptor, last_reader, coherent, counter, close_to_open, rename_race, converted_range,
+                  server_crash, partition, host_crash]
 }
 
 
