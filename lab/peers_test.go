@@ -13,45 +13,49 @@ import (
 	"testing"
 	"time"
 
+	"locktrial/internal/testkit/sharedfs"
 	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
 // venue is storage on which we take turns with other tools.
 type venue struct {
-	name, dir string
-	// shell runs a command on the first or the second host.
-	shell func(tb testing.TB, host int, command string) *process
-	// ours runs locktrial on so many hosts.
-	ours func(tb testing.TB, hosts int, args ...string) trial
+	name string
+	// dirs has the directory on the first and the second host.
+	dirs [2]string
+	// inLab says that the hosts are the guests a and b, and not this machine.
+	inLab bool
 }
 
+// The FUSE share has a server to wait for, as the lab has, but no emulated CPU.
 func venues(b *testing.B) []venue {
 	b.Helper()
-	dir := b.TempDir() // set TMPDIR if /tmp is not on a disk
-	return []venue{{
-		name: "local", dir: dir,
-		shell: func(tb testing.TB, _ int, command string) *process {
-			tb.Helper()
-			return start(tb, "sh", "-c", command)
-		},
-		ours: func(tb testing.TB, hosts int, args ...string) trial {
-			tb.Helper()
-			file := filepath.Join(tb.TempDir(), "run.json")
-			args = slices.Concat([]string{binary, "run", "--out", file}, args, slices.Repeat([]string{dir}, hosts))
-			return load(tb, start(tb, args...).finish(), file)
-		},
-	}, {
-		name: "nfs42", dir: "/mnt/nfs42",
-		shell: func(tb testing.TB, host int, command string) *process {
-			tb.Helper()
-			return start(tb, "./lab.sh", "on", "-n", []string{"a", "b"}[host], command)
-		},
-		ours: func(tb testing.TB, hosts int, args ...string) trial {
-			tb.Helper()
-			return run(tb, append(args, bothHosts("nfs42")[:hosts]...)...)
-		},
-	}}
+	dir, share := b.TempDir(), sharedfs.New(b) // set TMPDIR if /tmp is not on a disk
+	return []venue{
+		{name: "local", dirs: [2]string{dir, dir}},
+		{name: "fuse", dirs: [2]string{share.A.Dir, share.B.Dir}},
+		{name: "nfs42", dirs: [2]string{"/mnt/nfs42", "/mnt/nfs42"}, inLab: true},
+	}
+}
+
+// shell runs a command in the directory of the first or the second host.
+func (v venue) shell(tb testing.TB, host int, command string) *process {
+	tb.Helper()
+	command = "cd " + ui.ShellQuote(v.dirs[host]) + " || exit; " + command
+	if v.inLab {
+		return start(tb, "./lab.sh", "on", "-n", []string{"a", "b"}[host], command)
+	}
+	return start(tb, "sh", "-c", command)
+}
+
+// ours runs locktrial on so many hosts.
+func (v venue) ours(tb testing.TB, hosts int, args ...string) trial {
+	tb.Helper()
+	if v.inLab {
+		return run(tb, append(args, bothHosts(v.name)[:hosts]...)...)
+	}
+	file := filepath.Join(tb.TempDir(), "run.json")
+	return load(tb, start(tb, slices.Concat([]string{binary, "run", "--out", file}, args, v.dirs[:hosts])...).finish(), file)
 }
 
 // inTurns reports the median of our figure over theirs, and its range. Each goes first in turn.
@@ -85,7 +89,7 @@ func (v venue) measure(b *testing.B, hosts int, id string, length time.Duration)
 func (v venue) plainLoops(b *testing.B) string {
 	b.Helper()
 	program := filepath.Join(b.TempDir(), "peer")
-	if must(b, "gcc", "-O2", "-static", "-Wall", "-Werror", "-o", program, "testdata/peer.c"); v.name == "local" {
+	if must(b, "gcc", "-O2", "-static", "-Wall", "-Werror", "-o", program, "testdata/peer.c"); !v.inLab {
 		return program
 	}
 	useLab(b, oldKernel, v.name)
@@ -95,9 +99,7 @@ func (v venue) plainLoops(b *testing.B) string {
 	return "peer"
 }
 
-func (v venue) freshFile() string {
-	return ui.ShellQuote(fmt.Sprintf("%s/peer-%d", v.dir, time.Now().UnixNano()))
-}
+func freshFile() string { return fmt.Sprint("peer-", time.Now().UnixNano()) }
 
 func printedFigure(b *testing.B, ended outcome) float64 {
 	b.Helper()
@@ -111,8 +113,8 @@ func printedFigure(b *testing.B, ended outcome) float64 {
 // fio returns fio's p50 of the sync call.
 func (v venue) fio(b *testing.B, options string, length time.Duration) float64 {
 	b.Helper()
-	ended := v.shell(b, 0, fmt.Sprintf("fio --name=peer --directory=%s --rw=write --ioengine=psync %s --size=1g --fallocate=none "+
-		"--create_on_open=1 --refill_buffers --runtime=%s --unlink=1 --output-format=json", ui.ShellQuote(v.dir), options, length)).finish()
+	ended := v.shell(b, 0, fmt.Sprintf("fio --name=peer --rw=write --ioengine=psync %s --size=1g --fallocate=none "+
+		"--create_on_open=1 --refill_buffers --runtime=%s --unlink=1 --output-format=json", options, length)).finish()
 	var report struct {
 		Jobs []struct {
 			Sync struct {
@@ -145,7 +147,7 @@ func BenchmarkPeerSync(b *testing.B) {
 			}
 			plain := func(b *testing.B) float64 {
 				b.Helper()
-				file := v.freshFile()
+				file := freshFile()
 				return printedFigure(b, v.shell(b, 0, fmt.Sprintf("%s fsync %s %g; rm %[2]s", peer, file, length.Seconds())).finish())
 			}
 			compare("fsync/ours-to-fio", ours("sync.fsync"), fio("--bs=4k --fsync=1"))
@@ -175,7 +177,7 @@ func BenchmarkPeerTries(b *testing.B) {
 			inTurns(b, func() float64 { return v.raceRate(b, "fcntl.race-held") }, func() (sum float64) {
 				var holders, contenders []*process
 				for host := range 2 {
-					file := v.freshFile()
+					file := freshFile()
 					holders = append(holders, v.shell(b, host, fmt.Sprintf("%s hold %s %d; rm %[2]s", peer, file, lockSeconds+2)))
 					contenders = append(contenders, v.shell(b, 1-host, fmt.Sprintf("%s try %s %d", peer, file, lockSeconds)))
 				}
@@ -194,14 +196,14 @@ func (v venue) pingPong(b *testing.B, options string) float64 {
 	b.Helper()
 	// The guests have the package, and installing it here would bring a cluster daemon.
 	program := filepath.Join(labDir, "rootfs/usr/bin/ping_pong")
-	if v.name != "local" {
+	if v.inLab {
 		program = "ping_pong"
 	}
-	file := v.freshFile()
+	file := freshFile()
 	program += " " + options + " " + file + " 3"
 	// It prints a rate each second. The first process outlasts the second, which so never runs alone.
 	first := v.shell(b, 0, fmt.Sprintf("timeout %d %s; rm %s", lockSeconds+3, program, file))
-	second := v.shell(b, 1, fmt.Sprintf("until [ -e %s ]; do ls %s >/dev/null; sleep 0.1; done; timeout %d %s", file, ui.ShellQuote(v.dir), lockSeconds+1, program)).finish()
+	second := v.shell(b, 1, fmt.Sprintf("until [ -e %s ]; do ls >/dev/null; sleep 0.1; done; timeout %d %s", file, lockSeconds+1, program)).finish()
 	first.finish()
 	var sum float64
 	rates := regexp.MustCompile(`(\d+) locks/sec`).FindAllStringSubmatch(strings.ReplaceAll(second.stdout, "\r", "\n"), lockSeconds)
@@ -219,14 +221,14 @@ func (v venue) pingPong(b *testing.B, options string) float64 {
 func BenchmarkPeerPingPong(b *testing.B) {
 	for _, v := range venues(b) {
 		b.Run(v.name, func(b *testing.B) {
-			if v.name != "local" {
+			if v.inLab {
 				useLab(b, oldKernel, v.name)
 			}
 			b.Run("locks", func(b *testing.B) {
 				inTurns(b, func() float64 { return 2 * v.measure(b, 2, "fcntl.ping-pong", lockSeconds*time.Second)[0].OpsPerSec }, func() float64 { return v.pingPong(b, "") })
 			})
 			// ping_pong never syncs, so the two compare only where an unlock writes the data out anyway.
-			if v.name != "local" {
+			if v.inLab {
 				b.Run("hand-overs", func(b *testing.B) {
 					inTurns(b, func() float64 { return v.raceRate(b, "fcntl.race-hand-over") }, func() float64 { return v.pingPong(b, "-rw") })
 				})

@@ -52,13 +52,20 @@ func peakMemory(pid int) (megabytes float64) {
 	}
 }
 
-// BenchmarkSpeedNFS times a default run without benchmarks, once the hosts have the binary.
+// BenchmarkSpeedNFS times a default run without benchmarks, once the hosts have the binary, and what the races add to it.
 func BenchmarkSpeedNFS(b *testing.B) {
 	useLab(b, oldKernel, "nfs42")
 	run(b, brief(bothHosts("nfs42")...)...)
+	timed := func(flags ...string) float64 {
+		began := time.Now()
+		run(b, slices.Concat(bothHosts("nfs42"), []string{"--bench", "off"}, flags)...).expect(b, 0)
+		return time.Since(began).Seconds()
+	}
+	var with, without float64
 	for b.Loop() {
-		run(b, append(bothHosts("nfs42"), "--bench", "off")...).expect(b, 0)
+		with, without = with+timed(), without+timed("--skip", "*.race-*")
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(b.Elapsed().Seconds()/float64(b.N), "s/run")
+	b.ReportMetric(with/float64(b.N), "s/run")
+	b.ReportMetric((with-without)/float64(b.N), "s/races")
 }

@@ -195,14 +195,16 @@ def server_crash(a: Process, b: Process) -> Optional[str]:
         lab("boot", server)
         if kind in in_guest:
             lab("on", server, "storage", in_guest[kind])
-    granted = granted_within(b, 40) if held else {}
-    if any(granted.values()):
-        return f"b got a's locks: {granted}"
-    if meanwhile.result() != "ok":
-        return f"a write to a new file during the crash gave {meanwhile.result()}"
-    assert held
-    got = {a(f"pwrite({lock}_fd, b'a', 0) and fsync({lock}_fd)") for lock in LOCKS} | {b(f"{lock}({lock}_fd, LOCK_EX | LOCK_NB)") for lock in LOCKS}
-    return None if got <= {"ok", *REFUSED} else f"the holder's writes and the standby's tries gave {sorted(got)}"
+    found = [] if meanwhile.result() == "ok" else [f"a write to a new file during the crash gave {meanwhile.result()}"]
+    if not held:
+        assert found, "the locks did not exclude before the crash"
+    elif any((granted := granted_within(b, 40)).values()):
+        found.append(f"b got a's locks: {granted}")
+    else:
+        got = {a(f"pwrite({lock}_fd, b'a', 0) and fsync({lock}_fd)") for lock in LOCKS} | {b(f"{lock}({lock}_fd, LOCK_EX | LOCK_NB)") for lock in LOCKS}
+        if not got <= {"ok", *REFUSED}:
+            found.append(f"the holder's writes and the standby's tries gave {sorted(got)}")
+    return "; ".join(found) or None
 
 
 def partition(a: Process, b: Process) -> Optional[str]:
