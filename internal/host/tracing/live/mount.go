@@ -35,7 +35,10 @@ func withOpen[T any](ctx context.Context, user *account.Identity, path string, u
 
 // FindMount returns the mount that holds path. If the server does not answer, it matches by name.
 func FindMount(ctx context.Context, user *account.Identity, path string) (*mountinfo.Info, error) {
-	id, openErr := withOpen(ctx, user, path, proc.MountID)
+	id, openErr := withOpen(ctx, user, path, func(fd int) (int, error) {
+		// Another goroutine is still root. Before Linux 5.14, a thread that has become the user may not read our fdinfo.
+		return proc.WithTimeout(ctx, longestWait, func() (int, error) { return proc.MountID(fd) })
+	})
 	unreachable := slices.ContainsFunc([]error{proc.ErrHung, unix.EIO, unix.ESTALE, unix.EHOSTDOWN, unix.ETIMEDOUT, unix.ENOTCONN},
 		func(sign error) bool { return errors.Is(openErr, sign) })
 	if openErr != nil && !unreachable {
