@@ -50,7 +50,10 @@ func TestKubeWithTheGuestsAsNodes(t *testing.T) {
 		got.expectStatus(t, results.Pass, bothAPIs("fenced-after-partition")...)
 	})
 	t.Run("host crash", func(t *testing.T) {
-		got := kube(t, "nfs42", append(crashHooks("host", `mount nfs42 && ./k8s.sh join "$LOCKTRIAL_HOST"`), "--fault", "host-crash", "--only", "*-host-crash")...)
+		// The kubelet and CNI do not sync their files, and cannot start again with those that a crash has left empty.
+		got := kube(t, "nfs42", "--fault", "host-crash", "--only", "*-host-crash",
+			"--hook", `crash-host=./lab.sh on -n "$LOCKTRIAL_HOST" sync -f / && ./lab.sh crash "$LOCKTRIAL_HOST"`,
+			"--hook", `restore-host=./lab.sh boot "$LOCKTRIAL_HOST" && ./lab.sh mount nfs42 && ./k8s.sh join "$LOCKTRIAL_HOST"`)
 		got.expect(t, 0)
 		expectTakeoverInAboutALease(t, got, "takeover-after-host-crash")
 		got.expectStatus(t, results.Pass, "fs.durable-across-host-crash")

@@ -60,7 +60,7 @@ func TestAnArm64HostBesideAnAmd64One(t *testing.T) {
 
 func TestTheOldestKernel(t *testing.T) {
 	onlyInFull(t)
-	useLab(t, oldestKernel, "nfs42", "nfs3", "nfs3-nolock", "nfs3-local-posix", "smb3")
+	useLab(t, oldestKernel, "nfs42", "nfs41", "nfs3", "nfs3-nolock", "nfs3-local-posix", "smb3")
 	install(t, "a")
 	t.Run("run", func(t *testing.T) {
 		expectSoundNFSv4(t, run(t, append(bothHosts("nfs42"), "--trace", "on", "--bench-time", "200ms")...))
