@@ -56,14 +56,14 @@ func peakMemory(pid int) (megabytes float64) {
 func BenchmarkSpeedNFS(b *testing.B) {
 	useLab(b, oldKernel, "nfs42")
 	run(b, brief(bothHosts("nfs42")...)...)
-	timed := func(flags ...string) float64 {
+	timed := func(status int, flags ...string) float64 {
 		began := time.Now()
-		run(b, slices.Concat(bothHosts("nfs42"), []string{"--bench", "off"}, flags)...).expect(b, 0)
+		run(b, slices.Concat(bothHosts("nfs42"), []string{"--bench", "off"}, flags)...).expect(b, status)
 		return time.Since(began).Seconds()
 	}
 	var with, without float64
 	for b.Loop() {
-		with, without = with+timed(), without+timed("--skip", "*.race-*")
+		with, without = with+timed(0), without+timed(3, "--skip", "*.race-*") // without core probes a run is inconclusive
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(with/float64(b.N), "s/run")
