@@ -29,7 +29,8 @@ const (
 	withPositiveLookups = "mount with lookupcache=positive on every host"
 )
 
-// remounts says how each of those changes a mount's options. lab/advice_test.go shows that it turns the failure into a pass.
+// remounts says how each of those changes a mount's options. lab/advice_test.go shows that it turns the failure into a pass,
+// and for ksmbd and GlusterFS the tuned reference runs do.
 var remounts = map[string]remount{
 	withLocks:              {drop: []string{"nolock"}, add: []string{"local_lock=none"}},
 	withoutLocalLock:       adding("local_lock=none"),
