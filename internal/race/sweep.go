@@ -58,7 +58,7 @@ func (w sweep) run(s *scene.Scene) {
 	t.pass()
 }
 
-// usualLoss returns the median time of the calls that lost.
+// usualLoss returns the time within which three in four of the calls that lost had ended.
 func usualLoss(history [][]attempt) time.Duration {
 	var took []time.Duration
 	for _, made := range slices.Concat(history...) {
@@ -69,7 +69,7 @@ func usualLoss(history [][]attempt) time.Duration {
 	if slices.Sort(took); len(took) == 0 {
 		return 0
 	}
-	return took[len(took)/2]
+	return took[3*len(took)/4]
 }
 
 func (w sweep) once(t *tally, rounds, serial int, pace time.Duration) [][]attempt {

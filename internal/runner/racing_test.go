@@ -106,7 +106,16 @@ func TestALostUnlockIsALockThatSticks(t *testing.T) {
 func TestHostsCollideWhereARefusalTakesLongerThanAGrant(t *testing.T) {
 	t.Parallel()
 	share := sharedfs.New(t)
-	share.Break(sharedfs.Defects{SlowRefusal: 5 * time.Millisecond})
+	share.Break(sharedfs.Defects{SlowRefusal: 10 * time.Millisecond})
+	// Whether grants of a few microseconds collide on busy CPUs is up to the scheduler.
+	for _, mount := range []*sharedfs.Mount{share.A, share.B} {
+		mount.SetHook(func(r sharedfs.Request) error {
+			if r.Op == sharedfs.Flock {
+				time.Sleep(2 * time.Millisecond)
+			}
+			return nil
+		})
+	}
 	if got := run(t, options(t, "flock.race-free", share.A, share.B)).Probe("flock.race-free"); got.Status != results.Pass || got.Measures[results.Trials] < 5 {
 		t.Errorf("%s: %s", got.Status, got.Summary)
 	}

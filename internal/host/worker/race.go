@@ -14,34 +14,50 @@ func (w *Worker) goesOn(budget call.Budget, spent time.Duration, count int64) bo
 	return !w.halted.Load() && budget.Allows(spent, count)
 }
 
+// timerSlack is how late the kernel may end a sleep: see PR_SET_TIMERSLACK in prctl(2).
+const timerSlack = 50 * time.Microsecond
+
 // pause waits more exactly than time.Sleep, whose timers can be a millisecond late.
 func pause(d time.Duration) {
-	if d >= 50*time.Microsecond { // the kernel's own timer slack: see PR_SET_TIMERSLACK in prctl(2)
-		_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(d))), nil) // a signal only shortens it
+	if d < timerSlack {
+		pauseUntil(time.Now().Add(d))
 		return
 	}
-	for start := time.Now(); time.Since(start) < d; {
-		continue // spinning is the only wait that is this short
+	_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(d))), nil) // a signal only shortens it
+}
+
+// pauseUntil is exact to a microsecond, since it spins for the last part of the wait.
+func pauseUntil(due time.Time) {
+	for left := time.Until(due); left > 0; left = time.Until(due) {
+		if left > 3*timerSlack {
+			pause(left - 2*timerSlack)
+		}
 	}
 }
 
 // sweep makes calls that other hosts make too, in the same order, and of which only one host's can succeed.
-// It pauses for longer after each win in a row. So the others catch up, and the hosts stay level
+// They begin a pace apart, and later after each win in a row. So the others catch up, and the hosts stay level
 // without a common clock.
 func (w *Worker) sweep(calls []call.Request, pace time.Duration) (replies []call.Reply) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	replies = make([]call.Reply, len(calls))
-	lead := 1.0
+	lead, due := 1.0, time.Now()
 	for i, request := range calls {
-		if replies[i] = w.Do(request); replies[i].Errno != 0 {
+		pauseUntil(due)
+		replies[i] = w.Do(request)
+		// A host that is less than a round late makes up for it.
+		if due = due.Add(pace); time.Since(due) > pace {
+			due = time.Now().Add(-pace)
+		}
+		if replies[i].Errno != 0 {
 			lead = 1
 			continue
 		}
 		took := replies[i].Took
 		// A host that is overtaken in a pause as long as two calls has not collided. Calls of a few microseconds
 		// need longer pauses all the same, to make up for a late start.
-		pause(max(pace-took, 0) + min(time.Duration((lead-1)*float64(max(took, pace))), max(5*took/4, time.Millisecond)))
+		due = due.Add(min(time.Duration((lead-1)*float64(took)), max(5*took/4, time.Millisecond)))
 		lead = min(1.5*lead, 1e4)
 	}
 	return replies

@@ -95,7 +95,7 @@ type Request struct {
 	Fresh bool      `json:",omitzero"`
 	Lock  Lock      `json:",omitzero"`
 	Batch []Request `json:",omitzero"`
-	// Pace is the least time that a win in a Sweep takes, with the pause after it.
+	// Pace is the time from the start of one call of a Sweep to the next, if they are that quick.
 	Pace  time.Duration `json:",omitzero"`
 	Loop  *Loop         `json:",omitzero"`
 	Tries *TryLoop      `json:",omitzero"`
