@@ -19,8 +19,8 @@ import (
 const (
 	// fewestTrials is what a pass needs. Even this many say no more than "under 1 in 6".
 	fewestTrials = 20
-	// longestSlice bounds one call to a worker, and so the history that it must keep.
-	longestSlice = 5 * time.Second
+	// longestSlice bounds one call to a worker, and so the time before a fault is judged.
+	longestSlice = 15 * time.Second
 )
 
 // Bound returns the n of "under 1 in n": after so many trials without a fault, a higher rate is ruled out

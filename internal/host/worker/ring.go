@@ -17,6 +17,8 @@ type ring struct {
 	fds     []int
 	start   time.Time
 	counter [call.CounterSize]byte
+	// usualWait tends to the median time from a first refusal until the lock is free.
+	usualWait time.Duration
 }
 
 // handOver goes round the ring until its budget ends or a counter is wrong. A member that leaves does
@@ -62,8 +64,10 @@ func (r *ring) lock(turn int) (locked bool, err error) {
 	r.w.done.Store(-int64(turn))
 	defer r.w.done.Store(int64(turn))
 	target := lockTarget{fd: r.fd(turn), lock: r.Lock(turn)}
-	for refused := time.Duration(0); ; {
+	var firstRefused time.Duration
+	for refusals := 0; ; refusals++ {
 		if err = target.call(&target.lock); err == nil {
+			r.noteWait(refusals, time.Since(r.start)-firstRefused)
 			return true, nil
 		}
 		// A deadlock can be reported where there is none (fcntl(2), BUGS).
@@ -73,11 +77,23 @@ func (r *ring) lock(turn int) (locked bool, err error) {
 		now := time.Since(r.start)
 		if r.GaveUp = !r.w.goesOn(r.Budget, now, min(int64(turn), r.Enough)-1); r.GaveUp {
 			return false, nil
-		} else if refused == 0 {
-			refused = now
 		}
-		// The pause grows with the wait, so that polls do not crowd out the holder's own calls.
-		pause(min((now-refused)/2, 20*time.Millisecond))
+		// Polls must not crowd out the holder's own calls. So the second comes when the lock is usually free, and later ones grow rarer.
+		if refusals == 0 {
+			firstRefused = now
+			pause(r.usualWait)
+		} else {
+			pause(min((now-firstRefused)/4, 20*time.Millisecond))
+		}
+	}
+}
+
+// noteWait shortens usualWait if the poll after it was granted, and lengthens it if not. Its limit keeps one stall from slowing many turns.
+func (r *ring) noteWait(refusals int, waited time.Duration) {
+	if refusals == 1 {
+		r.usualWait -= r.usualWait / 5
+	} else if refusals > 1 {
+		r.usualWait = min(r.usualWait+max(r.usualWait/4, (waited-r.usualWait)/8), 100*time.Millisecond)
 	}
 }
 
