@@ -178,7 +178,7 @@ func BenchmarkPeerTries(b *testing.B) {
 				var holders, contenders []*process
 				for host := range 2 {
 					file := freshFile()
-					holders = append(holders, v.shell(b, host, fmt.Sprintf("%s hold %s %d; rm %[2]s", peer, file, lockSeconds+2)))
+					holders = append(holders, v.shell(b, host, fmt.Sprintf("%s hold %s %d; rm %[2]s", peer, file, lockSeconds+5)))
 					contenders = append(contenders, v.shell(b, 1-host, fmt.Sprintf("%s try %s %d", peer, file, lockSeconds)))
 				}
 				for host := range 2 {
