@@ -20,22 +20,28 @@ import (
 
 // venue is storage on which we take turns with other tools.
 type venue struct {
-	name string
 	// dirs has the directory on the first and the second host.
 	dirs [2]string
 	// inLab says that the hosts are the guests a and b, and not this machine.
 	inLab bool
 }
 
-// The FUSE share has a server to wait for, as the lab has, but no emulated CPU.
-func venues(b *testing.B) []venue {
+// atEachVenue runs a benchmark three times. The FUSE share has a server to wait for, as the lab has, but no emulated CPU.
+func atEachVenue(b *testing.B, benchmark func(*testing.B, venue)) {
 	b.Helper()
-	dir, share := b.TempDir(), sharedfs.New(b) // set TMPDIR if /tmp is not on a disk
-	return []venue{
-		{name: "local", dirs: [2]string{dir, dir}},
-		{name: "fuse", dirs: [2]string{share.A.Dir, share.B.Dir}},
-		{name: "nfs42", dirs: [2]string{"/mnt/nfs42", "/mnt/nfs42"}, inLab: true},
-	}
+	b.Run("local", func(b *testing.B) {
+		dir := b.TempDir() // set TMPDIR if /tmp is not on a disk
+		benchmark(b, venue{dirs: [2]string{dir, dir}})
+	})
+	// The share is gone before the lab's turn. A login to a guest would keep a copy of its mounts, and their unmount would wait for ever.
+	b.Run("fuse", func(b *testing.B) {
+		share := sharedfs.New(b)
+		benchmark(b, venue{dirs: [2]string{share.A.Dir, share.B.Dir}})
+	})
+	b.Run("nfs42", func(b *testing.B) {
+		useLab(b, oldKernel, "nfs42")
+		benchmark(b, venue{dirs: [2]string{"/mnt/nfs42", "/mnt/nfs42"}, inLab: true})
+	})
 }
 
 // shell runs a command in the directory of the first or the second host.
@@ -52,7 +58,7 @@ func (v venue) shell(tb testing.TB, host int, command string) *process {
 func (v venue) ours(tb testing.TB, hosts int, args ...string) trial {
 	tb.Helper()
 	if v.inLab {
-		return run(tb, append(args, bothHosts(v.name)[:hosts]...)...)
+		return run(tb, append(args, bothHosts("nfs42")[:hosts]...)...)
 	}
 	file := filepath.Join(tb.TempDir(), "run.json")
 	return load(tb, start(tb, slices.Concat([]string{binary, "run", "--out", file}, args, v.dirs[:hosts])...).finish(), file)
@@ -92,7 +98,6 @@ func (v venue) plainLoops(b *testing.B) string {
 	if must(b, "gcc", "-O2", "-static", "-Wall", "-Werror", "-o", program, "testdata/peer.c"); !v.inLab {
 		return program
 	}
-	useLab(b, oldKernel, v.name)
 	for _, guest := range []string{"a", "b"} {
 		must(b, "./lab.sh", "put", guest, program, "/usr/local/bin/peer")
 	}
@@ -131,31 +136,30 @@ func (v venue) fio(b *testing.B, options string, length time.Duration) float64 {
 // BenchmarkPeerSync compares the p50 of the sync call with fio's. A plain C loop stands beside both, to show which is off.
 func BenchmarkPeerSync(b *testing.B) {
 	const length = 2 * time.Second
-	for _, v := range venues(b) {
-		b.Run(v.name, func(b *testing.B) {
-			peer := v.plainLoops(b)
-			compare := func(name string, first, second func(*testing.B) float64) {
-				b.Run(name, func(b *testing.B) {
-					inTurns(b, func() float64 { return first(b) }, func() float64 { return second(b) })
-				})
-			}
-			ours := func(id string) func(*testing.B) float64 {
-				return func(b *testing.B) float64 { b.Helper(); return float64(v.measure(b, 1, id, length)[0].SyncLatency.P50) }
-			}
-			fio := func(options string) func(*testing.B) float64 {
-				return func(b *testing.B) float64 { b.Helper(); return v.fio(b, options, length) }
-			}
-			plain := func(b *testing.B) float64 {
-				b.Helper()
-				file := freshFile()
-				return printedFigure(b, v.shell(b, 0, fmt.Sprintf("%s fsync %s %g; rm %[2]s", peer, file, length.Seconds())).finish())
-			}
-			compare("fsync/ours-to-fio", ours("sync.fsync"), fio("--bs=4k --fsync=1"))
-			compare("fsync/ours-to-C", ours("sync.fsync"), plain)
-			compare("fsync/fio-to-C", fio("--bs=4k --fsync=1"), plain)
-			compare("etcd/ours-to-fio", ours("sync.etcd"), fio("--bs=2300 --fdatasync=1"))
-		})
-	}
+	atEachVenue(b, func(b *testing.B, v venue) {
+		b.Helper()
+		peer := v.plainLoops(b)
+		compare := func(name string, first, second func(*testing.B) float64) {
+			b.Run(name, func(b *testing.B) {
+				inTurns(b, func() float64 { return first(b) }, func() float64 { return second(b) })
+			})
+		}
+		ours := func(id string) func(*testing.B) float64 {
+			return func(b *testing.B) float64 { b.Helper(); return float64(v.measure(b, 1, id, length)[0].SyncLatency.P50) }
+		}
+		fio := func(options string) func(*testing.B) float64 {
+			return func(b *testing.B) float64 { b.Helper(); return v.fio(b, options, length) }
+		}
+		plain := func(b *testing.B) float64 {
+			b.Helper()
+			file := freshFile()
+			return printedFigure(b, v.shell(b, 0, fmt.Sprintf("%s %g %s; rm %[3]s", peer, length.Seconds(), file)).finish())
+		}
+		compare("fsync/ours-to-fio", ours("sync.fsync"), fio("--bs=4k --fsync=1"))
+		compare("fsync/ours-to-C", ours("sync.fsync"), plain)
+		compare("fsync/fio-to-C", fio("--bs=4k --fsync=1"), plain)
+		compare("etcd/ours-to-fio", ours("sync.etcd"), fio("--bs=2300 --fdatasync=1"))
+	})
 }
 
 // lockSeconds is the length of a turn at the locks. A race's time includes its set-up, which the other tools leave out.
@@ -171,24 +175,22 @@ func (v venue) raceRate(b *testing.B, id string) float64 {
 
 // BenchmarkPeerTries compares contended tries a second with a plain C loop's. As in the race, each host holds a lock and tries the other's.
 func BenchmarkPeerTries(b *testing.B) {
-	for _, v := range venues(b) {
-		b.Run(v.name, func(b *testing.B) {
-			peer := v.plainLoops(b)
-			inTurns(b, func() float64 { return v.raceRate(b, "fcntl.race-held") }, func() (sum float64) {
-				var holders, contenders []*process
-				for host := range 2 {
-					file := freshFile()
-					holders = append(holders, v.shell(b, host, fmt.Sprintf("%s hold %s %d; rm %[2]s", peer, file, lockSeconds+5)))
-					contenders = append(contenders, v.shell(b, 1-host, fmt.Sprintf("%s try %s %d", peer, file, lockSeconds)))
-				}
-				for host := range 2 {
-					sum += printedFigure(b, contenders[host].finish())
-					holders[host].finish()
-				}
-				return sum
-			})
+	atEachVenue(b, func(b *testing.B, v venue) {
+		b.Helper()
+		peer := v.plainLoops(b)
+		inTurns(b, func() float64 { return v.raceRate(b, "fcntl.race-held") }, func() (sum float64) {
+			stem := freshFile()
+			var contenders []*process
+			for host := range 2 {
+				own, other := fmt.Sprint(stem, "-", host), fmt.Sprint(stem, "-", 1-host)
+				contenders = append(contenders, v.shell(b, host, fmt.Sprintf("%s %d %s %s; rm %[3]s", peer, lockSeconds, own, other)))
+			}
+			for _, contender := range contenders {
+				sum += printedFigure(b, contender.finish())
+			}
+			return sum
 		})
-	}
+	})
 }
 
 // pingPong returns the locks a second of one of two processes of CTDB's ping_pong. It counts an unlock as a lock.
@@ -219,20 +221,16 @@ func (v venue) pingPong(b *testing.B, options string) float64 {
 
 // BenchmarkPeerPingPong compares lock calls a second between two processes, and hand-overs with data.
 func BenchmarkPeerPingPong(b *testing.B) {
-	for _, v := range venues(b) {
-		b.Run(v.name, func(b *testing.B) {
-			if v.inLab {
-				useLab(b, oldKernel, v.name)
-			}
-			b.Run("locks", func(b *testing.B) {
-				inTurns(b, func() float64 { return 2 * v.measure(b, 2, "fcntl.ping-pong", lockSeconds*time.Second)[0].OpsPerSec }, func() float64 { return v.pingPong(b, "") })
-			})
-			// ping_pong never syncs, so the two compare only where an unlock writes the data out anyway.
-			if v.inLab {
-				b.Run("hand-overs", func(b *testing.B) {
-					inTurns(b, func() float64 { return v.raceRate(b, "fcntl.race-hand-over") }, func() float64 { return v.pingPong(b, "-rw") })
-				})
-			}
+	atEachVenue(b, func(b *testing.B, v venue) {
+		b.Helper()
+		b.Run("locks", func(b *testing.B) {
+			inTurns(b, func() float64 { return 2 * v.measure(b, 2, "fcntl.ping-pong", lockSeconds*time.Second)[0].OpsPerSec }, func() float64 { return v.pingPong(b, "") })
 		})
-	}
+		// ping_pong never syncs, so the two compare only where an unlock writes the data out anyway.
+		if v.inLab {
+			b.Run("hand-overs", func(b *testing.B) {
+				inTurns(b, func() float64 { return v.raceRate(b, "fcntl.race-hand-over") }, func() float64 { return v.pingPong(b, "-rw") })
+			})
+		}
+	})
 }

@@ -1,8 +1,7 @@
 // Plain loops to measure locktrial against.
-// usage: peer hold|try|fsync FILE SECONDS
-//   hold   keeps an fcntl lock
-//   try    waits until FILE is locked, then prints how many tries a second were refused
-//   fsync  appends 4 KiB and syncs, then prints the median of the sync call in nanoseconds
+// usage: peer SECONDS FILE [OTHER]
+// With one file, it appends 4 KiB and syncs, then prints the median of the sync call in nanoseconds.
+// With two, it locks FILE, waits until another process has locked OTHER, then prints how many tries of that were refused a second.
 #include <err.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -25,9 +24,12 @@ static int ascending(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
-static void try_loop(int fd, double seconds)
+// Both files are open before either is locked, so two processes start together. One that ran alone for a time would be faster.
+static void try_loop(int own, int fd, double seconds)
 {
-	struct flock lock;
+	struct flock lock = {.l_type = F_WRLCK};
+	if (fcntl(own, F_SETLK, &lock) != 0)
+		err(1, "F_SETLK");
 	do {
 		usleep(10000);
 		lock = (struct flock){.l_type = F_WRLCK};
@@ -40,6 +42,7 @@ static void try_loop(int fd, double seconds)
 		if (fcntl(fd, F_SETLK, &lock) == 0)
 			errx(1, "the lock was granted");
 	printf("%f\n", tries / seconds);
+	sleep(2); // the lock must outlast the other process's tries
 }
 
 static void fsync_loop(int fd, double seconds)
@@ -59,21 +62,21 @@ static void fsync_loop(int fd, double seconds)
 	printf("%f\n", took[count / 2] * 1e9);
 }
 
+static int create(const char *path)
+{
+	int fd = open(path, O_RDWR | O_CREAT, 0666);
+	if (fd < 0)
+		err(1, "%s", path);
+	return fd;
+}
+
 int main(int argc, char **argv)
 {
-	if (argc != 4)
-		errx(2, "usage: peer hold|try|fsync FILE SECONDS");
-	int fd = open(argv[2], O_RDWR | O_CREAT, 0666);
-	if (fd < 0)
-		err(1, "%s", argv[2]);
-	double seconds = atof(argv[3]);
-	if (strcmp(argv[1], "try") == 0)
-		try_loop(fd, seconds);
-	else if (strcmp(argv[1], "fsync") == 0)
-		fsync_loop(fd, seconds);
-	else if (fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) != 0)
-		err(1, "F_SETLK");
+	if (argc == 3)
+		fsync_loop(create(argv[2]), atof(argv[1]));
+	else if (argc == 4)
+		try_loop(create(argv[2]), create(argv[3]), atof(argv[1]));
 	else
-		sleep(seconds);
+		errx(2, "usage: peer SECONDS FILE [OTHER]");
 	return 0;
 }
