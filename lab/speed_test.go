@@ -9,6 +9,10 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
+
+	"locktrial/internal/testkit/sharedfs"
 )
 
 // BenchmarkSpeedLocal times a default run without benchmarks. Growth is its time and the
@@ -52,13 +56,12 @@ func peakMemory(pid int) (megabytes float64) {
 	}
 }
 
-// BenchmarkSpeedNFS times a default run without benchmarks, once the hosts have the binary, and what the races add to it.
-func BenchmarkSpeedNFS(b *testing.B) {
-	useLab(b, oldKernel, "nfs42")
-	run(b, brief(bothHosts("nfs42")...)...)
+// timeRaces times a default run without benchmarks, and what the races add to it.
+func timeRaces(b *testing.B, v venue) {
+	b.Helper()
 	timed := func(status int, flags ...string) float64 {
 		began := time.Now()
-		run(b, slices.Concat(bothHosts("nfs42"), []string{"--bench", "off"}, flags)...).expect(b, status)
+		v.ours(b, 2, append(flags, "--bench", "off", "--allow-same-kernel")...).expect(b, status)
 		return time.Since(began).Seconds()
 	}
 	var with, without float64
@@ -68,4 +71,26 @@ func BenchmarkSpeedNFS(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(with/float64(b.N), "s/run")
 	b.ReportMetric((with-without)/float64(b.N), "s/races")
+}
+
+// BenchmarkSpeedDelayed stands for servers that are as far away as real ones, with CPUs that are not emulated.
+func BenchmarkSpeedDelayed(b *testing.B) {
+	for _, delay := range []time.Duration{0, 100 * time.Microsecond, 200 * time.Microsecond, 400 * time.Microsecond, time.Millisecond, 3 * time.Millisecond} {
+		b.Run(delay.String(), func(b *testing.B) {
+			share := sharedfs.New(b)
+			for _, mount := range []*sharedfs.Mount{share.A, share.B} {
+				mount.SetHook(func(sharedfs.Request) error {
+					_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(delay))), nil) // time.Sleep can be a millisecond late
+					return nil
+				})
+			}
+			timeRaces(b, venue{dirs: [2]string{share.A.Dir, share.B.Dir}})
+		})
+	}
+}
+
+func BenchmarkSpeedNFS(b *testing.B) {
+	useLab(b, oldKernel, "nfs42")
+	run(b, brief(bothHosts("nfs42")...)...) // so that the hosts have the binary
+	timeRaces(b, venue{inLab: true})
 }
