@@ -34,7 +34,7 @@ func ManyFiles(s *scene.Scene) {
 	holder.OnPath(call.Mkdir, "dir").OK()
 	var closes [2][]call.Request
 	var unlinks []call.Request
-	// If there is time for only one API, it should be fcntl, which more programs use.
+	// More programs use fcntl, so it gets more time.
 	grace := map[call.API]float64{call.Fcntl: 2.5, call.Flock: 1.2}[s.API]
 	holdAndTry(t, holder, contender, s.Seconds(grace), func(count int) (locks []lock) {
 		var creates, opens []call.Request

@@ -45,6 +45,7 @@ func (c *contender) burst(length time.Duration) (errno unix.Errno, refused bool)
 		try := &c.targets[c.next]
 		returned, _ := unix.RawSyscallNoError(try.trap, uintptr(try.fd), uintptr(try.command), uintptr(unsafe.Pointer(&try.record)))
 		errno = unix.Errno(-returned)
+		// This is Reply.Refused, whose call could grow the stack.
 		if refused = errno == unix.EAGAIN || errno == unix.EACCES; refused {
 			c.count()
 		}

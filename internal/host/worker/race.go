@@ -21,16 +21,19 @@ const timerSlack = 50 * time.Microsecond
 func pause(d time.Duration) {
 	if d < timerSlack {
 		pauseUntil(time.Now().Add(d))
-		return
+	} else {
+		nanosleep(d)
 	}
-	_ = unix.Nanosleep(new(unix.NsecToTimespec(int64(d))), nil) // a signal only shortens it
 }
+
+// nanosleep ignores its error, since a signal only shortens the sleep.
+func nanosleep(d time.Duration) { _ = unix.Nanosleep(new(unix.NsecToTimespec(int64(d))), nil) }
 
 // pauseUntil is exact to a microsecond, since it spins for the last part of the wait.
 func pauseUntil(due time.Time) {
 	for left := time.Until(due); left > 0; left = time.Until(due) {
 		if left > 3*timerSlack {
-			pause(left - 2*timerSlack)
+			nanosleep(left - 2*timerSlack)
 		}
 	}
 }
