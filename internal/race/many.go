@@ -34,7 +34,7 @@ func ManyFiles(s *scene.Scene) {
 	holder.OnPath(call.Mkdir, "dir").OK()
 	var closes [2][]call.Request
 	var unlinks []call.Request
-	// More programs use fcntl, so it gets more time.
+	// With more time for both APIs, a default run would grow by over 10 s on some servers.
 	grace := map[call.API]float64{call.Fcntl: 2.5, call.Flock: 1.2}[s.API]
 	holdAndTry(t, holder, contender, s.Seconds(grace), func(count int) (locks []lock) {
 		var creates, opens []call.Request
@@ -84,7 +84,7 @@ func ManyRanges(s *scene.Scene) {
 func holdAndTry(t *tally, holder, contender *scene.Process, grace time.Duration, more func(count int) []lock) {
 	s := t.s
 	// Trying the locks and clearing up takes about as long as taking them.
-	t.Time, t.Enough, grace = t.Time/2, min(t.Enough, mostLocks), min(grace, s.Race.Most/2)
+	t.Time, t.Enough = t.Time/2, min(t.Enough, mostLocks)
 	var perLock time.Duration
 	withinReach := func() bool {
 		return t.Enough >= pastRoundLimit && !math.IsInf(s.Race.Scale, 1) && t.trials < pastRoundLimit && time.Since(t.start)+time.Duration(pastRoundLimit-t.trials)*perLock < grace

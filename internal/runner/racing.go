@@ -19,9 +19,6 @@ import (
 // DefaultRaceTime is what the races may take together. They end sooner on storage that is fast enough.
 const DefaultRaceTime = 7 * time.Second
 
-// raceLimit is what they may take if that lets them hold more locks at once. The last of 10 s is left for their set-up.
-const raceLimit = 9 * time.Second
-
 // longestStage lets very slow storage reach a verdict by default.
 const longestStage = 40 * time.Second
 
@@ -71,7 +68,6 @@ func (r *runner) race(ctx context.Context) {
 		}
 	}
 	left, budget := stages(ready), r.raceTime()
-	limit := time.Now().Add(time.Duration(float64(budget.Time) * float64(raceLimit) / float64(DefaultRaceTime)))
 	// Without --race-time, a race takes no longer for running without the others.
 	if r.RaceTime == 0 {
 		budget.Time = time.Duration(float64(budget.Time) * shares(left) / shares(stages(probes.All())))
@@ -81,7 +77,6 @@ func (r *runner) race(ctx context.Context) {
 		stage := left[0]
 		// A stage gets the time that earlier ones left, and does not pay for one that had to wait.
 		budget.Time = time.Duration(shares(left[:1]) * max(perShare, float64(time.Until(deadline))/shares(left)))
-		budget.Most = time.Until(limit) - time.Duration(shares(left[1:])*perShare)
 		if budget.Longest = 4 * budget.Time; r.RaceTime == 0 {
 			budget.Longest = max(budget.Longest, longestStage)
 		}

@@ -103,8 +103,6 @@ type RaceTime struct {
 	Time time.Duration
 	// Longest is how long it may go on while it has too few trials for a verdict.
 	Longest time.Duration
-	// Most is how long it could take without the races together passing their limit.
-	Most time.Duration
 	// Scale multiplies the count at which a race has seen enough, and may end early.
 	Scale float64
 }
