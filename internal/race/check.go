@@ -2,15 +2,31 @@ package race
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"locktrial/internal/protocol/call"
 )
 
-// attempt is one host's call in one round of a sweep. Its times are on that host's clock.
+// attempt is one host's call in one round of a sweep.
 type attempt struct {
 	began, ended time.Duration
 	won          bool
+}
+
+// racer is one host's history of a sweep. Its times are on its own clock, which is behind the coordinator's by an
+// offset that is only known to lie within bounds.
+type racer struct {
+	attempts []attempt
+	offset   interval
+}
+
+// interval includes both of its ends.
+type interval struct{ from, to time.Duration }
+
+// newRacer bounds the offset by the times at which the coordinator sent the calls and had their answers.
+func newRacer(attempts []attempt, roundTrip interval) racer {
+	return racer{attempts, interval{roundTrip.from - attempts[0].began, roundTrip.to - attempts[len(attempts)-1].ended}}
 }
 
 // swept is what checkSweep found.
@@ -20,33 +36,77 @@ type swept struct {
 	collisions   int64
 }
 
-// checkSweep judges a sweep, given each host's attempts by round.
-//
-// It counts a collision only where durations prove one. Say that A wins a round, and B the next. Then both of B's
-// calls took effect between A's two. If neither pair of calls overlapped, both of B's calls would fit in A's
-// pause between its own. So if that pause was shorter, the hosts collided in one of the two rounds.
-func checkSweep(hosts [][]attempt) (found swept) {
-	last := -1 // the winner of the round before, unless that round has been counted
-	for round := range hosts[0] {
+// checkSweep judges a sweep. It counts collisions for each run of rounds that two hosts share between them.
+func checkSweep(hosts []racer) (found swept) {
+	var pair []int
+	first := 0
+	endRun := func(end int) {
+		if len(pair) == 1 {
+			pair = append(pair, (pair[0]+1)%len(hosts))
+		}
+		if len(pair) == 2 {
+			found.collisions += collisions(hosts[pair[0]], hosts[pair[1]], first, end)
+		}
+		first, pair = end, pair[:0]
+	}
+	for round := range hosts[0].attempts {
 		winner, winners := -1, 0
-		for host, attempts := range hosts {
-			if attempts[round].won {
+		for host, history := range hosts {
+			if history.attempts[round].won {
 				winner, winners = host, winners+1
 			}
 		}
+		if winners != 1 || round-first == mostRounds || len(pair) == 2 && !slices.Contains(pair, winner) {
+			endRun(round)
+		}
 		switch {
 		case winners == 0:
-			found.never = append(found.never, round)
+			found.never, first = append(found.never, round), round+1
 		case winners > 1:
-			found.twice, winner = append(found.twice, round), -1
+			found.twice, first = append(found.twice, round), round+1
 			found.collisions++
-		case last >= 0 && last != winner && hosts[last][round].began-hosts[last][round-1].ended < hosts[winner][round].ended-hosts[winner][round-1].began:
-			found.collisions++
-			winner = -1
+		case !slices.Contains(pair, winner):
+			pair = append(pair, winner)
 		}
-		last = winner
 	}
+	endRun(len(hosts[0].attempts))
 	return found
+}
+
+// collisions returns in how many rounds two hosts' calls must have overlapped, given that one of the two won each.
+// The offset between their clocks is unknown, but a winner's call began before the loser's ended, so each round bounds it.
+// The result is the lowest count for any offset within all the bounds.
+func collisions(a, b racer, first, end int) int64 {
+	possible := interval{b.offset.from - a.offset.to, b.offset.to - a.offset.from}
+	overlaps := make([]interval, 0, mostRounds) // for each round, the offsets with which its calls overlap
+	for round := first; round < end; round++ {
+		ours, theirs := a.attempts[round], b.attempts[round]
+		overlap := interval{ours.began - theirs.ended, ours.ended - theirs.began}
+		if overlaps = append(overlaps, overlap); ours.won {
+			possible.from = max(possible.from, overlap.from)
+		} else {
+			possible.to = min(possible.to, overlap.to)
+		}
+	}
+	if possible.from > possible.to {
+		return 0 // a clock changed its rate, so the times prove nothing
+	}
+	count := func(offset time.Duration) (n int64) {
+		for _, overlap := range overlaps {
+			if overlap.from <= offset && offset <= overlap.to {
+				n++
+			}
+		}
+		return n
+	}
+	// As the offset grows, the count falls only where an overlap has just ended.
+	lowest := count(possible.from)
+	for _, overlap := range overlaps {
+		if possible.from <= overlap.to && overlap.to < possible.to {
+			lowest = min(lowest, count(overlap.to+1))
+		}
+	}
+	return lowest
 }
 
 // member is the history of one member of a ring. The next member in the list is the one ahead of it.

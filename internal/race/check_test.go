@@ -40,24 +40,26 @@ func TestNoCollisionIsCountedThatDidNotHappen(t *testing.T) {
 		for round := range rounds {
 			winner := slices.Index(effects[round], slices.Min(effects[round]))
 			history[winner][round].won = true
-			overlaps := false
-			for host, one := range history {
-				for _, other := range history[:host] {
-					overlaps = overlaps || one[round].began <= other[round].ended && other[round].began <= one[round].ended
-				}
+			won, overlaps := history[winner][round], false
+			for host, other := range history {
+				overlaps = overlaps || host != winner && won.began <= other[round].ended && other[round].began <= won.ended
 			}
 			if overlaps {
 				overlapped++
 			}
 		}
+		var racers []racer
 		for host := range history {
+			delay := rapid.Int64Range(0, 100)
+			roundTrip := interval{-time.Duration(delay.Draw(t, "request")), history[host][rounds-1].ended + time.Duration(delay.Draw(t, "answer"))}
 			offset := time.Duration(rapid.Int64Range(-1e12, 1e12).Draw(t, "offset"))
 			for round := range rounds {
 				history[host][round].began += offset
 				history[host][round].ended += offset
 			}
+			racers = append(racers, newRacer(history[host], roundTrip))
 		}
-		found := checkSweep(history)
+		found := checkSweep(racers)
 		if counted += found.collisions; found.collisions > overlapped || len(found.twice)+len(found.never) > 0 {
 			t.Fatalf("got %+v, and calls overlapped in %d rounds", found, overlapped)
 		}
@@ -67,8 +69,36 @@ func TestNoCollisionIsCountedThatDidNotHappen(t *testing.T) {
 	}
 }
 
+// inStep returns two hosts whose calls all begin together and last for 10, and whose clocks are far apart.
+func inStep(rounds int, firstWins func(round int) bool, delay time.Duration) []racer {
+	var attempts [2][]attempt
+	for round := range rounds {
+		began := time.Duration(11 * round)
+		attempts[0] = append(attempts[0], attempt{began, began + 10, firstWins(round)})
+		attempts[1] = append(attempts[1], attempt{time.Hour + began, time.Hour + began + 10, !firstWins(round)})
+	}
+	roundTrip := interval{-delay, time.Duration(11*rounds) + delay}
+	return []racer{newRacer(attempts[0], roundTrip), newRacer(attempts[1], roundTrip)}
+}
+
+func TestEveryCollisionThatTheTimesProveIsCounted(t *testing.T) {
+	always, inRuns := func(int) bool { return true }, func(round int) bool { return round%8 < 4 }
+	for name, c := range map[string]struct {
+		hosts []racer
+		want  int64
+	}{
+		"wins on both sides bound the offset": {inStep(16, inRuns, time.Second), 16},
+		"a quick round trip bounds it":        {inStep(16, always, 2), 16},
+		"nothing bounds it":                   {inStep(16, always, time.Second), 0},
+	} {
+		if got := checkSweep(c.hosts).collisions; got != c.want {
+			t.Errorf("%s: got %d collisions, want %d", name, got, c.want)
+		}
+	}
+}
+
 func TestARoundNeedsExactlyOneWinner(t *testing.T) {
-	found := checkSweep([][]attempt{{{won: true}, {won: true}, {}}, {{}, {won: true}, {}}})
+	found := checkSweep([]racer{{attempts: []attempt{{won: true}, {won: true}, {}}}, {attempts: []attempt{{}, {won: true}, {}}}})
 	if !slices.Equal(found.twice, []int{1}) || !slices.Equal(found.never, []int{2}) {
 		t.Errorf("got %+v", found)
 	}
@@ -150,10 +180,7 @@ func BenchmarkCheck(b *testing.B) {
 			}
 		})
 		b.Run(fmt.Sprint("sweep/", events), func(b *testing.B) {
-			history := make([][]attempt, 2)
-			for n := range events {
-				history[n%2] = append(history[n%2], attempt{time.Duration(n), time.Duration(n + 2), n%4 == 0 || n%4 == 3})
-			}
+			history := inStep(events/2, func(round int) bool { return round%2 == 0 }, time.Second)
 			for b.Loop() {
 				checkSweep(history)
 			}

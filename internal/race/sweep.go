@@ -43,7 +43,7 @@ func (w sweep) run(s *scene.Scene) {
 		began, before := time.Now(), t.trials
 		// Where a refusal takes longer than a win, the loser never catches up. GFS2 grants a flock from its cache,
 		// and sleeps between several tries before it refuses one.
-		if history := w.once(t, rounds, int(made), pace); t.trials == before {
+		if history := w.once(t, rounds, int(made), pace); t.trials-before <= int64(rounds/8) {
 			pace = usualLoss(history)
 		}
 		if made += int64(rounds); time.Since(began) < t.Time/4 || rounds < fewestRounds {
@@ -59,11 +59,13 @@ func (w sweep) run(s *scene.Scene) {
 }
 
 // usualLoss returns the time within which three in four of the calls that lost had ended.
-func usualLoss(history [][]attempt) time.Duration {
+func usualLoss(history []racer) time.Duration {
 	var took []time.Duration
-	for _, made := range slices.Concat(history...) {
-		if !made.won {
-			took = append(took, made.ended-made.began)
+	for _, host := range history {
+		for _, made := range host.attempts {
+			if !made.won {
+				took = append(took, made.ended-made.began)
+			}
 		}
 	}
 	if slices.Sort(took); len(took) == 0 {
@@ -72,25 +74,32 @@ func usualLoss(history [][]attempt) time.Duration {
 	return took[3*len(took)/4]
 }
 
-func (w sweep) once(t *tally, rounds, serial int, pace time.Duration) [][]attempt {
+func (w sweep) once(t *tally, rounds, serial int, pace time.Duration) []racer {
 	s := t.s
 	if w.prepare != nil {
 		w.prepare(rounds)
 	}
-	takes, calls, history := make([][]call.Request, len(w.racers)), make([][]scene.Call, len(w.racers)), make([][]attempt, len(w.racers))
+	takes, calls, history := make([][]call.Request, len(w.racers)), make([][]scene.Call, len(w.racers)), make([]racer, len(w.racers))
 	for i := range w.racers {
 		for round := range rounds {
 			takes[i] = append(takes[i], w.take(i, round, serial+round))
 		}
 	}
-	each(s, w.racers, func(i int, p *scene.Process) { calls[i] = p.Sweep(pace, takes[i]...) })
+	roundTrips := make([]interval, len(w.racers))
+	each(s, w.racers, func(i int, p *scene.Process) {
+		roundTrips[i].from = time.Since(t.start)
+		calls[i] = p.Sweep(pace, takes[i]...)
+		roundTrips[i].to = time.Since(t.start)
+	})
 	for i := range w.racers {
+		var attempts []attempt
 		for _, made := range calls[i] {
 			if !w.lost(made) {
 				made.OK()
 			}
-			history[i] = append(history[i], attempt{made.Began, made.Began + made.Took, made.Errno == 0})
+			attempts = append(attempts, attempt{made.Began, made.Began + made.Took, made.Errno == 0})
 		}
+		history[i] = newRacer(attempts, roundTrips[i])
 	}
 	found := checkSweep(history)
 	t.trials += found.collisions
@@ -111,7 +120,7 @@ func (w sweep) once(t *tally, rounds, serial int, pace time.Duration) [][]attemp
 	each(s, w.racers, func(i int, p *scene.Process) {
 		var undo []call.Request
 		for round, take := range takes[i] {
-			if history[i][round].won {
+			if history[i].attempts[round].won {
 				undo = append(undo, w.giveBack(take)...)
 			}
 		}
