@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"locktrial/internal/protocol/call"
@@ -20,6 +21,8 @@ type Scene struct {
 	run     context.Context // ends when the run is interrupted or loses a host
 	ctx     context.Context // ends also when one of several concurrent parts has reached a verdict
 	abandon context.CancelFunc
+	// firstVerdict is the one that ended concurrent parts, however they are nested. The others were only interrupted.
+	firstVerdict atomic.Pointer[verdict]
 
 	mu         sync.Mutex
 	processes  []*Process
@@ -57,20 +60,16 @@ func Play(ctx context.Context, script Script, setup Setup) Result {
 // Together runs parts of a script at once. The first verdict ends them all.
 func (s *Scene) Together(parts ...func()) {
 	var running sync.WaitGroup
-	var once sync.Once
-	var first *verdict
 	for _, part := range parts {
 		running.Go(func() {
 			if ended := catch(part); ended.status != results.Pass {
-				once.Do(func() {
-					first = &ended
-					s.abandon()
-				})
+				s.firstVerdict.CompareAndSwap(nil, &ended)
+				s.abandon()
 			}
 		})
 	}
 	running.Wait()
-	if first != nil {
+	if first := s.firstVerdict.Load(); first != nil {
 		panic(*first)
 	}
 }
