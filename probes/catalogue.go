@@ -124,6 +124,7 @@ func expand(kind Kind, groups ...[]probe) []Entry {
 		}
 		for _, api := range p.APIs {
 			entry.ID, entry.script.API, entry.Needs = string(api)+"."+p.Name, api, nil
+			entry.script.Stage = stageFor(p.Stage, api)
 			for _, used := range []call.API{api, p.Also} {
 				if used != "" && !p.Ungated {
 					entry.Needs = append(entry.Needs, string(used)+".exclusive")

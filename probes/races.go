@@ -1,20 +1,30 @@
 package probes
 
 import (
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/race"
 	"locktrial/internal/scene"
 )
 
-// The stages of the races. Time that one leaves goes to the later ones, so the hand-over, which waits for the
-// disk and would use any amount, comes first. Many locks are taken alone, so that a quota meets nothing else.
+// The stages of the races. Later ones gain what earlier ones leave, and pay for what they take in excess, so those
+// that look for the rarest faults come first. Many locks are taken alone, so that a quota meets nothing else.
 var (
-	handOverStage = scene.Stage{Order: 1, Share: 20}
-	freeLockStage = scene.Stage{Order: 2, Share: 10}
-	nameStage     = scene.Stage{Order: 3, Share: 12}
-	rangesStage   = scene.Stage{Order: 4, Share: 3, Alone: true}
-	heldLockStage = scene.Stage{Order: 5, Share: 22}
-	filesStage    = scene.Stage{Order: 6, Share: 15, Alone: true}
+	handOverStage = scene.Stage{Order: 1, Share: 17}
+	heldLockStage = scene.Stage{Order: 2, Share: 20}
+	freeLockStage = scene.Stage{Order: 3, Share: 9}
+	nameStage     = scene.Stage{Order: 4, Share: 10}
+	rangesStage   = scene.Stage{Order: 5, Share: 4, Alone: true}
+	filesStage    = scene.Stage{Order: 6, Share: 18, Alone: true}
 )
+
+// stageFor returns the stage of a race for one API. Of the races that run alone, fcntl's come first. Most programs
+// use it, and on slow storage there is time to take many locks only once.
+func stageFor(stage scene.Stage, api call.API) scene.Stage {
+	if stage.Alone && api != call.Fcntl {
+		stage.Order += filesStage.Order
+	}
+	return stage
+}
 
 const (
 	raceInManager = "A race in the server's lock manager, or between the nodes of a clustered server."
@@ -93,7 +103,7 @@ var filesystemRaces = []probe{{
 }, {
 	Name: "fs.race-rename-over", Level: standard, Placement: scene.AllHosts, Stage: nameStage, Needs: []string{"fs.atomic-rename"},
 	Claim:   "a reader always opens one whole version, however often the name is replaced",
-	Calls:   "A renames new versions over a name as fast as it can, while the other hosts open and read it.",
+	Calls:   "A renames new versions over four names as fast as it can, while the other hosts open and read them.",
 	Matters: "Lucene's commits, Kafka's checkpoints, and every safe save of a configuration file.",
 	Causes:  "A rename that removes the old name first.", Advice: "Make readers take a lock, or try again when the name is missing.",
 	Run: race.RenameOver,

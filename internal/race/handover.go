@@ -34,7 +34,8 @@ type ring struct {
 // They are apart because an NFSv4.0 waiter takes a second to wake, and would leave no time for the rest.
 func HandOver(s *scene.Scene) {
 	t := newTally(s, 4000, "lost update or lost unlock", "hand-overs")
-	rings := []*ring{{processes: racers(s), stem: "polled"}, {processes: racers(s), stem: "awaited", blocking: true}}
+	rings := []*ring{{processes: racers(s), stem: "dir/polled"}, {processes: racers(s), stem: "dir/awaited", blocking: true}}
+	makeDir(rings[0].processes[0])
 	for first := true; first || t.goesOn(); first = false {
 		each(s, rings, func(_ int, r *ring) { r.prepare(s) })
 		for _, r := range rings {

@@ -22,11 +22,14 @@ type contest struct {
 // HeldLock has each host hold locks, which the next host tries as fast as it can.
 func HeldLock(s *scene.Scene) {
 	holders, contenders := racers(s), racers(s)
+	makeDir(holders[0])
 	contests := make([]contest, len(holders))
 	each(s, holders, func(i int, holder *scene.Process) {
 		contests[i] = newContest(s, holder, contenders[i], contenders[(i+1)%len(holders)])
 	})
 	t := newTally(s, 60_000, "wrong grant", "contended tries")
+	// However slow the storage, every target is tried after each of the other calls.
+	t.Fewest = max(t.Fewest, int64(len(contests)*len(contests[0].meanwhile(s))*len(contests[0].targets(s))))
 	histories := make([]call.Tried, len(contests))
 	for first := true; first || t.goesOn(); first = false {
 		budget := t.slice(len(contests), math.MaxInt64)
@@ -53,7 +56,7 @@ func HeldLock(s *scene.Scene) {
 
 // newContest has the holder take its locks. The reader is a second process on its host.
 func newContest(s *scene.Scene, holder, reader, contender *scene.Process) contest {
-	files := share(s, "lock", []*scene.Process{holder, contender}, 3)
+	files := share(s, "dir/lock", []*scene.Process{holder, contender}, 3)
 	held, c := files[0], contest{awaited: files[1][0], exclusive: files[1][1], shared: files[1][2], holder: files[0][0]}
 	c.exclusive.CheckFree()
 	c.shared.CheckFree()

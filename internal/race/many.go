@@ -2,7 +2,6 @@ package race
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -21,6 +20,8 @@ const (
 	mostLocks = 10_000
 	// mostPerRoundTrip bounds a batch of calls.
 	mostPerRoundTrip = 128
+	// threads is how many calls a process has under way at once. One at a time, it would mostly wait for the network.
+	threads = 8
 )
 
 // lock is one of many locks, as the holder and the contender take it.
@@ -31,30 +32,34 @@ func ManyFiles(s *scene.Scene) {
 	t := newTally(s, enoughLocks, "forgotten lock", "locked files")
 	p := racers(s)
 	holder, contender := p[0], p[1]
-	holder.OnPath(call.Mkdir, "dir").OK()
+	// A kernel makes or removes one name at a time in a directory, so each thread needs its own.
+	dirOf := func(n int) string { return fmt.Sprint("dir", n%threads) }
+	var mkdirs, unlinks []call.Request
 	var closes [2][]call.Request
-	var unlinks []call.Request
-	// With more time for both APIs, a default run would grow by over 10 s on some servers.
-	grace := map[call.API]float64{call.Fcntl: 2.5, call.Flock: 1.2}[s.API]
-	holdAndTry(t, holder, contender, s.Seconds(grace), func(count int) (locks []lock) {
+	for n := range threads {
+		mkdirs = append(mkdirs, call.Request{Op: call.Mkdir, Path: dirOf(n)})
+	}
+	allOK(holder, mkdirs...)
+	named := 0
+	holdAndTry(t, holder, contender, func(count int) (locks []lock) {
+		var files []*scene.File
 		var creates, opens []call.Request
 		for range count {
-			ours, create := holder.NewFile(s.FreshName("dir/file"), call.Create)
-			theirs, open := contender.NewFile(ours.Name, 0)
-			creates, opens = append(creates, create), append(opens, open)
-			locks = append(locks, lock{ours.LockRequest(call.Try, scene.Write, scene.Whole), theirs.LockRequest(call.Try, scene.Write, scene.Whole)})
+			file, create := holder.NewFile(fmt.Sprint(dirOf(named), "/file", named), call.Create)
+			files, creates, named = append(files, file), append(creates, create), named+1
 		}
-		for i, created := range holder.DoAll(creates...) {
+		for i, created := range inBatches(holder, creates) {
 			// The process may be out of descriptors, or the share out of inodes.
 			if len(unlinks) >= fewestTrials && created.SetUpFault() {
-				locks, opens = locks[:i], opens[:i]
-				break
+				continue
 			}
 			created.OK()
-			closes[0], closes[1] = append(closes[0], closing(creates[i])), append(closes[1], closing(opens[i]))
-			unlinks = append(unlinks, unlink(creates[i].Path))
+			theirs, open := contender.NewFile(files[i].Name, 0)
+			locks = append(locks, lock{files[i].LockRequest(call.Try, scene.Write, scene.Whole), theirs.LockRequest(call.Try, scene.Write, scene.Whole)})
+			closes[0], closes[1] = append(closes[0], closing(creates[i])), append(closes[1], closing(open))
+			opens, unlinks = append(opens, open), append(unlinks, unlink(files[i].Name))
 		}
-		openAll(contender, opens)
+		openMissed(contender, opens, inBatches(contender, opens))
 		return locks
 	})
 	each(s, p[:2], func(i int, p *scene.Process) { inBatches(p, closes[i]) })
@@ -68,7 +73,7 @@ func ManyRanges(s *scene.Scene) {
 	t := newTally(s, enoughLocks, "forgotten lock", "locked ranges")
 	p := racers(s)
 	files, next := share(s, "lock", p[:2], 1), int64(0)
-	holdAndTry(t, p[0], p[1], s.Seconds(1), func(count int) (locks []lock) {
+	holdAndTry(t, p[0], p[1], func(count int) (locks []lock) {
 		for range count {
 			// Neighbours would merge into one lock.
 			span := scene.Bytes(2*next, 1)
@@ -80,14 +85,15 @@ func ManyRanges(s *scene.Scene) {
 }
 
 // holdAndTry takes more and more locks for a time, and then expects the contender to be refused each.
-// It goes on to pastRoundLimit if the storage is fast enough to get there within the grace.
-func holdAndTry(t *tally, holder, contender *scene.Process, grace time.Duration, more func(count int) []lock) {
+// It goes on to pastRoundLimit if the storage is fast enough to get there in the time that the races have left.
+func holdAndTry(t *tally, holder, contender *scene.Process, more func(count int) []lock) {
 	s := t.s
-	// Trying the locks and clearing up takes about as long as taking them.
-	t.Time, t.Enough = t.Time/2, min(t.Enough, mostLocks)
+	// Trying the locks and clearing up takes two thirds as long as taking them.
+	toTake := func(whole time.Duration) time.Duration { return whole / 5 * 3 }
+	t.Time, t.Enough = toTake(t.Time), min(t.Enough, mostLocks)
 	var perLock time.Duration
 	withinReach := func() bool {
-		return t.Enough >= pastRoundLimit && !math.IsInf(s.Race.Scale, 1) && t.trials < pastRoundLimit && time.Since(t.start)+time.Duration(pastRoundLimit-t.trials)*perLock < grace
+		return t.Enough >= pastRoundLimit && t.trials < pastRoundLimit && time.Since(t.start)+time.Duration(pastRoundLimit-t.trials)*perLock < toTake(s.Race.Left)
 	}
 	var held []lock
 	var quota scene.Call
@@ -107,7 +113,7 @@ func holdAndTry(t *tally, holder, contender *scene.Process, grace time.Duration,
 			held, locks, takes, wanted = append(held, locks[0]), locks[1:], takes[1:], wanted-1
 		}
 		full = len(locks) < wanted
-		for i, taken := range holder.DoAll(takes...) {
+		for i, taken := range inBatches(holder, takes) {
 			switch {
 			case taken.Errno == 0:
 				held = append(held, locks[i])
@@ -148,7 +154,7 @@ func holdAndTry(t *tally, holder, contender *scene.Process, grace time.Duration,
 
 func inBatches(p *scene.Process, requests []call.Request) (calls []scene.Call) {
 	for batch := range slices.Chunk(requests, mostPerRoundTrip) {
-		calls = append(calls, p.DoAll(batch...)...)
+		calls = append(calls, p.DoInThreads(threads, batch...)...)
 	}
 	return calls
 }

@@ -131,6 +131,10 @@ func allOK(p *scene.Process, requests ...call.Request) {
 	}
 }
 
+// makeDir makes "dir" for a race's files. A kernel makes or removes one name at a time in a directory, so races
+// that shared one would wait for each other, and so would their clean-up.
+func makeDir(p *scene.Process) { p.OnPath(call.Mkdir, "dir").OK() }
+
 // share makes new files, and opens each in every process. It returns them by process.
 func share(s *scene.Scene, stem string, processes []*scene.Process, count int) [][]*scene.File {
 	files, opens := make([][]*scene.File, len(processes)), make([][]call.Request, len(processes))
@@ -142,13 +146,13 @@ func share(s *scene.Scene, stem string, processes []*scene.Process, count int) [
 		}
 	}
 	allOK(processes[0], opens[0]...)
-	each(s, processes[1:], func(i int, p *scene.Process) { openAll(p, opens[i+1]) })
+	each(s, processes[1:], func(i int, p *scene.Process) { openMissed(p, opens[i+1], p.DoAll(opens[i+1]...)) })
 	return files
 }
 
-// openAll opens files that another host has just made.
-func openAll(p *scene.Process, opens []call.Request) {
-	for i, opened := range p.DoAll(opens...) {
+// openMissed repeats the opens that failed, of files that another host has just made.
+func openMissed(p *scene.Process, opens []call.Request, calls []scene.Call) {
+	for i, opened := range calls {
 		if opened.Errno != 0 {
 			p.OpenAnd(opens[i]) // which waits for the name to show
 		}

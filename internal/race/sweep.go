@@ -142,10 +142,11 @@ func FreeLock(s *scene.Scene) {
 	}
 	// flock has no ranges, and programs use lockf on whole files too.
 	byRange := s.API == call.Fcntl || s.API == call.OFD
-	files := share(s, "lock", w.racers, 1)
+	makeDir(w.racers[0])
+	files := share(s, "dir/lock", w.racers, 1)
 	if !byRange {
 		w.prepare = func(rounds int) {
-			for i, more := range share(s, "lock", w.racers, max(rounds-len(files[0]), 0)) {
+			for i, more := range share(s, "dir/lock", w.racers, max(rounds-len(files[0]), 0)) {
 				files[i] = append(files[i], more...)
 			}
 		}
@@ -169,7 +170,7 @@ func forNames(s *scene.Scene) sweep {
 		racers: racers(s), expected: "EEXIST", lost: func(made scene.Call) bool { return made.Is(linux.EEXIST) },
 		twice: "two hosts both created the same name", never: "no host was told that it had created a new name",
 	}
-	w.racers[0].OnPath(call.Mkdir, "dir").OK()
+	makeDir(w.racers[0])
 	each(s, w.racers, func(_ int, p *scene.Process) { p.Open("dir", call.ReadOnly|call.Directory).Close() })
 	return w
 }

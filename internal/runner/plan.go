@@ -31,7 +31,7 @@ func (r *runner) longest() time.Duration {
 			total = max(total, probeTime+4*r.Dialer.Timeout+2*host.Lease)
 		}
 	}
-	total += 4*r.raceTime().Time + time.Duration(len(stages(r.Entries)))*longestStage + r.SoakTime
+	total += 4*r.raceTime() + time.Duration(len(stages(r.Entries)))*longestStage + r.SoakTime
 	for _, entry := range r.entries(probes.Benchmark) {
 		total += time.Duration(len(r.hosts)) * (r.Length(entry).Most + r.Dialer.Timeout)
 	}
@@ -114,7 +114,7 @@ func (r *runner) plan(ctx context.Context) (string, error) {
 	line("directory", path.Join(r.Targets[0].Path, r.space.Name())+", under a new id, removed afterwards")
 	line("probes", fmt.Sprint(len(r.entries(probes.Lock, probes.Filesystem))))
 	if len(stages(r.Entries)) > 0 {
-		line("races", "at most "+ui.Duration(r.raceTime().Time)+" together")
+		line("races", "at most "+ui.Duration(r.raceTime())+" together")
 	}
 	for _, entry := range r.entries(probes.Benchmark) {
 		line("benchmark", fmt.Sprintf("%s, at most %s a host", entry.ID, ui.Duration(r.Length(entry).Most)))

@@ -116,9 +116,54 @@ func TestHostsCollideWhereARefusalTakesLongerThanAGrant(t *testing.T) {
 			return nil
 		})
 	}
-	if got := run(t, options(t, "flock.race-free", share.A, share.B)).Probe("flock.race-free"); got.Status != results.Pass || got.Measures[results.Trials] < 5 {
+	if got := run(t, options(t, "flock.race-free", share.A, share.B)).Probe("flock.race-free"); got.Status != results.Pass || got.Measures[results.Trials] < 15 {
 		t.Errorf("%s: %s", got.Status, got.Summary)
 	}
+}
+
+func TestARenameThatWaitsDoesNotHoldUpTheRace(t *testing.T) {
+	t.Parallel()
+	share := sharedfs.New(t)
+	var renames atomic.Int32
+	var waited atomic.Bool
+	others := make(chan struct{})
+	share.A.SetHook(func(r sharedfs.Request) error {
+		if r.Op != sharedfs.Rename || !strings.Contains(r.Path, "race-") {
+			return nil
+		}
+		switch renames.Add(1) {
+		case 6:
+			select {
+			case <-others:
+			case <-time.After(30 * time.Second):
+				waited.Store(true)
+			}
+		case 20:
+			close(others)
+		}
+		return nil
+	})
+	expect(t, run(t, options(t, "fs.race-rename-over", share.A, share.B)), "fs.race-rename-over", results.Pass, "no missing or torn file")
+	if waited.Load() {
+		t.Error("no other name was replaced meanwhile")
+	}
+}
+
+func TestAHeldLockIsTriedAfterEveryOtherCallOnSlowStorage(t *testing.T) {
+	t.Parallel()
+	share := sharedfs.New(t)
+	// A query is among the last of those calls.
+	for _, mount := range []*sharedfs.Mount{share.A, share.B} {
+		mount.SetHook(func(r sharedfs.Request) error {
+			if inRace := strings.Contains(r.Path, "race-held"); inRace && r.Op == sharedfs.QueryLock {
+				share.A.DropLocks()
+			} else if inRace && r.Op == sharedfs.Lock {
+				time.Sleep(120 * time.Millisecond)
+			}
+			return nil
+		})
+	}
+	expect(t, run(t, options(t, "fcntl.race-held", share.A, share.B)), "fcntl.race-held", results.Fail, "was granted")
 }
 
 func TestAQuotaIsAMeasuredLimit(t *testing.T) {

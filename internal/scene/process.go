@@ -96,6 +96,11 @@ func (p *Process) DoAll(requests ...call.Request) []Call {
 	return p.doAll(call.Request{Op: call.Batch, Batch: requests})
 }
 
+// DoInThreads is DoAll with so many calls under way at once.
+func (p *Process) DoInThreads(threads int, requests ...call.Request) []Call {
+	return p.doAll(call.Request{Op: call.Batch, Batch: requests, Threads: threads})
+}
+
 // Sweep is DoAll for calls that race with the same calls on other hosts. The worker pauses after a win, to stay level,
 // and so that the win takes at least as long as pace.
 func (p *Process) Sweep(pace time.Duration, requests ...call.Request) []Call {

@@ -103,6 +103,8 @@ type RaceTime struct {
 	Time time.Duration
 	// Longest is how long it may go on while it has too few trials for a verdict.
 	Longest time.Duration
+	// Left is the time for this and all later races, which it may use if it has a goal within reach.
+	Left time.Duration
 	// Scale multiplies the count at which a race has seen enough, and may end early.
 	Scale float64
 }

@@ -139,18 +139,6 @@ func (w *Worker) dispatch(r call.Request, reply *call.Reply) (err error) {
 	return err
 }
 
-func (w *Worker) batch(r call.Request) (replies []call.Reply) {
-	for i, step := range r.Batch {
-		w.mu.Lock()
-		w.finished = replies
-		w.mu.Unlock()
-		if replies = append(replies, w.Do(step)); r.Op == call.Chain && replies[i].Errno != 0 {
-			break
-		}
-	}
-	return replies
-}
-
 // retryEINTR repeats an interrupted call. NLM, DLM, SMB and FUSE return EINTR despite SA_RESTART.
 func retryEINTR(syscall func() error) error {
 	for {
