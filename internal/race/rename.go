@@ -28,8 +28,16 @@ type renames struct {
 func RenameOver(s *scene.Scene) {
 	r := &renames{t: newTally(s, 400, "missing or torn file", "replacements that a reader saw")}
 	each(s, []string{"dir1", "dir2", "dir3", "dir4"}, func(_ int, dir string) { r.raceIn(dir) })
-	r.t.trials = r.seen.Load()
+	if r.t.trials = r.seen.Load(); r.onlyCached() {
+		s.Skip("the readers' cache gave them the first version throughout, so they never met a rename")
+	}
 	r.t.pass()
+}
+
+// onlyCached reports whether the readers have missed many renames, and seen none. The SMB client keeps a file for as long
+// as it is opened again within a second.
+func (r *renames) onlyCached() bool {
+	return r.seen.Load() == 0 && r.written.Load() > fewestTrials && r.reads.Load() > fewestTrials
 }
 
 // raceIn has a writer and its readers use one name, until there have been enough trials with all names.
@@ -50,10 +58,9 @@ func (r *renames) raceIn(dir string) {
 		}
 		defer finished.Store(true)
 		for t.Allows(time.Since(t.start), r.seen.Load()) {
-			r.publish(writer, name, 2)
-			// The SMB client keeps a file for as long as it is opened again within a second.
-			if r.seen.Load() == 0 && r.written.Load() > fewestTrials && r.reads.Load() > fewestTrials && time.Since(t.start) > t.Time {
-				s.Skip("the readers' cache gave them the first version throughout, so they never met a rename")
+			// Many clients cache a name for one second.
+			if r.publish(writer, name, 2); r.onlyCached() && time.Since(t.start) > max(t.Time, s.Seconds(1.5)) {
+				return
 			}
 		}
 	})

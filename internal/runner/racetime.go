@@ -81,9 +81,9 @@ func (r *runner) raceBudget(played []stage) *raceBudget {
 // next returns the time for the first of the stages that are left. It gains what earlier ones left over, and pays for
 // what they took in excess, down to an eighth of its share.
 func (b *raceBudget) next(left []stage) scene.RaceTime {
-	perShare := max(float64(b.planned-b.spent)/shares(left...), float64(b.planned)/b.shares/8)
-	part := time.Duration(shares(left[0]) * perShare)
-	return scene.RaceTime{Time: part, Longest: max(4*part, b.longest), Left: b.whole - b.spent, Scale: b.scale}
+	own := time.Duration(float64(b.planned) * shares(left[0]) / b.shares)
+	part := max(time.Duration(float64(b.planned-b.spent)*shares(left[0])/shares(left...)), own/8)
+	return scene.RaceTime{Time: part, Longest: max(4*part, 4*own, b.longest), Left: b.whole - b.spent, Scale: b.scale}
 }
 
 // spend records how long a stage took. One that outlasted the whole budget has waited, as for an NFSv3 waiter that

@@ -77,3 +77,14 @@ func TestFcntlTakesManyLocksFirst(t *testing.T) {
 		t.Errorf("got %v", alone)
 	}
 }
+
+func TestARaceThatPaysKeepsItsTimeToReachAVerdict(t *testing.T) {
+	r, all := onNFS(), stages(probes.All())
+	r.RaceTime = 20 * time.Second
+	budget := r.raceBudget(all)
+	first := budget.next(all)
+	budget.spend(first, r.RaceTime)
+	if got := budget.next(all[1:]); got.Time > first.Time/4 || got.Longest < 4*first.Time {
+		t.Errorf("got %+v after %+v", got, first)
+	}
+}
