@@ -15,12 +15,14 @@ from typing import Callable, Dict, List, Optional
 
 # Runs on a guest. It evaluates each line, and prints the value or the name of the errno.
 INTERPRETER = """
-import ctypes, errno, os, sys, time
+import ctypes, errno, os, struct, sys, time
 from os import *
 from fcntl import *
 def raw_pread(fd, size, offset):
     room = ctypes.create_string_buffer(size)
     return ctypes.CDLL(None).pread(fd, room, ctypes.c_long(size), ctypes.c_long(offset)), room.raw
+def ofd(fd, _exclusive_try):
+    fcntl(fd, F_OFD_SETLK, struct.pack("hhqqi4x", F_WRLCK, SEEK_SET, 0, 0, 0))
 def result(function, *args):
     try:
         value = function(*args)
@@ -77,13 +79,17 @@ def exclusive(a: Process, b: Process) -> Optional[str]:
 
 
 def other_descriptor(a: Process, b: Process) -> Optional[str]:
-    """A flock stays when a second descriptor on its host is refused, and closed."""
-    share(a, b)
-    a.must("flock(f, LOCK_EX | LOCK_NB)")
-    a.must("(second := open(readlink(f'/proc/self/fd/{f}'), O_RDWR))")
-    assert a("flock(second, LOCK_EX | LOCK_NB)") in REFUSED
-    a.must("close(second)")
-    return "b got the lock" if b("flock(f, LOCK_EX | LOCK_NB)") == "ok" else None
+    """A flock or an OFD lock stays when a second descriptor on its host is refused, and closed."""
+    lost = []
+    for lock in ("flock", "ofd"):
+        share(a, b)
+        a.must(f"{lock}(f, LOCK_EX | LOCK_NB)")
+        a.must("(second := open(readlink(f'/proc/self/fd/{f}'), O_RDWR))")
+        assert a(f"{lock}(second, LOCK_EX | LOCK_NB)") in REFUSED
+        a.must("close(second)")
+        if b(f"{lock}(f, LOCK_EX | LOCK_NB)") == "ok":
+            lost.append(lock)
+    return f"b got the lock with {lost}" if lost else None
 
 
 def last_reader(a: Process, b: Process) -> Optional[str]:
