@@ -28,7 +28,7 @@ func HeldLock(s *scene.Scene) {
 		contests[i] = newContest(s, holder, contenders[i], contenders[(i+1)%len(holders)])
 	})
 	t := newTally(s, 60_000, "wrong grant", "contended tries")
-	// However slow the storage, every target is tried after each of the other calls.
+	// On slow storage the race goes on, up to its longest time, until every target was tried after each of the other calls.
 	t.Fewest = max(t.Fewest, int64(len(contests)*len(contests[0].meanwhile(s))*len(contests[0].targets(s))))
 	histories := make([]call.Tried, len(contests))
 	for first := true; first || t.goesOn(); first = false {

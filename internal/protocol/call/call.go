@@ -95,7 +95,7 @@ type Request struct {
 	Fresh bool      `json:",omitzero"`
 	Lock  Lock      `json:",omitzero"`
 	Batch []Request `json:",omitzero"`
-	// Threads is how many calls of a Batch may be under way at once. They still begin in order.
+	// Threads is how many calls of a Batch may be under way at once. They may begin and end in any order.
 	Threads int `json:",omitzero"`
 	// Pace is the time from the start of one call of a Sweep to the next, if they are that quick.
 	Pace  time.Duration `json:",omitzero"`
