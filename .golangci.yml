@@ -65,7 +65,7 @@ linters:
         verdicts:
           list-mode: lax
           files: ["**/internal/report/**", "**/matrix/*.go", "!$test"]
-          allow: [locktrial/results, locktrial/internal/ui, locktrial/internal/base, locktrial/internal/fault, locktrial/internal/race, locktrial/internal/remote/target, locktrial/internal/report, locktrial/probes, locktrial/matrix]
+          allow: [locktrial/results, locktrial/internal/ui, locktrial/internal/base, locktrial/internal/fault, locktrial/internal/race, locktrial/internal/protocol/call, locktrial/internal/remote/target, locktrial/internal/report, locktrial/probes, locktrial/matrix]
           deny: [{pkg: locktrial, desc: see the table of imports in docs/architecture.md}]
         # The tests' tools stay out of the product.
         testkit:

@@ -8,13 +8,14 @@ import (
 	"strings"
 	"testing"
 
+	"locktrial/lab/harness"
 	"locktrial/matrix"
 	"locktrial/results"
 )
 
 // The mount line that a report gives is run as it stands, and must turn the failure into a pass.
 func TestTheMountLineMendsTheFailure(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	const nfs, smb = "-t nfs server:/srv/nfs -o nosharecache,", "-t cifs //server/share -o vers=3.1.1,user=root,nosharesock,"
 	serverCrash := append(crashHooks("server", "on -n server storage serve"), "--fault", "server-crash")
 	for _, c := range []struct {

@@ -8,15 +8,17 @@ import (
 	"strings"
 	"testing"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/report"
-	"locktrial/matrix"
+	"locktrial/lab/harness"
+	"locktrial/probes"
 	"locktrial/results"
 )
 
 // TestVerdictsPredictRealPrograms compares what the profiles make of the probes with what two real
 // brokers and two real sqlite3 writers do on the same mount.
 func TestVerdictsPredictRealPrograms(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	for _, want := range []struct {
 		mount   string
 		masters int
@@ -75,7 +77,7 @@ func lockingGrades(t *testing.T, mount string, applications ...string) map[strin
 		grades[verdict.Application] = verdict.Locking
 		// The real programs run as root here too, so the condition on accounts is met.
 		if verdict.Locking == results.GradeConditional && !slices.ContainsFunc(verdict.Reasons, func(r results.Reason) bool {
-			return r.Aspect == results.AspectLocking && !matrix.AboutAccounts(r.Evidence)
+			return r.Aspect == results.AspectLocking && probes.Find(r.Evidence).BearsOn != topic.Accounts
 		}) {
 			grades[verdict.Application] = results.GradePass
 		}

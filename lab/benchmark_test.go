@@ -8,12 +8,13 @@ import (
 	"strings"
 	"testing"
 
+	"locktrial/lab/harness"
 	"locktrial/results"
 )
 
 // Each pattern is matched against the calls on the benchmark's file, as strace saw them.
 func TestStraceConfirmsEachPattern(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	patterns := map[string]struct {
 		flags, before, write string
 		size                 int
@@ -72,7 +73,7 @@ func TestStraceConfirmsEachPattern(t *testing.T) {
 }
 
 func TestLockBenchmarksReachTheServer(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	got := run(t, append(bothHosts("nfs42"), "--only", "flock.lock-unlock,fcntl.lock-unlock,*k.handoff,fcntl.ping-pong", "--bench-time", "300ms")...)
 	got.expect(t, 0)

@@ -7,6 +7,8 @@ import (
 	"math"
 	"testing"
 	"time"
+
+	"locktrial/lab/harness"
 )
 
 const comparedMount = "nfs42"
@@ -34,7 +36,7 @@ func measurePace(t *testing.T) pace {
 // An fsync takes more than one round trip, and the guests' speed drifts. So this searches for two runs
 // at a like speed between which the delay adds half. Every such pair must raise the alarm.
 func TestCompareFindsASlowerNetwork(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, comparedMount)
 	const noDelay = "tc qdisc del dev eth0 root 2>/dev/null || true"
 	t.Cleanup(func() { on(t, "server", noDelay) })

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"locktrial/lab/harness"
 	"locktrial/results"
 )
 
@@ -23,7 +24,7 @@ func (t trial) expectCause(tb testing.TB, status int, phrases ...string) {
 }
 
 func TestADroppedLockdPortIsNamed(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs3")
 	on(t, "server", `port=$(rpcinfo -p | awk '$5 == "nlockmgr" && $3 == "tcp" {print $4; exit}') &&
 		nft "add table ip lockd; add chain ip lockd in { type filter hook input priority 0; }; add rule ip lockd in tcp dport $port drop"`)
@@ -34,7 +35,7 @@ func TestADroppedLockdPortIsNamed(t *testing.T) {
 }
 
 func TestARemovedDirectoryIsNoFailure(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	running, file := underWay(t)
 	on(t, "server", "rm -r /srv/nfs/.locktrial-*")
@@ -42,7 +43,7 @@ func TestARemovedDirectoryIsNoFailure(t *testing.T) {
 }
 
 func TestAFreezeIsAFinding(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs3")
 	finish := startRun(t, append(bothHosts("nfs3"), "--only", "fcntl.exclusive,sync.fsync", "--bench-time", "3s", "--trace", "off")...)
 	eventually(t, "server", "ls /srv/nfs/.locktrial-*/sync.fsync*")
@@ -55,7 +56,7 @@ func TestAFreezeIsAFinding(t *testing.T) {
 }
 
 func TestOneHostnameOnTwoClientsIsNamed(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	spoilLab(t) // a client takes its name at its first NFSv4 mount
 	defer spoilLab(t)
 	useLab(t, oldKernel)

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"locktrial/lab/harness"
 	"locktrial/results"
 )
 
@@ -62,7 +63,7 @@ func TestPartitionOnNFSv4(t *testing.T) {
 
 // The old holder takes a lost lock again if it is free at the heal, and so overwrites the standby's data.
 func TestPartitionWithRecoverLostLocks(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs41")
 	const parameter = "/sys/module/nfs/parameters/recover_lost_locks"
 	on(t, "a", "echo Y >"+parameter)
@@ -73,7 +74,7 @@ func TestPartitionWithRecoverLostLocks(t *testing.T) {
 }
 
 func TestPartitionOfATrunkedMount(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	spoilLab(t) // the first mount of a server decides max_connect
 	defer spoilLab(t)
 	useLab(t, oldKernel, "smb3")
@@ -93,7 +94,7 @@ func TestPartitionOfATrunkedMount(t *testing.T) {
 }
 
 func TestAServerThatOnlyStallsHasNotCrashed(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	got := rehearse(t, "nfs42", results.ServerCrash, "--hook", "restore-server=./lab.sh on -n server "+mendTheServer, "--hook",
 		`crash-server=./lab.sh on -n server "nft 'add table ip hang; add chain ip hang in { type filter hook input priority 0; }; add rule ip hang in tcp dport 2049 drop'"`)
@@ -102,7 +103,7 @@ func TestAServerThatOnlyStallsHasNotCrashed(t *testing.T) {
 }
 
 func TestPartitionWithoutALease(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	for _, mount := range []string{"nfs3", "smb3"} {
 		t.Run(mount, func(t *testing.T) {
 			useLab(t, oldKernel, mount)
@@ -117,7 +118,7 @@ func TestPartitionWithoutALease(t *testing.T) {
 }
 
 func TestPartitionRefusals(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42", "nfs3")
 	partition := func(args ...string) outcome { return refused(t, append(args, "--fault", "partition")...) }
 	partition(bothHosts("nfs42")...).expect(t, 2, "/mnt/nfs42", "/mnt/nfs3", "--yes")
@@ -143,7 +144,7 @@ func TestPartitionRefusals(t *testing.T) {
 }
 
 func TestAKilledPartitionHealsItself(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	running := startLocktrial(t, "run", faultArgs("nfs42", results.Partition, "--yes", "--out", "/dev/null")...)
 	// The second cut is the long one. Stopping the agent first keeps it from hearing of the coordinator's end.
@@ -171,7 +172,7 @@ func crashHooks(role, thenRun string) []string {
 }
 
 func TestHostCrash(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	t.Run("nfs42", func(t *testing.T) {
 		useLab(t, oldKernel, "nfs42")
 		got := rehearse(t, "nfs42", results.HostCrash, crashHooks("host", "mount nfs42")...)
@@ -211,7 +212,7 @@ func TestHostCrash(t *testing.T) {
 // The survivor may replay the dead host's journal only once that host is known to be off. With dlm_controld it
 // fences it, and with o2cb it waits for a minute without a heartbeat on the disk.
 func TestHostCrashInACluster(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	for mount, takeovers := range map[string][]string{
 		"gfs2":       bothAPIs("takeover-after-host-crash"),
 		"ocfs2-pcmk": bothAPIs("takeover-after-host-crash"),
@@ -228,7 +229,7 @@ func TestHostCrashInACluster(t *testing.T) {
 }
 
 func TestSMBServerCrash(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "smb3")
 	defer spoilLab(t)
 	on(t, "server", "sync") // or the crash could lose the share itself
@@ -239,7 +240,7 @@ func TestSMBServerCrash(t *testing.T) {
 }
 
 func TestServerCrash(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	hooks := crashHooks("server", "on -n server storage serve")
 	for _, mount := range []string{"nfs42-async", "nfs42", "nfs3"} {
 		t.Run(mount, func(t *testing.T) {
@@ -262,7 +263,7 @@ func TestServerCrash(t *testing.T) {
 }
 
 func TestAHookThatDoesNothingProvesNothing(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	args := append(bothHosts("nfs42"), "--only", "*.exclusive", "--fault", "partition,host-crash,server-crash")
 	undone := filepath.Join(t.TempDir(), "undone")

@@ -67,14 +67,6 @@ func kernels() []string {
 	return []string{oldKernel}
 }
 
-// onlyInFull leaves a long test to make test-lab-full.
-func onlyInFull(tb testing.TB) {
-	tb.Helper()
-	if !full {
-		tb.Skip("runs in make test-lab-full")
-	}
-}
-
 // useLab makes sure that the lab runs the kernel, with each mount at /mnt/NAME on a and b.
 func useLab(tb testing.TB, kernel string, mounts ...string) {
 	tb.Helper()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"locktrial/internal/ui"
+	"locktrial/lab/harness"
 )
 
 // lockerScript waits for a lock, says so in a file, and keeps it.
@@ -83,7 +84,7 @@ func TestInspectFindsHolderAndWaiter(t *testing.T) {
 }
 
 func TestInspectFindsTwoHoldersWithoutLocking(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs3-nolock")
 	lock := newStore(t, "nfs3-nolock") + "/lock"
 	holdLock(t, "a", "fcntl", lock)
@@ -96,7 +97,7 @@ func TestInspectFindsTwoHoldersWithoutLocking(t *testing.T) {
 // A file that another host deletes keeps its name in the holder's /proc. One that the holder's own
 // host deletes is renamed to .nfsXXXX. On NFSv3 the new file may get the old one's inode number.
 func TestInspectFindsTwoHoldersOfAReplacedFile(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	for _, test := range []struct{ mount, remover string }{{"nfs42", "b"}, {"nfs42", "a"}, {"nfs3", "b"}, {"nfs3-nolock", "b"}} {
 		t.Run(test.mount+" deleted on "+test.remover, func(t *testing.T) {
 			useLab(t, oldKernel, test.mount)
@@ -115,7 +116,7 @@ func TestInspectFindsTwoHoldersOfAReplacedFile(t *testing.T) {
 }
 
 func TestInspectSurvivesAHungMount(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs3")
 	lock := newStore(t, "nfs3") + "/lock"
 	holder := holdLock(t, "a", "flock", lock)
@@ -126,7 +127,7 @@ func TestInspectSurvivesAHungMount(t *testing.T) {
 
 // An operator's shell is often in the store when it hangs. Making a file there empties the cache of its attributes.
 func TestInspectAndTraceStartInADirectoryThatHangs(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs3")
 	install(t, "a")
 	store := newStore(t, "nfs3")
@@ -137,7 +138,7 @@ func TestInspectAndTraceStartInADirectoryThatHangs(t *testing.T) {
 }
 
 func TestInspectLeavesTheFilesAlone(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "smb3")
 	install(t, "b")
 	store := newStore(t, "smb3")
@@ -156,7 +157,7 @@ func TestInspectLeavesTheFilesAlone(t *testing.T) {
 }
 
 func TestInspectFindsADeadNFSv3ClientsLock(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	spoilLab(t) // a cluster filesystem that is still mounted would not survive the crash
 	useLab(t, oldKernel, "nfs3")
 	lock := newStore(t, "nfs3") + "/lock"
@@ -168,7 +169,7 @@ func TestInspectFindsADeadNFSv3ClientsLock(t *testing.T) {
 }
 
 func TestInspectAndTraceAStoreThatIsClosedToRoot(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	for _, kernel := range append(kernels(), oldestKernel) {
 		t.Run(kernel, func(t *testing.T) {
 			useLab(t, kernel, "nfs42-squash")

@@ -9,12 +9,13 @@ import (
 	"strings"
 	"testing"
 
+	"locktrial/lab/harness"
 	"locktrial/results"
 )
 
 // The cluster of lab/kube has one kernel. Only here does kube meet shared storage, and faults.
 func TestKubeWithTheGuestsAsNodes(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	spoilLab(t)
 	useLab(t, oldKernel, "nfs42")
 	t.Cleanup(func() { must(t, "./k8s.sh", "down"); spoilLab(t) })

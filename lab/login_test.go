@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"locktrial/internal/ui"
+	"locktrial/lab/harness"
 )
 
 // These tests set a guest's real sshd and sudo up as users' hosts have them.
@@ -44,7 +45,7 @@ func logIn(t *testing.T, login string, args ...string) outcome {
 }
 
 func TestLoginsThatGiveNoShell(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel)
 	t.Run("nologin", func(t *testing.T) {
 		newAccount(t, "broker", "/usr/sbin/nologin")
@@ -72,7 +73,7 @@ func TestLoginsThatGiveNoShell(t *testing.T) {
 }
 
 func TestLoginsThatSimplyWork(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel)
 	t.Run("RemoteCommand", func(t *testing.T) {
 		config := writeFile(t, t.TempDir(), "config", "RemoteCommand tmux attach\nRequestTTY yes\nInclude "+filepath.Join(labDir, "ssh_config"))
@@ -85,7 +86,7 @@ func TestLoginsThatSimplyWork(t *testing.T) {
 }
 
 func TestSudoRules(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel)
 	install(t, "a")
 	const installed = "/usr/local/bin/locktrial"
@@ -116,7 +117,7 @@ func TestSudoRules(t *testing.T) {
 }
 
 func TestHostsThatRefuseToRunWhatIsSent(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel)
 	t.Run("noexec, with busybox's shell", func(t *testing.T) {
 		on(t, "a", "mkdir -p /tmp/box && busybox --install -s /tmp/box && mount -t tmpfs -o noexec,mode=1777 noexec /var/tmp")

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"locktrial/lab/harness"
 	"locktrial/probes"
 	"locktrial/results"
 )
@@ -133,7 +134,7 @@ func TestExpectedMatrix(t *testing.T) {
 }
 
 func TestTheOddHostIsNamed(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs3")
 	on(t, "server", "storage mount nfs3-nolock")
 	defer on(t, "server", "umount /mnt/nfs3-nolock")
@@ -149,7 +150,7 @@ func TestTheOddHostIsNamed(t *testing.T) {
 }
 
 func TestThorough(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs40", "nfs42")
 	thorough := func(mount string) func(testing.TB) trial {
 		return startRun(t, append(bothHosts(mount), "--thorough", "--only", "*.held-past-lease,*.wakes-promptly")...)

@@ -6,11 +6,12 @@ import (
 	"slices"
 	"testing"
 
+	"locktrial/lab/harness"
 	"locktrial/results"
 )
 
 func TestFreeze(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	got := rehearse(t, "nfs42", results.Freeze, "--yes")
 	got.expect(t, 1, "TWO WRITERS", "was thawed")
@@ -21,7 +22,7 @@ func TestFreeze(t *testing.T) {
 }
 
 func TestFlapAndLoss(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	got := rehearse(t, "nfs42", results.Flap, "--fault", "loss", "--yes")
 	got.expect(t, 0, "4 of 4", "dropped packets")
@@ -31,7 +32,7 @@ func TestFlapAndLoss(t *testing.T) {
 
 // The mount gives up after 3 to 6 minutes.
 func TestLongPartitionOfASoftMount(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	spoilLab(t) // the first mount of a server decides the connection's timeout
 	useLab(t, oldKernel, "nfs42-artemis")
 	got := rehearse(t, "nfs42-artemis", results.LongPartition, "--yes", "--fault-timeout", "7m")
@@ -44,7 +45,7 @@ func TestLongPartitionOfASoftMount(t *testing.T) {
 
 // The lab has one server, so it stands for two nodes by restarting twice. The sleep outlasts the grace period.
 func TestRollingRestart(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	defer spoilLab(t)
 	const restart = "./lab.sh on -n server sync && ./lab.sh crash server && ./lab.sh boot server && ./lab.sh on -n server storage serve"

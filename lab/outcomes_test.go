@@ -25,7 +25,7 @@ func onlyForOutcomes(t *testing.T) {
 func keepOutcome(t *testing.T, trial outcomes.Trial, safe bool, did string) {
 	t.Helper()
 	t.Logf("%+v: %s", trial, did)
-	if err := outcomes.Save("../"+outcomes.File, outcomes.Outcome{Trial: trial, Safe: safe, Did: did}); err != nil {
+	if err := outcomes.Save("../"+outcomes.File, outcomes.Observed{Trial: trial, Safe: safe, Did: did}); err != nil {
 		t.Fatal(err)
 	}
 }

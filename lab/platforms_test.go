@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"locktrial/lab/harness"
 	"locktrial/results"
 )
 
@@ -36,7 +37,7 @@ func expectSoundNFSv4(t *testing.T, got trial) {
 }
 
 func TestAnArm64HostBesideAnAmd64One(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	must(t, "./lab.sh", "boot", "arm")
 	t.Cleanup(func() { spoilLab(t) })
@@ -59,7 +60,7 @@ func TestAnArm64HostBesideAnAmd64One(t *testing.T) {
 }
 
 func TestTheOldestKernel(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldestKernel, "nfs42", "nfs41", "nfs3", "nfs3-nolock", "nfs3-local-posix", "smb3")
 	install(t, "a")
 	t.Run("run", func(t *testing.T) {

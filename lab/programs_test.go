@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"locktrial/internal/ui"
+	"locktrial/lab/harness"
 	"locktrial/results"
 )
 
@@ -67,7 +68,7 @@ func rowsOfAKilledWriter(t *testing.T, mount string) (changed int) {
 }
 
 func TestSQLiteAndTheJournalOfAKilledWriter(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	for mount, atomic := range map[string]bool{"nfs42": false, "nfs42-positive": true} {
 		t.Run(mount, func(t *testing.T) {
 			useLab(t, oldKernel, mount)
@@ -82,7 +83,7 @@ func TestSQLiteAndTheJournalOfAKilledWriter(t *testing.T) {
 }
 
 func TestQEMUOpensOneImageOnTwoHosts(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	for mount, writers := range map[string]int{"nfs3": 2, "nfs42": 1, "smb3": 1} {
 		t.Run(mount, func(t *testing.T) {
 			useLab(t, oldKernel, mount)
@@ -113,7 +114,7 @@ func asApp(t *testing.T, mount, command string) outcome {
 }
 
 func TestPostgreSQLNeedsItsOwnDirectory(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	for mount, starts := range map[string]bool{"nfs42-all-squash": false, "nfs42": true} {
 		t.Run(mount, func(t *testing.T) {
 			useLab(t, oldKernel, mount)
@@ -128,7 +129,7 @@ func TestPostgreSQLNeedsItsOwnDirectory(t *testing.T) {
 }
 
 func TestGitInitOnSMB(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "smb3-open", "smb3-uid")
 	probe := func(mount string) trial {
 		return run(t, append(bothHosts(mount), "--user", "app", "--trace", "off", "--strict", "--only", "fcntl.exclusive,fs.chmod,fs.shared-ownership,fs.private-directory")...)
@@ -144,7 +145,7 @@ func TestGitInitOnSMB(t *testing.T) {
 }
 
 func TestLnAndLsAcrossHosts(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	for _, mount := range []string{"nfs3", "smb3"} {
 		t.Run(mount, func(t *testing.T) {
 			useLab(t, oldKernel, mount)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"locktrial/lab/harness"
 	"locktrial/results"
 )
 
@@ -21,7 +22,7 @@ func qualifyActiveMQ(t *testing.T, mount, file string, args ...string) trial {
 }
 
 func TestQualifyActiveMQ(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	everyFault := func(mount string) []string {
 		return slices.Concat([]string{"--yes", "--fault-timeout", "60s", "--hook", "crash-server=./lab.sh on -n server sync && ./lab.sh crash server"},
 			crashHooks("host", "mount "+mount), crashHooks("server", "on -n server storage serve")[2:])
@@ -30,7 +31,7 @@ func TestQualifyActiveMQ(t *testing.T) {
 	t.Run("nfs3", func(t *testing.T) {
 		useLab(t, oldKernel, "nfs3")
 		got := qualifyActiveMQ(t, "nfs3", file(t), everyFault("nfs3")...)
-		got.expect(t, 1, "NO GO", "and how soon?  No\n", "Use NFSv4")
+		got.expect(t, 1, "NO GO", "take over in time?  No\n", "Use NFSv4")
 		// A partition has settled it, so nothing is crashed. A log hears of the wait.
 		if len(got.Faults) != 1 || !strings.Contains(got.stderr, "\nafter ") {
 			t.Errorf("%d faults were made", len(got.Faults))
@@ -39,9 +40,9 @@ func TestQualifyActiveMQ(t *testing.T) {
 	t.Run("nfs42", func(t *testing.T) {
 		useLab(t, oldKernel, "nfs42")
 		saved := file(t)
-		got := qualifyActiveMQ(t, "nfs42", saved, "--yes")
+		got := qualifyActiveMQ(t, "nfs42", saved, "--yes", "--external-fencing")
 		got.expect(t, 3, "UNDECIDED", "it needs the hooks crash-host and restore-host", "--hook crash-server=COMMAND", "--max-takeover 45s")
-		got = qualifyActiveMQ(t, "nfs42", saved, everyFault("nfs42")...)
+		got = qualifyActiveMQ(t, "nfs42", saved, append(everyFault("nfs42"), "--external-fencing")...)
 		got.expect(t, 0, "resuming the run", "GO, ON CONDITIONS", "-- Conditions --\n  1. Fence the old master")
 		got.expectStatus(t, results.Pass, "fcntl.takeover-after-partition", "fcntl.takeover-after-host-crash", "fcntl.kept-across-server-crash")
 		if strings.Contains(got.stderr, "probes: done") || len(got.Faults) != 3 {
@@ -52,7 +53,7 @@ func TestQualifyActiveMQ(t *testing.T) {
 		t.Cleanup(func() { spoilLab(t) })
 		useLab(t, oldKernel, "ocfs2-o2cb")
 		got := qualifyActiveMQ(t, "ocfs2-o2cb", file(t), everyFault("ocfs2-o2cb")...)
-		if got.expect(t, 1, "NO GO", "Can two hosts hold the lock?  Yes", "pcmk"); len(got.Faults) > 0 {
+		if got.expect(t, 1, "NO GO", "Does only one host get the lock?  No", "pcmk"); len(got.Faults) > 0 {
 			t.Errorf("%d faults were made", len(got.Faults))
 		}
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"locktrial/lab/harness"
 	"locktrial/results"
 )
 
@@ -33,7 +34,7 @@ func (s *series) next(t *testing.T, args ...string) trial {
 }
 
 func TestTwentyRunsAgree(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	all := []*series{{mount: comparedMount}, {mount: "nfs3"}, {mount: "smb3"}, {mount: "gfs2"}}
 	t.Run("ten quiet pairs raise no alarm in compare", func(t *testing.T) {
 		useLab(t, oldKernel, comparedMount)

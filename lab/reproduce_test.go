@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"locktrial/lab/harness"
 	"locktrial/results"
 )
 
@@ -22,7 +23,7 @@ func scriptFor(t *testing.T, failed trial, id string, args ...string) func(mount
 }
 
 func TestAVendorsScriptFailsWhereItsProbeDoes(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	for mount, ids := range map[string][]string{
 		"nfs3-nolock": {"flock.exclusive", "lockf.exclusive"},

@@ -12,6 +12,7 @@ import (
 
 	"locktrial/internal/base/distinct"
 	"locktrial/internal/report"
+	"locktrial/lab/harness"
 	"locktrial/results"
 )
 
@@ -47,13 +48,13 @@ func expectFromScript(t *testing.T, kernel, mount, want string, checks []string)
 }
 
 func TestTheScriptFindsNothingOnSoundStorage(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	expectFromScript(t, oldKernel, "nfs42", "sound", slices.Compact(slices.Sorted(maps.Values(secondOpinions))))
 }
 
 // expected.tsv does this for Linux's own servers.
 func TestTheScriptConfirmsEachCoreFailureOfTheOtherServers(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	for _, server := range []string{"ganesha", "ksmbd", "gluster", "moosefs", "cephfs"} {
 		files, _ := filepath.Glob("../results/reference/*-" + server + "*.json") // the pattern is sound
 		if len(files) == 0 {

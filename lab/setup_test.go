@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"locktrial/internal/ui"
+	"locktrial/lab/harness"
 	"locktrial/results"
 )
 
@@ -24,7 +25,7 @@ func refused(t *testing.T, args ...string) outcome {
 }
 
 func TestSetUpFaultsNameTheHostAndTheCause(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42", "nfs42-squash", "nfs3")
 	on(t, "b", "mkdir -p /mnt/ro /mnt/full /mnt/unmounted && mount -t tmpfs -o ro ro /mnt/ro && mount -t tmpfs -o size=64k full /mnt/full")
 	defer on(t, "b", "umount /mnt/ro /mnt/full")
@@ -74,7 +75,7 @@ func TestAccounts(t *testing.T) {
 }
 
 func TestAwkwardHostsSimplyWork(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	t.Run("paths, rc files and shells", func(t *testing.T) {
 		const dir = `/mnt/nfs42/-it's "$(touch /tmp/ran)" größe`
@@ -116,7 +117,7 @@ func TestAwkwardHostsSimplyWork(t *testing.T) {
 }
 
 func TestDemoWithoutRoot(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel)
 	install(t, "a")
 	demo := func() outcome { return start(t, "./lab.sh", "on", "-n", "app@a", "locktrial demo").finish() }
@@ -137,7 +138,7 @@ func underWay(t *testing.T, args ...string) (running *process, file string) {
 }
 
 func TestCtrlC(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	running, file := underWay(t)
 	// A terminal signals the whole process group.
@@ -155,7 +156,7 @@ func TestCtrlC(t *testing.T) {
 }
 
 func TestAHungMount(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	running, file := underWay(t, "--timeout", "8s")
 	on(t, "b", hangTheServer)
@@ -174,7 +175,7 @@ func TestAHungMount(t *testing.T) {
 }
 
 func TestALostHost(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	running, file := underWay(t, "--timeout", "8s")
 	must(t, "./lab.sh", "crash", "b")

@@ -9,13 +9,14 @@ import (
 	"slices"
 	"testing"
 
+	"locktrial/lab/harness"
 	"locktrial/results"
 )
 
 // soak soaks a mount for 15 minutes, or for LAB_SOAK.
 func soak(t *testing.T, mount string, args ...string) trial {
 	t.Helper()
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, mount)
 	file := filepath.Join(t.TempDir(), "run.json")
 	flags := []string{"--out", file, "--duration", cmp.Or(os.Getenv("LAB_SOAK"), "15m"), "--interval", "20s", "--bench", "off"}

@@ -5,6 +5,8 @@ package lab_test
 import (
 	"strings"
 	"testing"
+
+	"locktrial/lab/harness"
 )
 
 // These take a's NFSv4.1 lease away, which the other tests' NFSv4.2 mounts do not share.
@@ -28,7 +30,7 @@ func traceShowsAnExpiredLock(t *testing.T) {
 
 // The same tracepoint fires for a lock that the client gets back.
 func traceIgnoresARecoveredLock(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	const setting = "/sys/module/nfs/parameters/recover_lost_locks"
 	t.Cleanup(func() { on(t, "a", "echo N >"+setting) })
 	const event = "/sys/kernel/tracing/events/nfs4/nfs4_state_lock_reclaim/enable"
@@ -43,7 +45,7 @@ func traceIgnoresARecoveredLock(t *testing.T) {
 
 // The trace starts while the mount hangs, and b takes the lock before the cut ends, which it does by itself.
 func traceWorksThroughAPartition(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	t.Cleanup(func() { on(t, "a", "nft delete table ip trace_test") })
 	start(t, "./lab.sh", "on", "-n", "b", `for i in $(seq 300); do cd /mnt/nfs41/trace-* && ls | grep -q locked && break; sleep 0.2; done 2>/dev/null
 		for i in $(seq 60); do flock -n 9 9<>lock && break; sleep 1; done`)

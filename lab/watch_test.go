@@ -83,7 +83,7 @@ func TestWatchFindsTwoMasters(t *testing.T) {
 }
 
 func TestWatchCutsOffTheHolder(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	store := newStore(t, "nfs42")
 	startMaster(t, "b", store) // not the first target
@@ -106,7 +106,7 @@ func TestWatchCutsOffTheHolder(t *testing.T) {
 }
 
 func TestWatchFindsTwoActiveMQMastersOnOCFS2(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	t.Cleanup(func() { spoilLab(t) })
 	useLab(t, oldKernel, "ocfs2-o2cb")
 	store := newStore(t, "ocfs2-o2cb")
@@ -127,7 +127,7 @@ func interrupt(t *testing.T, running *process) {
 }
 
 func TestWatchFindsAnActiveMQStandbyThatNeverTakesOver(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	t.Cleanup(func() { spoilLab(t) })
 	useLab(t, oldKernel, "nfs3")
 	store := newStore(t, "nfs3")
@@ -141,7 +141,7 @@ func TestWatchFindsAnActiveMQStandbyThatNeverTakesOver(t *testing.T) {
 }
 
 func TestWatchIsQuietThroughTenActiveMQHandOvers(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	store := newStore(t, "nfs42")
 	running, finish := startWatch(t, store)
@@ -166,7 +166,7 @@ func TestWatchIsQuietThroughTenActiveMQHandOvers(t *testing.T) {
 }
 
 func TestTheLearntProfileOfActiveMQAgreesWithTheBuiltInOne(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")
 	install(t, "a")
 	store, learnt := newStore(t, "nfs42"), scratchName()
@@ -180,7 +180,7 @@ func TestTheLearntProfileOfActiveMQAgreesWithTheBuiltInOne(t *testing.T) {
 }
 
 func TestWatchFindsTheSplitBrainOfArtemis(t *testing.T) {
-	onlyInFull(t)
+	harness.OnlyInFull(t)
 	spoilLab(t) // the first mount of a server decides the connection's timeout
 	t.Cleanup(func() { spoilLab(t) })
 	p := startPair(t, brokerKinds()[1], "nfs42-artemis")

@@ -6,160 +6,126 @@ import (
 	"strings"
 	"time"
 
+	"locktrial/internal/base/distinct"
 	"locktrial/internal/base/input"
-	"locktrial/internal/ui"
+	"locktrial/internal/base/topic"
 	"locktrial/probes"
 	"locktrial/results"
 )
 
-// GradeAccepted is the grade of a failure that is accepted. Only profiles from Accepting give it.
-const GradeAccepted results.Grade = "accepted"
-
-// ForRunFile returns verdicts with conditional in place of accepted, since format 1 gains no grade. The reasons say who accepted what.
-func ForRunFile(verdicts []results.Verdict) []results.Verdict {
-	verdicts = slices.Clone(verdicts)
-	for i := range verdicts {
-		v := &verdicts[i]
-		v.Reasons = slices.Clone(v.Reasons)
-		grades := []*results.Grade{&v.Locking, &v.Failover, &v.Latency}
-		for j := range v.Reasons {
-			grades = append(grades, &v.Reasons[j].Grade)
-		}
-		for _, grade := range grades {
-			if *grade == GradeAccepted {
-				*grade = results.GradeConditional
-			}
-		}
-	}
-	return verdicts
-}
-
-// Acceptance is a failure that a team lives with.
-type Acceptance struct {
-	// Probes lists the ids of probes and benchmarks.
-	Probes []string `toml:"probes"`
-	Reason string   `toml:"reason"`
-	Owner  string   `toml:"owner"`
-	// Expires is the last day on which it holds. It may be zero.
-	Expires input.Date `toml:"expires"`
-
-	expired bool
-}
-
 // ReadAcceptances reads a file of accepted failures, as they stand on the given day.
-func ReadAcceptances(path string, today time.Time) ([]Acceptance, error) {
+func ReadAcceptances(path string, today time.Time) (all []results.Acceptance, err error) {
 	var written struct {
-		Accept map[string]Acceptance `toml:"accept"`
+		Accept map[string]struct {
+			Probes     []string   `toml:"probes"`
+			Reason     string     `toml:"reason"`
+			Owner      string     `toml:"owner"`
+			NoTakeover bool       `toml:"no_takeover"`
+			Expires    input.Date `toml:"expires"`
+		} `toml:"accept"`
 	}
 	file, err := input.ReadTOML(path, &written)
 	if err != nil {
 		return nil, err
 	}
-	var all []Acceptance
+	var listed []string
 	for _, name := range file.Names("accept") {
 		key := func(field string) input.TOMLKey { return input.TOMLKey{"accept", name, field} }
-		accepted := written.Accept[name]
+		table := written.Accept[name]
 		switch {
-		case len(accepted.Probes) == 0:
+		case len(table.Probes) == 0:
 			return nil, file.Errorf(key("probes"), `it names no probe or benchmark: add probes = ["..."]`)
-		case strings.TrimSpace(accepted.Reason) == "":
+		case strings.TrimSpace(table.Reason) == "":
 			return nil, file.Errorf(key("reason"), `it needs reason = "..." to say why the failure does no harm`)
-		case strings.TrimSpace(accepted.Owner) == "":
+		case strings.TrimSpace(table.Owner) == "":
 			return nil, file.Errorf(key("owner"), `it needs owner = "..." to say who answers for it`)
 		}
-		for _, id := range accepted.Probes {
-			if _, known := probes.Find(id); !known {
+		for _, id := range table.Probes {
+			if probes.Find(id).Kind == "" {
 				return nil, unknownID(file, key("probes"), id)
-			} else if slices.ContainsFunc(all, func(earlier Acceptance) bool { return slices.Contains(earlier.Probes, id) }) {
+			} else if slices.Contains(listed, id) {
 				return nil, file.Errorf(key("probes"), "%s is accepted twice", id)
 			}
 		}
-		accepted.expired = accepted.Expires != "" && string(accepted.Expires) < today.Format(time.DateOnly)
-		all = append(all, accepted)
+		listed = append(listed, table.Probes...)
+		expires := string(table.Expires)
+		all = append(all, results.Acceptance{
+			Probes: distinct.Of(table.Probes), Reason: table.Reason, Owner: table.Owner, NoTakeover: table.NoTakeover,
+			Expires: expires, Expired: expires != "" && expires < today.Format(time.DateOnly),
+		})
 	}
 	return all, nil
 }
 
-// Accepting returns profiles whose verdicts and outcomes show these failures as accepted.
-func (p *Profiles) Accepting(accepted []Acceptance) *Profiles {
-	return &Profiles{all: p.all, accepted: accepted}
-}
-
-// Accepted returns the acceptance that is in force for an id under the demands, or nil.
-func (p *Profiles) Accepted(run *results.Run, demands []Demand, id string) *Acceptance {
-	if len(demands) > 0 && p.BearsOn(demands)(id) && showsTwoHolders(run, id) {
-		return nil
+// acceptance says who accepts an id's result and why, or returns "". Relied says that an application depends on it.
+func (in inquiry) acceptance(id string, relied bool) string {
+	for _, accepted := range in.Question.Accepted {
+		if accepted.Expired || !slices.Contains(accepted.Probes, id) || in.refusal(accepted, id, relied) != "" {
+			continue
+		}
+		by := "accepted by " + accepted.Owner
+		if accepted.Expires != "" {
+			by += " until " + accepted.Expires
+		}
+		return detailed(by, accepted.Reason)
 	}
-	return inForce(p.accepted, id)
+	return ""
 }
 
-func inForce(accepted []Acceptance, id string) *Acceptance {
-	if i := slices.IndexFunc(accepted, func(a Acceptance) bool { return !a.expired && slices.Contains(a.Probes, id) }); i >= 0 {
-		return &accepted[i]
+// refusal says why an acceptance that lists an id does not cover the way in which it failed, or returns "".
+func (in inquiry) refusal(accepted results.Acceptance, id string, relied bool) string {
+	probe := in.Run.Probe(id)
+	switch {
+	case failedBenchmark(in.Run, id):
+		return "a call failed, and only a benchmark's speed can be accepted"
+	case probe == nil || probe.Status != results.Fail:
+	case probes.Find(id).BearsOn == topic.Takeover && !accepted.NoTakeover:
+		return "the standby never took over. To accept that too, add no_takeover = true"
+	case relied && breaksExclusion(*probe):
+		return "it lets two hold a lock that the application depends on"
+	case relied && probe.Measures[results.LateWrites] > 0:
+		return "it shows two writers. If something stops the old master, declare that with --external-fencing"
 	}
-	return nil
+	return ""
 }
 
-// showsTwoHolders reports whether a probe failed in a way that lets two processes hold one lock, or win one lock file.
-// That cannot be accepted for an application which depends on it.
-func showsTwoHolders(run *results.Run, id string) bool {
-	probe := run.Probe(id)
-	if probe == nil || probe.Status != results.Fail {
-		return false
-	}
-	entry, _ := probes.Find(id)
-	return twoHolders(*probe) || entry.Race && id != "fs.race-rename-over" ||
-		slices.ContainsFunc([]string{"exclusive", "contention", "kept-across-", "held-"}, func(stem string) bool { return strings.HasPrefix(behaviour(id), stem) })
-}
+// Acceptance says who accepts the failure of a probe or a benchmark, or returns "".
+func (a Answer) Acceptance(id string) string { return a.acceptance(id, a.reliesOn(id)) }
 
-func (a Acceptance) String() string {
-	text := "accepted by " + a.Owner
-	if a.Expires != "" {
-		text += " until " + string(a.Expires)
-	}
-	return text + ": " + strings.TrimSuffix(a.Reason, ".")
-}
+func (in inquiry) reliesOn(id string) bool { return len(in.Demands) > 0 && in.DependsOn(id) }
 
-// reviewAcceptances says what became of each id in the list, so that one which has lapsed is seen. It reports whether any was accepted.
-func (p *Profiles) reviewAcceptances(o *Outcome, run *results.Run, demands []Demand) (used bool) {
-	for _, accepted := range p.accepted {
+// reviewAcceptances returns a reason for each id in the list, so that one which no longer applies is seen.
+func (in inquiry) reviewAcceptances() (reasons []reason) {
+	for _, accepted := range in.Question.Accepted {
 		for _, id := range accepted.Probes {
-			switch status := p.strictest(run, demands, id); {
-			case accepted.expired:
-				o.Lapsed = append(o.Lapsed, fmt.Sprintf("the acceptance of %s by %s expired on %s", id, accepted.Owner, accepted.Expires))
+			found := reason{kind: lapsed, Reason: results.Reason{Grade: results.GradePass}}
+			refusal := in.refusal(accepted, id, in.reliesOn(id))
+			switch status := in.strictest(id); {
+			case accepted.Expired:
+				found.Text = fmt.Sprintf("the acceptance of %s by %s expired on %s", id, accepted.Owner, accepted.Expires)
 			case status == results.Pass:
-				o.Lapsed = append(o.Lapsed, fmt.Sprintf("%s no longer fails, so %s can take it off the list of accepted failures", id, accepted.Owner))
-			case status != results.Fail || !p.BearsOn(demands)(id):
-			case p.Accepted(run, demands, id) == nil:
-				o.Lapsed = append(o.Lapsed, fmt.Sprintf("%s cannot be accepted: it lets two hold a lock that the application depends on", id))
+				found.Text = fmt.Sprintf("%s no longer fails, so %s can take it off the list of accepted failures", id, accepted.Owner)
+			case status != results.Fail || !in.DependsOn(id):
+				continue
+			case refusal != "":
+				found.Text = id + " cannot be accepted: " + refusal
 			default:
-				o.Accepted, used = append(o.Accepted, fmt.Sprintf("%s failed, and is %s", id, accepted)), true
+				found.kind, found.Grade = acceptedFailure, results.GradeAccepted
+				found.Text = id + " failed, and is " + in.acceptance(id, false)
 			}
+			reasons = append(reasons, found)
 		}
 	}
-	for _, line := range slices.Concat(o.Accepted, o.Lapsed) {
-		o.note(results.Pass, line)
-	}
-	return used
+	return reasons
 }
 
-// strictest returns an id's status, which is a failure also if it breaks a limit of a demanded application.
-func (p *Profiles) strictest(run *results.Run, demands []Demand, id string) results.Status {
-	status := Rule{}.observe(run, id).status
-	for _, demand := range demands {
-		for _, rule := range p.find(demand.Application).Rules {
-			if seen := rule.observe(run, id).status; slices.Contains(rule.Needs, id) && seen.Worse(status) {
-				status = seen
-			}
+// strictest returns an id's status, which is a failure also if it breaks a limit of an application that is named.
+func (in inquiry) strictest(id string) results.Status {
+	status := observe(in.Run, results.Rule{}, id).status
+	for _, rule := range in.Demands.rules() {
+		if slices.Contains(rule.Needs, id) {
+			status = results.Worst(status, observe(in.Run, rule, id).status)
 		}
 	}
 	return status
-}
-
-func unknownID(file *input.TOMLFile, key input.TOMLKey, id string) error {
-	var ids []string
-	for _, entry := range probes.All() {
-		ids = append(ids, entry.ID)
-	}
-	return ui.WithHint(file.Errorf(key, "unknown probe or benchmark %q", id), fmt.Sprintf("did you mean %s? locktrial list shows them all", ui.Nearest(id, ids)))
 }

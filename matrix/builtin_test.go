@@ -16,7 +16,6 @@ func stalling(id string, stall time.Duration) change {
 // Each row is something that a program's source shows it to need, or not to need.
 func TestBuiltInProfilesAskForWhatTheProgramsNeed(t *testing.T) {
 	const locking, failover = results.AspectLocking, results.AspectFailover
-	profiles := load(t)
 	for _, c := range []struct {
 		name   string
 		aspect results.Aspect
@@ -41,7 +40,7 @@ func TestBuiltInProfilesAskForWhatTheProgramsNeed(t *testing.T) {
 		{"kafka", locking, failing("fs.rename-while-open"), results.GradeFail, "delete a topic"},
 	} {
 		var got results.Verdict
-		for _, verdict := range profiles.Judge(flawless(c.change)) {
+		for _, verdict := range ask(t, flawless(c.change), "").Verdicts() {
 			if verdict.Application == c.name {
 				got = verdict
 			}

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/race"
 	"locktrial/probes"
 	"locktrial/results"
@@ -27,6 +29,23 @@ func causes() []cause {
 	return slices.Concat(serverCauses(), exclusionCauses(), setUpCauses(), raceCauses(), semanticCauses(), cacheCauses(), accountCauses(), faultCauses())
 }
 
+var causesByID = sync.OnceValue(func() map[string][]cause {
+	byID := map[string][]cause{}
+	for _, c := range causes() {
+		for _, id := range probes.IDs(c.concerns) {
+			byID[id] = append(byID[id], c)
+		}
+	}
+	return byID
+})
+
+func (c cause) concerns(entry probes.Entry) bool {
+	return slices.ContainsFunc(c.ids, func(pattern string) bool {
+		matched, _ := path.Match(pattern, entry.ID) // a test shows that each pattern is sound
+		return matched
+	})
+}
+
 // explain returns the texts of the known cause that fits a failure.
 func explain(failed failure) (text, fix string, known bool) {
 	c, hosts := knownCause(failed)
@@ -35,12 +54,8 @@ func explain(failed failure) (text, fix string, known bool) {
 
 // knownCause returns the first cause that fits a failure, with the hosts on which it does. If none fits there are no hosts.
 func knownCause(failed failure) (cause, []string) {
-	for _, c := range causes() {
-		named := slices.ContainsFunc(c.ids, func(pattern string) bool {
-			matched, _ := path.Match(pattern, failed.ID)
-			return matched
-		})
-		if !named || c.shows != nil && !c.shows(failed) {
+	for _, c := range causesByID()[failed.ID] {
+		if c.shows != nil && !c.shows(failed) {
 			continue
 		}
 		if hosts := hostsWhere(failed.run, func(host results.Host) bool { return c.hosts(host) && failed.involves(host) }); len(hosts) > 0 {
@@ -132,8 +147,7 @@ func setUpCauses() []cause {
 	every := []string{"*.*"}
 	// A client whose state was wiped loses its locks and its open files, and spends its time on recovery.
 	lostState := func(f failure) bool {
-		entry, _ := probes.Find(f.ID)
-		aboutHeldLocks := entry.Kind == probes.Lock || strings.HasPrefix(behaviour(f.ID), "kept-across")
+		aboutHeldLocks := f.entry.Kind == probes.Lock || recordsStall(f.entry)
 		return len(duplicateClients(f.run)) > 0 && (aboutHeldLocks || f.ID == probes.Responsive || hung.or(returned("EIO", "EBADF", "ENOLCK", "EREMOTEIO"))(f))
 	}
 	stalled := symptom(func(f failure) bool { return f.ID == probes.Responsive && f.Measures[results.Stall] > 0 })
@@ -152,7 +166,7 @@ func setUpCauses() []cause {
 			"look in the daemon's log, and check that it can reach its lock service"},
 		{every, hostTest(hostinfo.NFS).with("soft", "softerr"), returned("EIO", "ETIMEDOUT").and(func(f failure) bool {
 			// A soft mount gives up only after a timeout. A quick EIO comes from something else.
-			return strings.HasPrefix(behaviour(f.ID), "kept-across") || f.wrong.Duration >= time.Second
+			return recordsStall(f.entry) || f.wrong.Duration >= time.Second
 		}),
 			"the soft mount on {hosts} fails I/O that a hard one would wait for",
 			withHard},
@@ -167,7 +181,7 @@ func semanticCauses() []cause {
 		{[]string{"*.split", "*.merge", "*.relock", "*.upgrade", "*.downgrade", "*.model", "*.sqlite-ladder", "*.any-close-releases", "*.query", "*.query-shared"}, hostinfo.SMB, silent,
 			"SMB has Windows' range locks: each belongs to one handle, cannot be split, merged or converted, and cannot be queried",
 			"no mount option mends this, and nobrl hides it by giving up exclusion; keep SQLite and other users of ranges on NFSv4 or a local disk"},
-		{[]string{"*.only-owner-releases", "*.follows-open-file", "*.last-reader"}, hostinfo.SMB, noError.and(func(f failure) bool { return subject(f.ID) == "flock" || subject(f.ID) == "ofd" }),
+		{[]string{"*.only-owner-releases", "*.follows-open-file", "*.last-reader"}, hostinfo.SMB, noError.and(func(f failure) bool { return f.entry.API != call.Fcntl }),
 			"the SMB client shares one handle among a host's opens of a file, and drops its flock or OFD lock when any of them closes: another host can then take a lock that is still held",
 			"use fcntl locks, or make sure that nothing else on the holder's host opens the lock file"},
 		{[]string{"fcntl.last-reader"}, hostinfo.SMB, noError,

@@ -27,7 +27,7 @@ func Derive(run *results.Run) *results.Run {
 
 func deriveProbe(probe *results.Probe) {
 	worsen := func(status results.Status, summary string) {
-		if shortfall(status) > shortfall(probe.Status) {
+		if status.Worse(probe.Status) {
 			probe.Status, probe.Summary = status, summary
 		}
 	}
@@ -43,7 +43,7 @@ func deriveProbe(probe *results.Probe) {
 	}
 
 	levels := []results.Level{results.Trait, results.Standard, results.Core}
-	if entry, _ := probes.Find(probe.ID); slices.Index(levels, entry.Level) > slices.Index(levels, probe.Level) {
+	if entry := probes.Find(probe.ID); slices.Index(levels, entry.Level) > slices.Index(levels, probe.Level) {
 		probe.Level = entry.Level
 	}
 	if twoHolders(*probe) {

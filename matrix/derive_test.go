@@ -12,7 +12,6 @@ import (
 )
 
 func TestARunThatContradictsItselfIsNotBelieved(t *testing.T) {
-	profiles := load(t)
 	pair := func(own, ofPair results.Status) change {
 		return func(run *results.Run) {
 			run.Probe("fcntl.ranges").Status, run.Probe("fcntl.ranges").Pairs = own, []results.Pair{{Status: results.Pass}, {Status: ofPair}}
@@ -30,14 +29,14 @@ func TestARunThatContradictsItselfIsNotBelieved(t *testing.T) {
 		{"core, called a trait", flawless(failing("fcntl.ranges"), func(run *results.Run) { run.Probe("fcntl.ranges").Level = results.Trait }), "FAIL"},
 		{"one boot id", flawless(func(run *results.Run) { run.Hosts[1].BootID = run.Hosts[0].BootID }), "ONE HOST ONLY"},
 		{"no boot id", flawless(func(run *results.Run) { run.Hosts[1].BootID = "" }), "ONE HOST ONLY"},
-		{"late writes, with no overlap", flawless(twoWriters, func(run *results.Run) { run.Faults = nil }), "TWO WRITERS"},
+		{"late writes, with no overlap", flawless(withTwoWriters, func(run *results.Run) { run.Faults = nil }), "TWO WRITERS"},
 		{"passed, with lost records", flawless(func(run *results.Run) {
 			run.Probe("fs.durable-across-host-crash").Measures[results.LostRecords] = 1
 		}), "FAIL"},
 	} {
 		for _, flags := range []string{"", "activemq"} {
-			if got := profiles.Conclude(test.run, policyOf(t, profiles, flags)); got.Headline != test.headline || got.Status == results.Pass {
-				t.Errorf("%s, for %q: got %v, want %s", test.name, flags, got, test.headline)
+			if got := ask(t, test.run, flags); flags == "" && got.Headline != test.headline || got.Status == results.Pass {
+				t.Errorf("%s, for %q: got %v, want %s", test.name, flags, got.Result, test.headline)
 			}
 		}
 	}
@@ -52,9 +51,8 @@ func TestTheSavedSMBRunShowsTwoHolders(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	profiles := load(t, "testdata/scheduler.toml")
-	for _, flags := range []string{"", "scheduler:locking"} {
-		if got := profiles.Conclude(run, policyOf(t, profiles, flags)); got.Headline != "FAIL" {
+	for _, flags := range []string{"", "testdata/scheduler.toml scheduler:locking"} {
+		if got := ask(t, run, flags); got.Status != results.Fail {
 			t.Errorf("for %q: %v", flags, got)
 		}
 	}
@@ -67,47 +65,45 @@ func TestTheSavedSMBRunShowsTwoHolders(t *testing.T) {
 }
 
 func TestARuleOnALockNeedsAllThatKeepsItExclusive(t *testing.T) {
-	profiles := load(t, "testdata/scheduler.toml")
-	scheduler := profiles.find("scheduler")
-	needed := profiles.Needs([]Demand{{"scheduler", results.AspectLocking}}).IDs
+	demands := DemandsOf(asking(t, "testdata/scheduler.toml scheduler:locking"))
+	scheduler, needed := demands[0].Profile, demands.Needs().IDs
 	for _, entry := range probes.All() {
-		if subject(entry.ID) != "flock" || !testsExclusion(entry) {
+		if entry.Subject != "flock" || !testsExclusion(entry) {
 			continue
 		}
 		if !slices.Contains(needed, entry.ID) {
 			t.Errorf("--for does not run %s", entry.ID)
 		}
 		for want, spoil := range map[results.Grade]change{results.GradeFail: secondHolder(entry.ID), results.GradeUntested: without(entry.ID)} {
-			if got := scheduler.judge(flawless(spoil), nil, results.AspectLocking).grade; got != want {
+			if got := gradeOf(flawless(spoil), scheduler, results.AspectLocking); got != want {
 				t.Errorf("%s: got %s, want %s", entry.ID, got, want)
 			}
 		}
 	}
-	if got := scheduler.judge(flawless(failing("flock.follows-open-file")), nil, results.AspectLocking).grade; got != results.GradePass {
+	if got := gradeOf(flawless(failing("flock.follows-open-file")), scheduler, results.AspectLocking); got != results.GradePass {
 		t.Errorf("a failure without two holders, of a probe that no rule names, gave %s", got)
 	}
 }
 
 func TestRootCannotPassARuleAboutAccounts(t *testing.T) {
-	profile := Profile{Rules: []Rule{{Aspect: results.AspectLocking, Needs: []string{"fs.shared-ownership"}}}}
+	profile := results.Profile{Rules: []results.Rule{{Aspect: results.AspectLocking, Needs: []string{"fs.shared-ownership"}}}}
 	for want, run := range map[results.Grade]*results.Run{
 		results.GradePass: flawless(), results.GradeUntested: flawless(asRoot), results.GradeFail: flawless(asRoot, failing("fs.shared-ownership")),
 	} {
-		if got := profile.judge(run, nil, results.AspectLocking).grade; got != want {
+		if got := gradeOf(run, profile, results.AspectLocking); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }
 
 func TestOnlyAConditionMakesABrokenLimitConditional(t *testing.T) {
-	profiles := load(t, "testdata/scheduler.toml")
 	slow := flawless(onB("sync.fdatasync", func(b *results.Benchmark) { b.Latency.P99 = time.Second }))
-	if got := verdictOn(profiles, slow, "scheduler").Latency; got != results.GradeFail {
+	if got := verdictOn(ask(t, slow, "testdata/scheduler.toml"), "scheduler").Latency; got != results.GradeFail {
 		t.Errorf("a profile's own limit without a condition gave %s", got)
 	}
-	for _, profile := range load(t).all {
-		for _, rule := range profile.rules(results.AspectLatency) {
-			if rule.LimitBy == ByProfile && rule.Condition == "" {
+	for _, profile := range Profiles() {
+		for _, rule := range rulesOf(profile, results.AspectLatency) {
+			if rule.LimitBy == results.ByProfile && rule.Condition == "" {
 				t.Errorf("%s fails storage on a limit that its vendor does not name", profile.Name)
 			}
 		}

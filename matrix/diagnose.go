@@ -7,6 +7,7 @@ import (
 
 	"locktrial/internal/base/distinct"
 	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/base/topic"
 	"locktrial/internal/ui"
 	"locktrial/probes"
 	"locktrial/results"
@@ -27,7 +28,8 @@ type Finding struct {
 // failure is a probe or a benchmark that failed.
 type failure struct {
 	results.Probe
-	run *results.Run
+	entry probes.Entry
+	run   *results.Run
 	// wrong is the step that went wrong, if the transcript has one.
 	wrong results.Step
 }
@@ -38,12 +40,12 @@ func Diagnose(run *results.Run) []Finding {
 	groups := map[string][]failure{}
 	for _, failed := range failures(run) {
 		// Without a known cause, group the failures of one behaviour that had the same result.
-		key := behaviour(failed.ID) + " " + failed.wrong.Result
+		key := failed.entry.Behaviour + " " + failed.wrong.Result
 		if cause, _, known := explain(failed); known {
 			key = cause
-		} else if subject(failed.ID) == "sync" {
+		} else if failed.entry.BearsOn == topic.SyncSpeed {
 			key = "sync"
-		} else if subject(failed.ID) == "fs" {
+		} else if failed.entry.API == "" {
 			key = failed.ID
 		}
 		keys = distinct.Append(keys, key)
@@ -72,14 +74,14 @@ func failures(run *results.Run) []failure {
 	for _, benchmark := range run.Benchmarks {
 		if benchmark.Status == results.Fail {
 			summary := detailed("on "+benchmark.Host, benchmark.Summary)
-			core = append(core, failure{Probe: results.Probe{ID: benchmark.ID, Level: results.Core, Summary: summary}, run: run})
+			core = append(core, failureOf(run, results.Probe{ID: benchmark.ID, Level: results.Core, Summary: summary}))
 		}
 	}
 	return append(core, standard...)
 }
 
 func failureOf(run *results.Run, probe results.Probe) failure {
-	failed := failure{Probe: probe, run: run}
+	failed := failure{Probe: probe, entry: probes.Find(probe.ID), run: run}
 	if i := slices.IndexFunc(probe.Steps, func(step results.Step) bool { return step.Expected != "" }); i >= 0 {
 		failed.wrong = probe.Steps[i]
 	}
@@ -94,8 +96,8 @@ func finding(group []failure) Finding {
 	var apis []string
 	for _, failed := range group {
 		found.Probes = distinct.Append(found.Probes, failed.ID)
-		if behaviour(failed.ID) == behaviour(first.ID) {
-			apis = distinct.Append(apis, subject(failed.ID))
+		if failed.entry.Behaviour == first.entry.Behaviour {
+			apis = distinct.Append(apis, failed.entry.Subject)
 		}
 	}
 	found.Summary = detailed(shortList(found.Probes)+" failed", first.Summary)
@@ -122,7 +124,7 @@ func finding(group []failure) Finding {
 
 // grantedTwice reports whether the transcript shows a second exclusive lock being granted.
 func (f failure) grantedTwice() bool {
-	return behaviour(f.ID) == "exclusive" && f.wrong.Result == "ok" && strings.Contains(f.wrong.Expected, "EAGAIN")
+	return f.entry.Behaviour == probes.Exclusive && f.wrong.Result == "ok" && strings.Contains(f.wrong.Expected, "EAGAIN")
 }
 
 // whatToCollect is the advice when no cause is known.

@@ -141,7 +141,7 @@ func TestCauses(t *testing.T) {
 		"an async export":                {failing("fs.durable-across-server-crash")},
 		"can never take over":            {mounted("cifs"), goingWrong("fcntl.kept-across-server-crash", "fcntl", "EBADF", "")},
 		"sync its direct writes":         {mounted("cifs"), failing("fs.direct-durable-across-server-crash")},
-		"no mount option closes this":    {twoWriters},
+		"no mount option closes this":    {withTwoWriters},
 		"--only fcntl.model --seed 7 a:": {failing("fcntl.model", "ofd.model")},
 		"--fault server-crash":           {failing("fs.stable-across-server-crash")},
 		"held-past-lease --thorough":     {func(run *results.Run) { run.Settings.Thorough = true }, failing("flock.held-past-lease")},
@@ -236,22 +236,21 @@ func TestWarnings(t *testing.T) {
 }
 
 func TestAStallIsNeverAPlainPass(t *testing.T) {
-	profiles, run := load(t), flawless(asApp, goingWrong(probes.Responsive, "fsync", "ok", "the mount on b stalled"))
-	for _, demands := range [][]Demand{nil, {{"flock-cron", results.AspectLocking}}} {
-		if got := profiles.Conclude(run, Policy{Demands: demands}); got.Headline != "CONDITIONAL" || !strings.Contains(fmt.Sprint(got.Why), "the mount on b stalled") {
-			t.Errorf("for %v: got %+v", demands, got)
+	run := flawless(asApp, goingWrong(probes.Responsive, "fsync", "ok", "the mount on b stalled"))
+	for question, want := range map[string]string{"": "CONDITIONAL", "flock-cron:locking": GoOnConditions} {
+		if got := ask(t, run, question); got.Headline != want || !strings.Contains(fmt.Sprint(got.Why), "the mount on b stalled") {
+			t.Errorf("for %q: got %+v", question, got.Result)
 		}
-		if got := profiles.Conclude(run, Policy{Demands: demands, Strict: true}); got.Status != results.Fail {
-			t.Errorf("for %v with --strict: got %+v", demands, got)
+		if got := ask(t, run, question+" strict"); got.Status != results.Fail {
+			t.Errorf("for %q with --strict: got %+v", question, got.Result)
 		}
 	}
 }
 
 func TestARunFromBeforeAProbeCannotPassTheRuleThatNeedsIt(t *testing.T) {
 	for application, id := range map[string]string{"sqlite": "fcntl.coherent-create", "postgresql": "fs.private-directory", "qemu": "ofd.query-shared"} {
-		policy := Policy{Demands: []Demand{{application, results.AspectLocking}}}
 		for want, change := range map[results.Status]change{results.Pass: asApp, results.Inconclusive: without(id), results.Fail: failing(id)} {
-			if got := load(t).Conclude(flawless(asApp, change), policy); got.Status != want {
+			if got := ask(t, flawless(asApp, change), application+":locking"); got.Status != want {
 				t.Errorf("%s: want %s, got %+v", application, want, got)
 			}
 		}

@@ -3,11 +3,11 @@ package matrix
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"locktrial/internal/base/distinct"
+	"locktrial/internal/base/topic"
 	"locktrial/internal/ui"
 	"locktrial/probes"
 	"locktrial/results"
@@ -26,57 +26,77 @@ type observation struct {
 	text   string
 }
 
-func subject(id string) string {
-	before, _, _ := strings.Cut(id, ".")
-	return before
-}
-
-func behaviour(id string) string {
-	_, after, _ := strings.Cut(id, ".")
-	return after
-}
-
-func isTakeover(id string) bool { return strings.HasPrefix(behaviour(id), "takeover-after-") }
-
-// faultOf returns the rehearsal that a probe is part of, or "" for a harmless one.
-func faultOf(id string) results.FaultKind {
-	entry, _ := probes.Find(id)
-	return entry.Fault
-}
-
-// faultProbes has the ids of each fault's probes.
-var faultProbes = sync.OnceValue(func() map[results.FaultKind][]string {
-	ids := map[results.FaultKind][]string{}
-	for _, entry := range probes.All() {
-		if entry.Fault != "" {
-			ids[entry.Fault] = append(ids[entry.Fault], entry.ID)
-		}
-	}
-	return ids
-})
-
-// faults returns the rehearsals that the profile's rules need.
-func (p *Profile) faults() []results.FaultKind {
-	var kinds []results.FaultKind
-	for _, rule := range p.Rules {
-		for _, id := range rule.Needs {
-			if kind := faultOf(id); kind != "" && !rule.Optional {
-				kinds = distinct.Append(kinds, kind)
-			}
-		}
-	}
-	return kinds
-}
-
 // attempted reports whether the run tried a fault, whatever came of it.
 func attempted(run *results.Run, kind results.FaultKind) bool {
 	return slices.ContainsFunc(run.Faults, func(fault results.Fault) bool { return fault.Kind == kind }) ||
-		slices.ContainsFunc(faultProbes()[kind], func(id string) bool { return run.Probe(id) != nil })
+		slices.ContainsFunc(faultProbes()[kind], func(entry probes.Entry) bool { return run.Probe(entry.ID) != nil })
 }
 
-func (r Rule) observe(run *results.Run, id string) observation {
+var (
+	faultProbes = indexBy(func(entry probes.Entry) results.FaultKind { return entry.Fault })
+	twins       = indexBy(func(entry probes.Entry) string { return entry.Twin })
+)
+
+// indexBy groups the catalogue by a key, when that is first needed.
+func indexBy[Key comparable](key func(probes.Entry) Key) func() map[Key][]probes.Entry {
+	return sync.OnceValue(func() map[Key][]probes.Entry {
+		index := map[Key][]probes.Entry{}
+		for _, entry := range probes.All() {
+			index[key(entry)] = append(index[key(entry)], entry)
+		}
+		return index
+	})
+}
+
+// needsIn returns what a rule needs, with the twins whose fault the run tried. So such a fault counts
+// in every profile, a user's own too, and a run without it lacks nothing.
+func needsIn(run *results.Run, rule results.Rule) []string {
+	ids := slices.Clone(rule.Needs)
+	for _, id := range rule.Needs {
+		for _, twin := range twins()[id] {
+			if attempted(run, twin.Fault) {
+				ids = distinct.Append(ids, twin.ID)
+			}
+		}
+	}
+	return ids
+}
+
+func has(run *results.Run, id string, status results.Status) bool {
+	probe := run.Probe(id)
+	return probe != nil && probe.Status == status
+}
+
+func inRun(run *results.Run, id string) bool {
+	return run.Probe(id) != nil || slices.ContainsFunc(run.Benchmarks, func(b results.Benchmark) bool { return b.ID == id })
+}
+
+func failedBenchmark(run *results.Run, id string) bool {
+	return slices.ContainsFunc(run.Benchmarks, func(b results.Benchmark) bool { return b.ID == id && b.Status == results.Fail })
+}
+
+// AsRoot reports whether the workers of some host ran as root.
+func AsRoot(run *results.Run) bool {
+	return slices.ContainsFunc(run.Hosts, func(host results.Host) bool { return host.UID == 0 })
+}
+
+// hiddenFromRun reports whether a pass of the entry shows nothing, because root passes every check that it is about.
+func hiddenFromRun(run *results.Run, entry probes.Entry) bool {
+	return entry.BearsOn == topic.Accounts && AsRoot(run)
+}
+
+// twoWritersEvidence returns the probe that found the run's two writers.
+func twoWritersEvidence(run *results.Run) string {
+	if i := slices.IndexFunc(run.Probes, func(p results.Probe) bool { return p.Measures[results.LateWrites] > 0 }); i >= 0 {
+		return run.Probes[i].ID
+	}
+	return probes.IDs(findsTwoWriters)[0]
+}
+
+// observe returns what the run says about an id, held against the limits of a rule.
+func observe(run *results.Run, r results.Rule, id string) observation {
 	if probe := run.Probe(id); probe != nil {
-		return r.observeProbe(run, probe)
+		return observeProbe(run, r, probe)
 	}
 	worst := observation{results.Skipped, id + " was not run"}
 	var measured []string
@@ -84,8 +104,8 @@ func (r Rule) observe(run *results.Run, id string) observation {
 		if benchmark.ID != id {
 			continue
 		}
-		seen := r.observeBenchmark(benchmark)
-		if measured = append(measured, benchmark.Host); len(measured) == 1 || shortfall(seen.status) > shortfall(worst.status) {
+		seen := observeBenchmark(r, benchmark)
+		if measured = append(measured, benchmark.Host); len(measured) == 1 || seen.status.Worse(worst.status) {
 			worst = seen
 		}
 	}
@@ -95,12 +115,7 @@ func (r Rule) observe(run *results.Run, id string) observation {
 	return worst
 }
 
-// shortfall ranks the results of hosts or pairs. Unlike in Status.Worse, one that skipped outranks one that passed.
-func shortfall(status results.Status) int {
-	return slices.Index([]results.Status{results.Pass, results.Skipped, results.Inconclusive, results.Fail}, status)
-}
-
-func (r Rule) observeProbe(run *results.Run, probe *results.Probe) observation {
+func observeProbe(run *results.Run, r results.Rule, probe *results.Probe) observation {
 	switch {
 	case probe.Status == results.Fail && probe.Level == results.Trait:
 		return observation{results.Fail, detailed(probe.ID+" answered no", probe.Summary)}
@@ -108,20 +123,22 @@ func (r Rule) observeProbe(run *results.Run, probe *results.Probe) observation {
 		return observation{results.Fail, probe.ID + " failed: " + lateWrites(run, probe)}
 	case probe.Status != results.Pass:
 		return unpassed(probe.ID, probe.Status, probe.Summary)
+	case findsTwoWriters(probes.Find(probe.ID)) && probe.Measures[results.NewFileTries] == 0:
+		return observation{results.Inconclusive, probe.ID + " passed in an older release, which did not try to write a new file"}
 	case r.Takeover != 0:
-		return r.againstMeasure(probe, results.Takeover, "takeover", "the takeover", r.Takeover)
+		return againstMeasure(r, probe, results.Takeover, "takeover", "the takeover", r.Takeover)
 	case r.Max != 0:
-		return r.againstMeasure(probe, results.Stall, "stall", "the longest stall", r.Max)
+		return againstMeasure(r, probe, results.Stall, "stall", "the longest stall", r.Max)
 	}
 	return observation{status: results.Pass}
 }
 
-func (r Rule) againstMeasure(probe *results.Probe, measure results.Measure, noun, figure string, limit time.Duration) observation {
+func againstMeasure(r results.Rule, probe *results.Probe, measure results.Measure, noun, figure string, limit time.Duration) observation {
 	value, recorded := probe.Measures[measure]
 	if !recorded {
 		return observation{results.Inconclusive, probe.ID + " recorded no " + noun}
 	}
-	return r.against(probe.ID+": "+figure, time.Duration(value), limit)
+	return against(r, probe.ID+": "+figure, time.Duration(value), limit)
 }
 
 func unpassed(what string, status results.Status, summary string) observation {
@@ -138,13 +155,13 @@ func unpassed(what string, status results.Status, summary string) observation {
 func lateWrites(run *results.Run, probe *results.Probe) string {
 	text := fmt.Sprintf("the old holder had %s accepted after the takeover", ui.Count(int(probe.Measures[results.LateWrites]), "write"))
 	for _, fault := range run.Faults {
-		if span := fault.Overlap.To - fault.Overlap.From; span > 0 && fault.Kind == faultOf(probe.ID) {
+		if span := fault.Overlap.To - fault.Overlap.From; span > 0 && fault.Kind == probes.Find(probe.ID).Fault {
 			text += fmt.Sprintf(", over the %s that it was watched", ui.Duration(span))
 			break
 		}
 	}
 	noticed := run.Probe("fs.loss-noticed")
-	if noticed == nil || faultOf(noticed.ID) != faultOf(probe.ID) {
+	if noticed == nil || probes.Find(noticed.ID).Fault != probes.Find(probe.ID).Fault {
 		return text
 	}
 	if delay, recorded := noticed.Measures[results.NoticeDelay]; recorded && noticed.Status == results.Pass {
@@ -156,7 +173,7 @@ func lateWrites(run *results.Run, probe *results.Probe) string {
 	return text
 }
 
-func (r Rule) observeBenchmark(benchmark results.Benchmark) observation {
+func observeBenchmark(r results.Rule, benchmark results.Benchmark) observation {
 	what := benchmark.ID + " on " + benchmark.Host
 	if benchmark.Status != results.Pass {
 		return unpassed(what, benchmark.Status, benchmark.Summary)
@@ -178,7 +195,7 @@ func (r Rule) observeBenchmark(benchmark results.Benchmark) observation {
 		if figure.limit == 0 {
 			continue
 		}
-		seen := r.against(what+": "+figure.name+of, figure.value, figure.limit)
+		seen := against(r, what+": "+figure.name+of, figure.value, figure.limit)
 		if latency.Samples < figure.samples || figure.value <= 0 {
 			seen = observation{results.Inconclusive, fmt.Sprintf("%s has %s, and %s needs %d", what, ui.Count(int(latency.Samples), "sample"), figure.name, figure.samples)}
 		}
@@ -193,10 +210,9 @@ func (r Rule) observeBenchmark(benchmark results.Benchmark) observation {
 	return worst
 }
 
-func (r Rule) against(what string, value, limit time.Duration) observation {
+func against(r results.Rule, what string, value, limit time.Duration) observation {
 	if value <= limit {
 		return observation{status: results.Pass}
 	}
-	whose := map[Author]string{ByVendor: "the vendor's", ByProfile: "this profile's own", ByOperator: "your"}[r.LimitBy]
-	return observation{results.Fail, fmt.Sprintf("%s is %s, over %s limit of %s", what, ui.Duration(value), whose, ui.Duration(limit))}
+	return observation{results.Fail, fmt.Sprintf("%s is %s, over %s limit of %s", what, ui.Duration(value), whose(r.LimitBy), ui.Duration(limit))}
 }

@@ -1,23 +1,65 @@
 package matrix
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"locktrial/internal/fault"
 	"locktrial/probes"
 	"locktrial/results"
 )
 
-func load(t *testing.T, files ...string) *Profiles {
+// asking turns words into a question: a switch, a fault to assume, a profile's file, or an application.
+func asking(t *testing.T, words string) (q results.Question) {
 	t.Helper()
-	profiles, err := Load(files...)
-	if err != nil {
+	for word := range strings.FieldsSeq(words) {
+		switch {
+		case word == "strict":
+			q.Strict = true
+		case word == "fencing":
+			q.ExternalFencing = true
+		case word == "same-kernel":
+			q.AllowSameKernel = true
+		case slices.Contains(fault.Kinds(), results.FaultKind(word)):
+			q.Assumed = append(q.Assumed, results.FaultKind(word))
+		case strings.HasSuffix(word, ".toml"):
+			own, err := ReadProfiles(word)
+			if err != nil {
+				t.Fatal(err)
+			}
+			q.Profiles = append(q.Profiles, own...)
+		default:
+			q.For = append(q.For, word)
+		}
+	}
+	if err := (Override{Given: q}).Check(results.Question{}); err != nil {
 		t.Fatal(err)
 	}
-	return profiles
+	return q
 }
+
+func ask(t *testing.T, run *results.Run, words string) Answer {
+	t.Helper()
+	return Ask(run, asking(t, words))
+}
+
+func verdictOn(answer Answer, application string) results.Verdict {
+	return where(answer.Verdicts(), func(v results.Verdict) bool { return v.Application == application })[0]
+}
+
+func gradeOf(run *results.Run, profile results.Profile, aspect results.Aspect) results.Grade {
+	return worstGrade(inquiry{Run: Derive(run)}.judge(profile, aspect))
+}
+
+// said returns all the words of an answer.
+func said(a Answer) string {
+	return fmt.Sprint(a.Result, a.Advice(), a.SixQuestions(), a.Basis(), a.Unrehearsed())
+}
+
+func faultOf(id string) results.FaultKind { return probes.Find(id).Fault }
 
 // change spoils a run in one way.
 type change func(*results.Run)
@@ -31,7 +73,7 @@ func flawless(changes ...change) *results.Run {
 	quick := results.Latency{Samples: 5000, P50: time.Millisecond, P99: 2 * time.Millisecond, Max: 9 * time.Millisecond}
 	for _, entry := range probes.All() {
 		if entry.Kind != probes.Benchmark {
-			measures := map[results.Measure]int64{results.Stall: int64(time.Second)}
+			measures := map[results.Measure]int64{results.Stall: int64(time.Second), results.NewFileTries: 1}
 			run.Probes = append(run.Probes, results.Probe{ID: entry.ID, Level: entry.Level, Status: results.Pass, Measures: measures})
 			continue
 		}
@@ -101,7 +143,7 @@ func onB(id string, edit func(*results.Benchmark)) change {
 	}
 }
 
-func twoWriters(run *results.Run) {
+func withTwoWriters(run *results.Run) {
 	failing("fs.fenced-after-partition")(run)
 	run.Probe("fs.fenced-after-partition").Measures[results.LateWrites] = 31
 	run.Probe("fs.loss-noticed").Measures[results.NoticeDelay] = int64(3 * time.Second)

@@ -3,251 +3,219 @@ package matrix
 import (
 	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"locktrial/internal/base/distinct"
 	"locktrial/internal/fault"
-	"locktrial/internal/ui"
+	"locktrial/internal/protocol/call"
 	"locktrial/probes"
 	"locktrial/results"
 )
 
-// Judge returns a verdict for each profile.
-func (p *Profiles) Judge(run *results.Run) []results.Verdict {
-	run = Derive(run)
-	verdicts := make([]results.Verdict, len(p.all))
-	for i := range p.all {
-		profile := &p.all[i]
-		locking := profile.judge(run, p.accepted, results.AspectLocking)
-		failover := profile.judge(run, p.accepted, results.AspectFailover)
-		latency := profile.judge(run, p.accepted, results.AspectLatency)
-		verdicts[i] = results.Verdict{
-			Application: profile.Name,
-			Locking:     locking.grade,
-			Failover:    failover.grade,
-			Latency:     latency.grade,
-			Reasons:     append([]results.Reason{}, slices.Concat(locking.reasons, failover.reasons, latency.reasons)...),
-			TakesNoLock: profile.TakesNoLock,
-			Notes:       append(profile.NotesOn(run), profile.takeovers(run)...),
-		}
-	}
-	return verdicts
-}
-
-// judgement is the verdict on one aspect.
+// judgement holds one aspect of an application against the evidence.
 type judgement struct {
-	aspect  results.Aspect
-	grade   results.Grade
-	reasons []results.Reason
-	// missing lists the harmless ids that gave no answer, and unrehearsed the faults that were not tried.
-	missing     []string
-	unrehearsed []results.FaultKind
-	// conditionNeeded is true when a condition comes from a rule, and not only from something that was not tried.
-	conditionNeeded bool
-	// asRoot is true when a rule about accounts is open because the workers ran as root.
-	asRoot   bool
-	accepted []Acceptance
+	inquiry
+	reasons []reason
+	// absent lists the ids that the run lacks, and unmade the faults that it did not try.
+	absent []string
+	unmade []results.FaultKind
 }
 
-func (j *judgement) add(grade results.Grade, evidence, text string) {
-	j.addReason(results.Reason{Aspect: j.aspect, Grade: grade, Evidence: evidence, Text: text})
-}
-
-// addCondition adds a conditional reason, which says what was seen and then what must be so.
-func (j *judgement) addCondition(evidence, seen, condition string) {
-	j.addReason(results.Reason{Aspect: j.aspect, Grade: results.GradeConditional, Evidence: evidence, Text: seen + " " + condition, Condition: condition})
-}
-
-func (j *judgement) addReason(reason results.Reason) {
-	if j.reasons = distinct.Append(j.reasons, reason); severity(reason.Grade) > severity(j.grade) {
-		j.grade = reason.Grade
+func (j *judgement) add(r reason) {
+	if !slices.ContainsFunc(j.reasons, func(earlier reason) bool { return earlier.Reason == r.Reason }) {
+		j.reasons = append(j.reasons, r)
 	}
 }
 
-func severity(grade results.Grade) int {
-	return slices.Index([]results.Grade{results.GradePass, GradeAccepted, results.GradeConditional, results.GradeUntested, results.GradeFail}, grade)
-}
-
-func (p *Profile) judge(run *results.Run, accepted []Acceptance, aspect results.Aspect) judgement {
-	rules := p.rules(aspect)
-	if len(rules) == 0 {
-		return judgement{aspect: aspect, grade: results.GradeNA}
-	}
-	j := judgement{aspect: aspect, grade: results.GradePass, accepted: accepted}
-	var absent []string
-	for _, rule := range rules {
-		absent = distinct.Append(absent, j.apply(run, rule)...)
+// judge returns the reasons why an aspect does not simply pass, the worst first.
+func (in inquiry) judge(profile results.Profile, aspect results.Aspect) []reason {
+	j, rules := &judgement{inquiry: in}, rulesOf(profile, aspect)
+	if len(profile.Rules) == 0 {
+		j.addRulesMissing(profile, aspect)
+	} else if len(rules) == 0 {
+		return nil
 	}
 	for _, rule := range rules {
-		for _, api := range p.reliedOn(rule) {
-			absent = distinct.Append(absent, j.applyExclusion(run, rule, api)...)
+		j.apply(rule)
+	}
+	for _, rule := range rules {
+		for _, api := range reliedOn(profile, rule) {
+			j.applyExclusion(rule, api)
 		}
 	}
-	if aspect == results.AspectFailover && run.TwoWriters() {
-		j.addTwoWriters(run)
+	if aspect != results.AspectLatency && has(in.Run, probes.SoakJournal, results.Fail) {
+		j.apply(results.Rule{Needs: []string{probes.SoakJournal}, Why: "Every application needs its synced data."})
 	}
-	if len(absent) > 0 {
-		j.add(results.GradeUntested, absent[0], "not run: "+shortList(absent))
+	if aspect == results.AspectFailover && in.Run.TwoWriters() {
+		j.addTwoWriters()
 	}
-	if len(j.unrehearsed) > 0 {
-		p.weighUnrehearsed(run, &j)
+	if len(j.absent) > 0 {
+		j.add(newReason(fromEvidence, results.GradeUntested, "not run: "+shortList(j.absent), j.absent...))
 	}
-	if !run.CrossHost {
-		j.add(results.GradeUntested, "", "one host only: the run shows nothing about a second host")
+	if len(j.unmade) > 0 {
+		j.addUnmade(profile)
 	}
-	// What decided the grade comes first. Beside a failure the rest is mostly its echo, and goes.
-	slices.SortStableFunc(j.reasons, func(a, b results.Reason) int { return severity(b.Grade) - severity(a.Grade) })
-	if j.grade == results.GradeFail {
-		j.reasons = slices.DeleteFunc(j.reasons, func(reason results.Reason) bool { return reason.Grade != results.GradeFail })
+	if !in.Run.CrossHost {
+		j.add(newReason(oneKernel, results.GradeUntested, "one host only: the run shows nothing about a second host"))
 	}
-	return j
+	slices.SortStableFunc(j.reasons, func(a, b reason) int { return results.Compare(b.Grade, a.Grade) })
+	// Beside a failure the rest is mostly its echo.
+	if worstGrade(j.reasons) == results.GradeFail {
+		j.reasons = where(j.reasons, func(r reason) bool { return r.Grade == results.GradeFail })
+	}
+	for i := range j.reasons {
+		j.reasons[i].application, j.reasons[i].Aspect = profile.Name, aspect
+	}
+	return j.reasons
 }
 
-// addTwoWriters makes fencing a condition also where no rule asks for it.
-func (j *judgement) addTwoWriters(run *results.Run) {
-	const seen = "the old holder went on writing after the takeover."
-	id := twoWritersEvidence(run)
-	if slices.ContainsFunc(j.reasons, func(reason results.Reason) bool { return strings.HasPrefix(reason.Evidence, "fs.fenced-after-") }) {
-		return
-	} else if accepted := inForce(j.accepted, id); accepted != nil {
-		j.add(GradeAccepted, id, fmt.Sprintf("%s That is %s.", seen, accepted))
-		return
+// addRulesMissing is for an application whose profile came from a file that an older run did not save.
+func (j *judgement) addRulesMissing(profile results.Profile, aspect results.Aspect) {
+	for _, failure := range profile.Failures {
+		if failure.Aspect == aspect {
+			j.add(newReason(rulesMissing, results.GradeFail, failure.Text, failure.Evidence))
+		}
 	}
-	j.conditionNeeded = true
-	j.addCondition(id, seen, "Fence the old master before the standby starts.")
+	j.add(newReason(rulesMissing, results.GradeUntested, "the run does not have the rules of "+profile.Name))
 }
 
-// apply grades one rule, and returns the ids that it needs and the run lacks.
-func (j *judgement) apply(run *results.Run, rule Rule) (absent []string) {
+// apply holds the evidence against one rule.
+func (j *judgement) apply(rule results.Rule) {
 	if len(rule.Needs) == 0 {
-		j.addCondition("", rule.Why, rule.Condition)
-		j.conditionNeeded = true
+		j.add(newCondition(fromEvidence, rule.Why, rule.Condition))
 	}
 	var broken []string
-	for _, id := range rule.needsIn(run) {
-		seen, fault := rule.observe(run, id), faultOf(id)
+	for _, id := range needsIn(j.Run, rule) {
+		seen, entry, accepted := observe(j.Run, rule, id), probes.Find(id), j.acceptance(id, true)
 		switch {
-		case seen.status == results.Pass && AboutAccounts(id) && AsRoot(run):
+		case seen.status == results.Pass && hiddenFromRun(j.Run, entry):
 			j.addHiddenByRoot(rule, id)
 		case seen.status == results.Pass, seen.status == results.Skipped && rule.Optional:
-		case seen.status == results.Fail && inForce(j.accepted, id) != nil && !showsTwoHolders(run, id):
-			j.add(GradeAccepted, id, fmt.Sprintf("%s. That is %s.", seen.text, inForce(j.accepted, id)))
-		case seen.status == results.Skipped && j.acceptedTakeover(run, id):
+		case accepted != "" && (seen.status == results.Fail || skippedForFailure(j.Run, entry)):
+			j.add(newReason(acceptedFailure, results.GradeAccepted, seen.text+". That is "+accepted+".", id))
 		case seen.status == results.Fail:
 			broken = append(broken, id)
-		case fault != "" && !attempted(run, fault):
-			j.unrehearsed = distinct.Append(j.unrehearsed, fault)
+		case entry.Fault != "" && !attempted(j.Run, entry.Fault):
+			j.unmade = distinct.Append(j.unmade, entry.Fault)
 		default:
-			absent = append(absent, j.addOpen(run, id, seen.text)...)
+			j.addOpen(id, seen.text)
 		}
 	}
 	if len(broken) > 0 {
-		j.addBroken(run, rule, broken)
+		j.addBroken(rule, broken)
 	}
-	return absent
 }
 
-// acceptedTakeover reports whether a fault's probe was skipped for want of a takeover whose failure is accepted.
-func (j *judgement) acceptedTakeover(run *results.Run, id string) bool {
-	entry, _ := probes.Find(id)
-	return entry.Fault != "" && run.Probe(id) != nil && excused(run, entry) &&
-		slices.ContainsFunc(faultProbes()[entry.Fault], func(other string) bool { return isTakeover(other) && inForce(j.accepted, other) != nil })
+// applyExclusion breaks a rule if the lock API that it relies on does not exclude, whichever probe shows that.
+func (j *judgement) applyExclusion(rule results.Rule, api call.API) {
+	var broken []string
+	for _, probe := range j.Run.Probes {
+		if breaksAPI(probe, api) {
+			broken = append(broken, probe.ID)
+		}
+	}
+	said := slices.ContainsFunc(j.reasons, func(r reason) bool {
+		return slices.Contains(broken, r.Evidence) && results.Compare(r.Grade, gradeIfBroken(rule)) >= 0
+	})
+	if len(broken) > 0 && !said {
+		j.addBroken(rule, broken)
+	}
+	for _, id := range exclusionProbes(api) {
+		// The other probes of an API that does not exclude at all are skipped, and have nothing to add.
+		seen := observe(j.Run, results.Rule{}, id)
+		if !seen.status.Answered() && !skippedForFailure(j.Run, probes.Find(id)) {
+			j.addOpen(id, seen.text)
+		}
+	}
 }
 
-// addOpen notes that an id gave no answer. It returns the id instead if the run lacks it, so that all those take one line.
-func (j *judgement) addOpen(run *results.Run, id, text string) (absent []string) {
-	if faultOf(id) == "" {
-		j.missing = distinct.Append(j.missing, id)
+// addOpen notes that an id gave no answer. All those that the run lacks share one reason.
+func (j *judgement) addOpen(id, text string) {
+	if inRun(j.Run, id) {
+		j.add(newReason(fromEvidence, results.GradeUntested, text, id))
+	} else {
+		j.absent = distinct.Append(j.absent, id)
 	}
-	if !inRun(run, id) {
-		return []string{id}
-	}
-	j.add(results.GradeUntested, id, text)
-	return nil
 }
 
-func (r Rule) gradeIfBroken() results.Grade {
-	if r.Condition == "" {
+func gradeIfBroken(rule results.Rule) results.Grade {
+	if rule.Condition == "" {
 		return results.GradeFail
 	}
 	return results.GradeConditional
 }
 
-func (j *judgement) addBroken(run *results.Run, rule Rule, broken []string) {
-	text := rule.observe(run, broken[0]).text
+func (j *judgement) addBroken(rule results.Rule, broken []string) {
+	kind, text := fromEvidence, observe(j.Run, rule, broken[0]).text
+	if observe(j.Run, results.Rule{}, broken[0]).status != results.Fail {
+		kind = overLimit
+	}
 	if len(broken) > 1 {
 		text += " (also " + shortList(broken[1:]) + ")"
 	}
 	// No condition makes up for a benchmark that met an I/O error.
-	if rule.Condition == "" || slices.ContainsFunc(broken, func(id string) bool { return failedBenchmark(run, id) }) {
-		j.add(results.GradeFail, broken[0], text+". "+rule.Why)
-		return
+	if rule.Condition == "" || slices.ContainsFunc(broken, func(id string) bool { return failedBenchmark(j.Run, id) }) {
+		j.add(newReason(kind, results.GradeFail, text+". "+rule.Why, broken...))
+	} else {
+		j.add(newCondition(kind, text+".", rule.Condition, broken...))
 	}
-	j.addCondition(broken[0], text+".", rule.Condition)
-	j.conditionNeeded = true
-}
-
-// AboutAccounts reports whether a probe tests what an ordinary account may do. Root passes the permission checks
-// that such a probe is about (capabilities(7)), so a pass as root shows nothing.
-func AboutAccounts(id string) bool {
-	return slices.Contains([]string{"fs.shared-ownership", "fs.private-directory", "fs.chmod"}, id)
-}
-
-// AsRoot reports whether the workers of some host ran as root.
-func AsRoot(run *results.Run) bool {
-	return slices.ContainsFunc(run.Hosts, func(host results.Host) bool { return host.UID == 0 })
 }
 
 // addHiddenByRoot states the rule's condition, which is safe whatever the answer. A rule without one is untested.
-func (j *judgement) addHiddenByRoot(rule Rule, id string) {
+func (j *judgement) addHiddenByRoot(rule results.Rule, id string) {
 	text := id + " ran as root, which hides faults of accounts; --user tests it."
 	if rule.Condition != "" {
-		j.addCondition(id, text, rule.Condition)
+		j.add(newCondition(hiddenByRoot, text, rule.Condition, id))
+	} else {
+		j.add(newReason(hiddenByRoot, results.GradeUntested, text, id))
+	}
+}
+
+// addTwoWriters holds whatever the rules say. A rule that has its own condition for it only lends its words.
+func (j *judgement) addTwoWriters() {
+	found := j.twoWritersReason()
+	at := slices.IndexFunc(j.reasons, func(r reason) bool {
+		return r.Grade == results.GradeConditional && findsTwoWriters(probes.Find(r.Evidence))
+	})
+	if at < 0 {
+		j.add(found)
 		return
 	}
-	j.add(results.GradeUntested, id, text)
-	j.asRoot = true
+	j.reasons[at].kind, j.reasons[at].Grade = found.kind, found.Grade
 }
 
-func inRun(run *results.Run, id string) bool {
-	return run.Probe(id) != nil || slices.ContainsFunc(run.Benchmarks, func(b results.Benchmark) bool { return b.ID == id })
-}
-
-func failedBenchmark(run *results.Run, id string) bool {
-	return slices.ContainsFunc(run.Benchmarks, func(b results.Benchmark) bool { return b.ID == id && b.Status == results.Fail })
-}
-
-// weighUnrehearsed settles the faults that were not tried. Few can try them all: managed storage
-// has no server to crash, and a partition makes a cluster filesystem reboot a node. So once an
-// essential one has been tried, the rest are stated as conditions. They are never a pass.
-func (p *Profile) weighUnrehearsed(run *results.Run, j *judgement) {
-	if !slices.ContainsFunc(p.RehearseOneOf, func(kind results.FaultKind) bool { return attempted(run, kind) || replaced(run, kind) }) {
-		needed := "--fault " + ui.List(j.unrehearsed)
-		if len(p.RehearseOneOf) > 0 {
-			needed = "--fault " + strings.Replace(ui.List(p.RehearseOneOf), " and ", " or ", 1)
-		}
-		if inPods(run) {
-			needed += ", with hooks"
-		}
-		j.add(results.GradeUntested, "", "not rehearsed: it needs "+needed)
-		return
+// addUnmade leaves each fault that was not made open, unless it is taken on trust or cannot happen to this storage.
+// The failover is never taken wholly on trust.
+func (j *judgement) addUnmade(profile results.Profile) {
+	essential := essentialFaults(profile)
+	rehearsed := slices.ContainsFunc(fault.All(), func(f fault.Fault) bool {
+		return attempted(j.Run, f.Kind) && (slices.Contains(essential, f.Kind) || slices.Contains(essential, f.StandsFor))
+	})
+	if !rehearsed {
+		kind := suitable(j.Run, essential)
+		found := newReason(noFailover, results.GradeUntested, "not rehearsed: it needs --fault "+orList(essential))
+		found.fault = kind
+		j.add(found)
+		j.unmade = slices.DeleteFunc(j.unmade, func(other results.FaultKind) bool { return other == kind })
 	}
-	for _, kind := range j.unrehearsed {
-		j.add(results.GradeConditional, "", fmt.Sprintf("--fault %s was not rehearsed, so this holds only if %s.", kind, fault.Find(kind).Assumption))
-	}
-}
-
-// takeovers says how long the standby waited, for the takeover probes that the profile needs.
-func (p *Profile) takeovers(run *results.Run) []string {
-	var notes []string
-	for _, rule := range p.rules(results.AspectFailover) {
-		for _, id := range rule.needsIn(run) {
-			if probe := run.Probe(id); probe != nil && probe.Status == results.Pass && probe.Measures[results.Takeover] > 0 {
-				notes = distinct.Append(notes, fmt.Sprintf("Another host got the %s lock %s after the %s.",
-					subject(id), ui.Duration(time.Duration(probe.Measures[results.Takeover])), strings.ReplaceAll(string(faultOf(id)), "-", " ")))
-			}
+	for _, kind := range j.unmade {
+		f := fault.Find(kind)
+		found := newReason(notMade, results.GradeUntested, fmt.Sprintf("--fault %s was neither made nor assumed", kind))
+		if slices.Contains(j.Question.Assumed, kind) {
+			found = newCondition(assumed, fmt.Sprintf("--fault %s is taken on trust.", kind), "Make sure that "+f.Assumption+".")
+		}
+		if found.fault = kind; f.AppliesTo(j.Run.Hosts) {
+			j.add(found)
 		}
 	}
-	return notes
+}
+
+// essentialFaults returns those of which one must be made. Unless the profile says, they are those that lose the holder.
+func essentialFaults(profile results.Profile) []results.FaultKind {
+	named := faultsNeeded(profile.Rules)
+	if len(profile.RehearseOneOf) > 0 {
+		return profile.RehearseOneOf
+	} else if losing := where(named, among(holderFaults())); len(losing) > 0 {
+		return losing
+	}
+	return named
 }

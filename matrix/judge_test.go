@@ -3,6 +3,7 @@ package matrix
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -12,15 +13,9 @@ import (
 	"locktrial/results"
 )
 
-func verdictOn(profiles *Profiles, run *results.Run, application string) results.Verdict {
-	verdicts := profiles.Judge(run)
-	return verdicts[slices.IndexFunc(verdicts, func(v results.Verdict) bool { return v.Application == application })]
-}
-
 func grades(v results.Verdict) string { return fmt.Sprint(v.Locking, " ", v.Failover, " ", v.Latency) }
 
 func TestVerdicts(t *testing.T) {
-	profiles := load(t)
 	for _, test := range []struct {
 		name, application string
 		run               *results.Run
@@ -40,11 +35,11 @@ func TestVerdicts(t *testing.T) {
 		{"optional and failed", "activemq", flawless(failing("fcntl.held-past-lease")), "fail pass pass", ""},
 		{"no fault", "activemq", flawless(rehearsing()), "pass untested pass", "--fault partition or host-crash"},
 		{"only the server", "activemq", flawless(rehearsing(results.ServerCrash)), "pass untested pass", ""},
-		{"only a partition", "activemq", flawless(rehearsing(results.Partition)), "pass conditional pass", "--fault server-crash was not rehearsed"},
+		{"only a partition", "activemq", flawless(rehearsing(results.Partition)), "pass untested pass", "--fault server-crash was neither made nor assumed"},
 		{"a fault with no answer", "activemq", flawless(ending(results.Inconclusive, "fcntl.takeover-after-host-crash")), "pass untested pass", "inconclusive"},
 		{"no takeover", "ibm-mq", flawless(rehearsing(results.Partition), failing("fcntl.takeover-after-partition")), "pass fail pass", "without the holder coming back"},
-		{"two writers", "activemq", flawless(twoWriters), "pass conditional pass", "31 writes accepted after the takeover, over the 4s that it was watched; a stat of the lock file showed it the takeover 3s after the heal. Fence"},
-		{"two writers, unnoticed", "artemis", flawless(twoWriters, failing("fs.loss-noticed")), "pass conditional pass", "no keep-alive would stop it"},
+		{"two writers", "activemq", flawless(withTwoWriters), "pass fail pass", "31 writes accepted after the takeover, over the 4s that it was watched; a stat of the lock file showed it the takeover 3s after the heal. Fence"},
+		{"two writers, unnoticed", "artemis", flawless(withTwoWriters, failing("fs.loss-noticed")), "pass fail pass", "no keep-alive would stop it"},
 		{"async export", "postgresql", flawless(failing("fs.durable-across-server-crash")), "conditional fail pass", ""},
 		{"a long grace period", "qpid", flawless(func(run *results.Run) {
 			run.Probe("fcntl.kept-across-server-crash").Measures[results.Stall] = int64(90 * time.Second)
@@ -64,7 +59,7 @@ func TestVerdicts(t *testing.T) {
 		{"against the vendor's advice", "postgresql", flawless(mounted("nfs4", "soft")), "conditional conditional pass", "asks for hard, but the mount has soft"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			verdict := verdictOn(profiles, test.run, test.application)
+			verdict := verdictOn(ask(t, test.run, ""), test.application)
 			if got := grades(verdict); got != test.grades {
 				t.Errorf("got %s, want %s: %v", got, test.grades, verdict.Reasons)
 			}
@@ -74,7 +69,7 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestOneDefectIsOneFailure(t *testing.T) {
-	reasons := verdictOn(load(t), flawless(failing(posixExclusive...)), "sqlite").Reasons
+	reasons := verdictOn(ask(t, flawless(failing(posixExclusive...)), ""), "sqlite").Reasons
 	reasons = slices.DeleteFunc(reasons, func(r results.Reason) bool { return r.Aspect != results.AspectLocking })
 	if len(reasons) != 1 || reasons[0].Evidence != "fcntl.exclusive" {
 		t.Errorf("got %v", reasons)
@@ -82,8 +77,7 @@ func TestOneDefectIsOneFailure(t *testing.T) {
 }
 
 func TestMissingEvidenceIsNeverAPass(t *testing.T) {
-	profiles := load(t)
-	for _, profile := range profiles.all {
+	for _, profile := range Profiles() {
 		for _, rule := range profile.Rules {
 			for _, id := range rule.Needs {
 				spoilers := map[string]change{"missing": without(id)}
@@ -94,7 +88,7 @@ func TestMissingEvidenceIsNeverAPass(t *testing.T) {
 					}
 				}
 				for how, spoil := range spoilers {
-					if grade := profile.judge(flawless(spoil), nil, rule.Aspect).grade; grade != results.GradeUntested && !rule.Optional {
+					if grade := gradeOf(flawless(spoil), profile, rule.Aspect); grade != results.GradeUntested && !rule.Optional {
 						t.Errorf("%s %s is %s with %s %s", profile.Name, rule.Aspect, grade, id, how)
 					}
 				}
@@ -104,11 +98,10 @@ func TestMissingEvidenceIsNeverAPass(t *testing.T) {
 }
 
 func TestNamesAndOptionsChangeNoGrade(t *testing.T) {
-	profiles := load(t)
-	for _, profile := range profiles.all {
-		want := grades(verdictOn(profiles, flawless(), profile.Name))
+	for _, profile := range Profiles() {
+		want := grades(verdictOn(ask(t, flawless(), ""), profile.Name))
 		for _, mount := range []change{mounted("nfs", "nolock", "soft"), mounted("ocfs2"), mounted("cifs", "nobrl"), mounted("tmpfs")} {
-			if got := grades(verdictOn(profiles, flawless(mount), profile.Name)); got != want {
+			if got := grades(verdictOn(ask(t, flawless(mount), ""), profile.Name)); got != want {
 				t.Errorf("%s: got %s, want %s", profile.Name, got, want)
 			}
 		}
@@ -117,13 +110,12 @@ func TestNamesAndOptionsChangeNoGrade(t *testing.T) {
 
 // A run of just what Needs names must leave nothing untested, or --for could never exit 0.
 func TestNeedsAreEnough(t *testing.T) {
-	profiles := load(t)
-	for _, profile := range profiles.all {
-		demands := []Demand{{Application: profile.Name}}
-		needs := profiles.Needs(demands)
-		run := flawless(rehearsing(profile.RehearseOneOf[0]))
+	for _, profile := range Profiles() {
+		demands := DemandsOf(asking(t, profile.Name))
+		needs := demands.Needs()
+		run := flawless(rehearsing(demands.Faults()...))
 		run.Probes = slices.DeleteFunc(run.Probes, func(p results.Probe) bool {
-			entry, _ := probes.Find(p.ID)
+			entry := probes.Find(p.ID)
 			return !slices.Contains(needs.IDs, p.ID) && entry.Kind != probes.Fault
 		})
 		run.Benchmarks = slices.DeleteFunc(run.Benchmarks, func(b results.Benchmark) bool { return !slices.Contains(needs.IDs, b.ID) })
@@ -132,7 +124,7 @@ func TestNeedsAreEnough(t *testing.T) {
 			b.Duration, b.Latency.Samples = needs.MinTime[b.ID], max(needs.MinSamples[b.ID], 1)
 			b.SyncLatency.Samples = b.Latency.Samples
 		}
-		if outcome := profiles.Conclude(run, Policy{Demands: demands}); outcome.Status != results.Pass {
+		if outcome := ask(t, run, profile.Name); outcome.Status != results.Pass {
 			t.Errorf("%s: %v", profile.Name, outcome)
 		}
 		if slices.ContainsFunc(needs.IDs, func(id string) bool { return faultOf(id) != "" }) {
@@ -140,7 +132,7 @@ func TestNeedsAreEnough(t *testing.T) {
 		}
 	}
 	want := Needs{IDs: []string{"sync.etcd"}, MinSamples: map[string]int64{"sync.etcd": 1000}, MinTime: map[string]time.Duration{}}
-	if diff := cmp.Diff(want, profiles.Needs([]Demand{{"etcd", results.AspectLatency}})); diff != "" {
+	if diff := cmp.Diff(want, DemandsOf(asking(t, "etcd:latency")).Needs()); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -150,7 +142,8 @@ func TestConflicts(t *testing.T) {
 		"On NFS artemis wants soft, sync and noac, but ibm-mq wants hard and async: give each a mount of its own.",
 		"On NFS artemis wants soft, but postgresql wants hard: give each a mount of its own.",
 	}
-	if diff := cmp.Diff(want, load(t).Conflicts([]string{"postgresql", "sqlite", "ibm-mq", "artemis", "artemis"})); diff != "" {
+	notes := ask(t, flawless(mounted("gfs2")), "artemis artemis ibm-mq postgresql sqlite").Notes()
+	if diff := cmp.Diff(want, where(notes, func(note string) bool { return strings.Contains(note, " wants ") })); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 func TestBuiltInProfilesAreComplete(t *testing.T) {
 	var names []string
-	for _, profile := range load(t).All() {
+	for _, profile := range Profiles() {
 		names = append(names, profile.Name)
 		if profile.Versions == "" {
 			t.Errorf("%s names no versions", profile.Name)
@@ -62,7 +62,7 @@ func TestProfileSavedOnWindows(t *testing.T) {
 	}
 	for _, text := range []string{crlf, "\ufeff" + crlf, wide} {
 		want.File = saved(t, text)
-		if diff := cmp.Diff(&want, load(t, want.File).find("scheduler")); diff != "" {
+		if diff := cmp.Diff(want, asking(t, want.File).Profiles[0]); diff != "" {
 			t.Error(diff)
 		}
 	}
@@ -89,18 +89,18 @@ func TestProfileErrors(t *testing.T) {
 		{sample(t), `name = "x"` + "\n" + `product = "y"`, ":1: the profile has no rule"},
 	} {
 		path := saved(t, strings.Replace(sample(t), test.from, test.to, 1))
-		if _, err := Load(path); err == nil || !strings.HasPrefix(err.Error(), path+test.want) {
+		if _, err := ReadProfiles(path); err == nil || !strings.HasPrefix(err.Error(), path+test.want) {
 			t.Errorf("%s: got %v, want %s", test.to, err, test.want)
 		}
 	}
-	if _, err := Load(saved(t, sample(t)), saved(t, sample(t))); err == nil || !strings.Contains(err.Error(), "already has a profile named scheduler") {
+	if _, err := ReadProfiles(saved(t, sample(t)), saved(t, sample(t))); err == nil || !strings.Contains(err.Error(), "already has a profile named scheduler") {
 		t.Errorf("two files of one name: %v", err)
 	}
 }
 
 func TestOwnProfileReplacesABuiltInOneOpenly(t *testing.T) {
-	profiles := load(t, saved(t, strings.Replace(sample(t), `"scheduler"`, `"activemq"`, 1)))
-	verdict := verdictOn(profiles, flawless(failing(posixExclusive...)), "activemq")
+	own := saved(t, strings.Replace(sample(t), `"scheduler"`, `"activemq"`, 1))
+	verdict := verdictOn(ask(t, flawless(failing(posixExclusive...)), own), "activemq")
 	if verdict.Locking != results.GradePass {
 		t.Errorf("got %v", verdict)
 	}
@@ -120,9 +120,9 @@ func FuzzProfile(f *testing.F) {
 			}
 			return
 		}
-		profiles, policy := &Profiles{all: []Profile{profile}}, Policy{Demands: []Demand{{Application: profile.Name}}}
-		profiles.Conclude(whole, policy)
-		verdict := profiles.Judge(&results.Run{Complete: true, CrossHost: true})[0]
+		question := results.Question{For: []string{profile.Name}, Profiles: []results.Profile{profile}}
+		said(Ask(whole, question))
+		verdict := verdictOn(Ask(&results.Run{Complete: true, CrossHost: true}, question), profile.Name)
 		if got := grades(verdict); strings.Contains(got, "pass") || strings.Contains(got, "conditional") {
 			t.Errorf("%s with no evidence", got)
 		}

@@ -14,9 +14,9 @@ import (
 func Trials(run *results.Run, name string) int64 {
 	var counts []int64
 	for _, probe := range run.Probes {
-		if behaviour(probe.ID) == name && probe.Status == results.Pass {
+		if probes.Find(probe.ID).Behaviour == name && probe.Status == results.Pass {
 			counts = append(counts, probe.Measures[results.Trials])
-		} else if behaviour(probe.ID) == name && probe.Status != results.Skipped {
+		} else if probes.Find(probe.ID).Behaviour == name && probe.Status != results.Skipped {
 			return 0
 		}
 	}
@@ -28,7 +28,7 @@ func Trials(run *results.Run, name string) int64 {
 
 // strength says how rare a fault a run would have found. A fault may be in one API alone, so each figure is the weakest API's.
 func strength(run *results.Run) (lines []string) {
-	if held, _ := probes.Find("fcntl.race-held"); !existed(run, held) && run.CrossHost {
+	if held := probes.Find("fcntl.race-held"); !existed(run, held) && run.CrossHost {
 		return []string{"unknown: the release that made this run had no races, and would miss a rare fault"}
 	}
 	if tries := Trials(run, "race-held"); tries > 0 {

@@ -57,7 +57,7 @@ var (
 	})
 	// staleRead holds if what went wrong was the data of a read.
 	staleRead = noError.and(calls("pread", "load", ""))
-	denied    = returned("EPERM", "EACCES").and(func(f failure) bool { return !lockCall(f) || subject(f.ID) == "fs" })
+	denied    = returned("EPERM", "EACCES").and(func(f failure) bool { return !lockCall(f) || f.entry.API == "" })
 )
 
 // afterCallWithoutRPC holds if the trace shows that the call before the wrong one has this name, and sent no RPC.

@@ -1,6 +1,7 @@
 package probes
 
 import (
+	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
 )
@@ -66,7 +67,7 @@ var appendAndSync = journal{WritePattern: call.WritePattern{Size: 4096, Grow: tr
 
 func syncBenchmark(p probe, j journal) probe {
 	p.Calls = "A worker times each operation on a file of its own, with new random data each time. At the file's size limit it starts again from the beginning."
-	p.Causes, p.Advice = slowSync, syncAdvice
+	p.BearsOn, p.Causes, p.Advice = topic.SyncSpeed, slowSync, syncAdvice
 	if p.Placement != scene.AllHosts {
 		p.Placement = scene.OneHost
 	}
@@ -113,7 +114,7 @@ func everyHost(s *scene.Scene) []*scene.Process {
 }
 
 var lockBenchmarks = []probe{{
-	Name: "lock-unlock", APIs: allAPIs, Quick: true,
+	Name: "lock-unlock", BearsOn: topic.LockSpeed, APIs: allAPIs, Quick: true,
 	Claim:   "lock and unlock, while another host has the file open",
 	Calls:   "A times each pair of calls on a clean file. B keeps the file open for writing, so that no delegation makes the calls local.",
 	Matters: "SQLite, which makes nine lock calls in a transaction, and anything else that locks often.",
@@ -123,7 +124,7 @@ var lockBenchmarks = []probe{{
 		s.Time(lockLoop(s, s.A(), []call.LockTarget{{File: a.Handle}}))
 	},
 }, {
-	Name: "handoff", APIs: allAPIs,
+	Name: "handoff", BearsOn: topic.LockSpeed, APIs: allAPIs,
 	Claim:   "half of a cycle in which a lock goes from one host to another and back",
 	Calls:   "A and B chase each other round three files, each blocking on the file that the other is about to release. A times each cycle on its own clock.",
 	Matters: "Programs on several hosts that take turns under one lock.",
@@ -142,7 +143,7 @@ var lockBenchmarks = []probe{{
 		s.Time(timed, partner)
 	},
 }, {
-	Name: "ping-pong", APIs: onlyFcntl, Placement: scene.AllHosts,
+	Name: "ping-pong", BearsOn: topic.LockSpeed, APIs: onlyFcntl, Placement: scene.AllHosts,
 	Claim:   "all hosts walk one-byte locks hand over hand",
 	Calls:   "Each host blocks on the next byte and releases the last, round one more byte than there are hosts. An operation is one lock and one unlock, which CTDB's ping_pong counts as two.",
 	Matters: "Clustered Samba, and other programs whose hosts contend for ranges of one file.",

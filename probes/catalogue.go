@@ -4,8 +4,10 @@ package probes
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/fault"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
@@ -27,9 +29,16 @@ const (
 // Entry describes one probe or benchmark.
 type Entry struct {
 	// ID is SUBJECT.BEHAVIOUR. The subject is flock, fcntl, lockf, ofd, fs or sync.
-	ID    string
-	Kind  Kind
-	Level results.Level // empty for a benchmark
+	ID, Subject, Behaviour string
+	// API is the subject, if that is a lock API.
+	API     call.API
+	Kind    Kind
+	Level   results.Level // empty for a benchmark
+	BearsOn topic.Topic
+	// OnlyWhereNamed is for a probe of exclusion on which only some users of its API rely.
+	OnlyWhereNamed bool
+	// NeedNotConflict is for a probe of two locks that no standard sets against each other.
+	NeedNotConflict bool
 	// Claim is what holds when it passes; for a benchmark, the pattern.
 	Claim string
 	// Calls says what it does, Matters who depends on it, Causes why it is known to fail, and
@@ -43,10 +52,18 @@ type Entry struct {
 	Quick bool
 	// Race probes repeat their calls at full speed, to find a fault that comes at random.
 	Race bool
+	// ManyLocks is for a race whose trials are locks that are held at once.
+	ManyLocks bool
+	// Seeded probes repeat their calls with the same seed.
+	Seeded bool
+	// OnOneHost is for an entry whose answer does not depend on a second host.
+	OnOneHost bool
 	// Since is the edition of the catalogue that added the entry. A run of an earlier edition could not include it.
 	Since int
 	// Fault is the rehearsal that a fault probe is part of.
 	Fault results.FaultKind
+	// Twin is a probe of another fault. A rule that needs the twin needs this probe too, if its fault was made.
+	Twin string
 
 	script scene.Script
 }
@@ -58,11 +75,15 @@ func (e Entry) Script() scene.Script { return e.script }
 type probe struct {
 	Name      string
 	APIs      []call.API
-	Level     results.Level
 	Placement scene.Placement
-	// Idle, Thorough, Quick and Fault are as in Entry and scene.Script.
-	Idle, Thorough, Quick bool
-	Fault                 results.FaultKind
+	// Idle is as in scene.Script.
+	Idle bool
+	// These are as in Entry.
+	Level                                                    results.Level
+	BearsOn                                                  topic.Topic
+	OnlyWhereNamed, NeedNotConflict, Thorough, Quick, Seeded bool
+	Fault                                                    results.FaultKind
+	Twin                                                     string
 	// Ungated probes run even if their API fails to exclude. Also is a second API that must exclude.
 	Ungated bool
 	Also    call.API
@@ -100,7 +121,10 @@ var catalogue = sync.OnceValue(func() []Entry {
 func faultProbes() (all []probe) {
 	for _, f := range fault.All() {
 		for _, p := range f.Probes {
-			declared := probe{Name: p.Name, Level: p.Level, Fault: f.Kind, Claim: p.Claim, Calls: p.Calls, Matters: p.Matters, Causes: p.Causes, Advice: p.Advice}
+			declared := probe{
+				Name: p.Name, Level: p.Level, BearsOn: p.BearsOn, Fault: f.Kind, Twin: p.Twin,
+				Claim: p.Claim, Calls: p.Calls, Matters: p.Matters, Causes: p.Causes, Advice: p.Advice,
+			}
 			if p.PerAPI {
 				declared.APIs = fault.APIs()
 			}
@@ -110,24 +134,22 @@ func faultProbes() (all []probe) {
 	return all
 }
 
-func expand(kind Kind, groups ...[]probe) []Entry {
-	var entries []Entry
+func expand(kind Kind, groups ...[]probe) (entries []Entry) {
 	for _, p := range slices.Concat(groups...) {
-		entry := Entry{
-			ID: p.Name, Kind: kind, Level: p.Level, Thorough: p.Thorough, Quick: p.Quick, Fault: p.Fault, Needs: p.Needs,
-			Race: p.Stage.Order > 0, Since: since(p.Name),
-			Claim: p.Claim, Calls: p.Calls, Matters: p.Matters, Causes: p.Causes, Advice: p.Advice,
-			script: scene.Script{Placement: p.Placement, Idle: p.Idle, FullWait: p.Level == core && p.Stage.Order == 0, Stage: p.Stage, API: call.Fcntl, Run: p.Run},
-		}
+		entry := p.entry(kind)
 		if p.APIs == nil {
+			entry.Subject, entry.Behaviour, _ = strings.Cut(p.Name, ".")
 			entries = append(entries, entry)
 		}
 		for _, api := range p.APIs {
-			entry.ID, entry.script.API, entry.Needs = string(api)+"."+p.Name, api, nil
-			entry.script.Stage = stageFor(p.Stage, api)
+			entry.ID, entry.Subject, entry.Behaviour = ID(api, p.Name), string(api), p.Name
+			entry.API, entry.script.API, entry.Needs = api, api, nil
+			if p.Twin != "" {
+				entry.Twin = ID(api, p.Twin)
+			}
 			for _, used := range []call.API{api, p.Also} {
 				if used != "" && !p.Ungated {
-					entry.Needs = append(entry.Needs, string(used)+".exclusive")
+					entry.Needs = append(entry.Needs, ID(used, Exclusive))
 				}
 			}
 			entries = append(entries, entry)
@@ -136,13 +158,48 @@ func expand(kind Kind, groups ...[]probe) []Entry {
 	return entries
 }
 
+func (p probe) entry(kind Kind) Entry {
+	return Entry{
+		ID: p.Name, Kind: kind, Level: p.Level, BearsOn: p.BearsOn, Since: since(p.Name), Needs: p.Needs,
+		OnlyWhereNamed: p.OnlyWhereNamed, NeedNotConflict: p.NeedNotConflict, OnOneHost: p.Placement == scene.OneHost,
+		Thorough: p.Thorough, Quick: p.Quick, Seeded: p.Seeded, Fault: p.Fault, Twin: p.Twin,
+		Race: p.Stage > 0, ManyLocks: p.Stage == manyLocksStage,
+		Claim: p.Claim, Calls: p.Calls, Matters: p.Matters, Causes: p.Causes, Advice: p.Advice,
+		script: scene.Script{
+			Placement: p.Placement, Idle: p.Idle, FullWait: p.Level == core && p.Stage == 0, Stage: p.Stage,
+			API: call.Fcntl, Run: p.Run,
+		},
+	}
+}
+
+// Exclusive is the behaviour that an API's other probes need.
+const Exclusive = "exclusive"
+
+// ID returns the id of a behaviour under one lock API.
+func ID(api call.API, behaviour string) string { return string(api) + "." + behaviour }
+
+// APIs lists the lock APIs.
+func APIs() []call.API { return slices.Clone(allAPIs) }
+
 // All returns the catalogue, in the order in which reports show it.
 func All() []Entry { return slices.Clone(catalogue()) }
 
-// Find returns the entry with the given id.
-func Find(id string) (Entry, bool) {
-	entry, found := byID()[id]
-	return entry, found
+// Find returns the entry with the given id. For an id from a later release, its Kind is empty.
+func Find(id string) Entry {
+	if entry, known := byID()[id]; known {
+		return entry
+	}
+	return Entry{ID: id, Subject: "other", Behaviour: id, BearsOn: topic.Features}
+}
+
+// IDs returns the ids of the chosen entries.
+func IDs(chosen func(Entry) bool) (ids []string) {
+	for _, entry := range catalogue() {
+		if chosen(entry) {
+			ids = append(ids, entry.ID)
+		}
+	}
+	return ids
 }
 
 var byID = sync.OnceValue(func() map[string]Entry {

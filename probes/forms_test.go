@@ -74,7 +74,7 @@ func (h asUID) Dir() call.DirInfo {
 }
 
 func TestASquashedOwnerFailsAnyAccountButRoot(t *testing.T) {
-	entry, _ := probes.Find("fs.private-directory")
+	entry := probes.Find("fs.private-directory")
 	for uid, want := range map[int]results.Status{0: results.Skipped, 1500: results.Fail} {
 		setup := (&world{layer: misreports(func(a *call.Attributes) { a.UID = 65534 })()}).setUp(scene.OneHost, brisk)
 		setup.Hosts[0] = asUID{setup.Hosts[0], uid}

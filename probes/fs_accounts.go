@@ -3,13 +3,14 @@ package probes
 import (
 	"fmt"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 )
 
 var accountProbes = []probe{{
-	Name: "fs.shared-ownership", Level: standard,
+	Name: "fs.shared-ownership", BearsOn: topic.Accounts, Level: standard,
 	Claim:   "a host can open for writing, lock and set the times of a file that another made",
 	Calls:   "A creates a file under its umask. B opens it with O_RDWR, locks it and calls utimensat with explicit times.",
 	Matters: "Every standby. Artemis announces a takeover by setting times, which only the file's owner may do.",
@@ -32,7 +33,7 @@ var accountProbes = []probe{{
 		skipUnlessLocked(s, locked)
 	},
 }, {
-	Name: "fs.private-directory", Level: standard, Placement: scene.OneHost,
+	Name: "fs.private-directory", BearsOn: topic.Accounts, Level: standard, Placement: scene.OneHost,
 	Claim:   "a new directory belongs to its maker, and keeps mode 700",
 	Calls:   "Each host makes a directory with mode 700, and asks the server for its owner and mode.",
 	Matters: "PostgreSQL, which does not start if its data directory has another owner or is open to others. Also ssh and GnuPG.",
@@ -49,7 +50,7 @@ var accountProbes = []probe{{
 		made.Expect(made.Stat.Mode == private, "mode 700", fmt.Sprintf("a directory that was made with mode 700 has mode %o", made.Stat.Mode))
 	},
 }, {
-	Name: "fs.chmod", Level: standard, Placement: scene.OneHost,
+	Name: "fs.chmod", BearsOn: topic.Accounts, Level: standard, Placement: scene.OneHost,
 	Claim:   "the maker of a file may change its mode",
 	Calls:   "Each host makes a file and calls fchmod, which must succeed. The new mode need not stay: git copes with that.",
 	Matters: "git init and git clone, install(1), cp -p, and programs that protect a new key or database.",

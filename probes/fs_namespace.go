@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
@@ -13,7 +14,7 @@ import (
 )
 
 var namespaceProbes = []probe{{
-	Name: "fs.exclusive-create", Level: core, Placement: scene.AllHosts,
+	Name: "fs.exclusive-create", BearsOn: topic.Exclusion, Level: core, Placement: scene.AllHosts,
 	Claim:   "in a race to create one name from all hosts, exactly one wins",
 	Calls:   "Every host sees that 20 names are free, then all race through them with O_EXCL. The same with mkdir, and with link where that is offered.",
 	Matters: "PostgreSQL's postmaster.pid, Lucene's SimpleFSLockFactory, git, and scripts that lock with mkdir or ln.",
@@ -41,7 +42,7 @@ var namespaceProbes = []probe{{
 		}
 	},
 }, {
-	Name: "fs.close-to-open", Level: core,
+	Name: "fs.close-to-open", BearsOn: topic.Coherence, Level: core,
 	Claim: "what one host wrote and closed, another reads after opening",
 	Calls: "Five rounds: B opens, reads and closes; 25 ms later A opens, overwrites at the same size and closes; B syncs another file, then opens and reads again. " +
 		"With --thorough, also one round on each of 500 new files. fs.close-to-open-rapid leaves out the pauses.",
@@ -60,7 +61,7 @@ var namespaceProbes = []probe{{
 		}
 	},
 }, {
-	Name: "fs.close-to-open-rapid", Level: standard, Needs: []string{"fs.close-to-open"},
+	Name: "fs.close-to-open-rapid", BearsOn: topic.Coherence, Level: standard, Needs: []string{"fs.close-to-open"},
 	Claim: "close-to-open holds also when two writes come within one tick of the server's clock",
 	Calls: "Twenty rounds with no pause: A opens, overwrites at the same size and closes, and B at once opens, reads and closes. " +
 		"A pass gives the time of the quickest round, and says nothing about writes that are closer together.",
@@ -70,7 +71,7 @@ var namespaceProbes = []probe{{
 	Advice: "Read and write the file under a lock, or write a new file and rename it.",
 	Run:    reopenRapidly,
 }, {
-	Name: "fs.atomic-rename", Level: standard,
+	Name: "fs.atomic-rename", BearsOn: topic.Coherence, Level: standard,
 	Claim: "while one host renames over a name, another always opens one whole version",
 	Calls: "A renames a new version over a file that B has open, then twelve more while B opens and reads in a loop. " +
 		"ESTALE from a version that has been replaced is left to fs.unlinked-file-usable.",
@@ -79,7 +80,7 @@ var namespaceProbes = []probe{{
 	Advice:  "Make readers take a lock, or keep such programs off this storage.",
 	Run:     atomicRename,
 }, {
-	Name: "fs.hard-link", Level: standard,
+	Name: "fs.hard-link", BearsOn: topic.Features, Level: standard,
 	Claim:   "link gives a file a second name, by which another host reads it",
 	Calls:   "A writes a file, links it to a new name and unlinks the first. B opens the new name and reads. The race for a name is part of fs.exclusive-create.",
 	Matters: "Lock files that are taken with link, as by mail programs and liblockfile; Maildir, git and pg_upgrade --link.",

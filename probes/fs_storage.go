@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
@@ -19,7 +20,7 @@ const Responsive = "fs.responsive"
 const StallLimit = 10 * time.Second
 
 var storageProbes = []probe{{
-	Name: Responsive, Level: standard, Placement: scene.OneHost,
+	Name: Responsive, BearsOn: topic.Features, Level: standard, Placement: scene.OneHost,
 	Claim: "the mount answers every call within " + ui.Duration(StallLimit),
 	Calls: "Each host writes and syncs a file. Every other call of the probes and benchmarks counts too, except those that wait for a lock. " +
 		"Records the longest. A stall is reported even if this probe was not chosen.",
@@ -28,7 +29,7 @@ var storageProbes = []probe{{
 	Advice:  "Look in the logs of the host and the server for the time of the run, and repeat the run.",
 	Run:     func(s *scene.Scene) { s.A().Create("file", 0).WriteSynced(version(1, 8), 0) },
 }, {
-	Name: "fs.directory-sync", Level: standard, Placement: scene.OneHost,
+	Name: "fs.directory-sync", BearsOn: topic.Features, Level: standard, Placement: scene.OneHost,
 	Claim:   "fsync and fdatasync of a directory succeed",
 	Calls:   "Each host makes a directory with a file in it, opens the directory and makes both calls.",
 	Matters: "Prometheus, etcd, Kafka and Lucene, which sync the directory after a rename, and SQLite. Some stop on an error.",
@@ -41,7 +42,7 @@ var storageProbes = []probe{{
 		s.A().Must(dir.Request(call.Fsync), dir.Request(call.Fdatasync))
 	},
 }, {
-	Name: "fs.direct-aio", Level: standard,
+	Name: "fs.direct-aio", BearsOn: topic.Features, Level: standard,
 	Claim:   "direct writes through io_submit complete, and another host reads them",
 	Calls:   "A opens with O_DIRECT and submits ever larger aligned writes until one is accepted, then 4 KiB. B reads. Records the alignment needed.",
 	Matters: "The journals of Artemis (AIO) and Qpid.",
@@ -62,7 +63,7 @@ var storageProbes = []probe{{
 		s.B().Open(a.Name, 0).Read(0, block).Holds(version(1, block), "another host did not read what a completed direct write had written")
 	},
 }, {
-	Name: "fs.direct-sectors", Level: trait, Placement: scene.OneHost,
+	Name: "fs.direct-sectors", BearsOn: topic.Features, Level: trait, Placement: scene.OneHost,
 	Claim:   "direct writes need no alignment beyond 512 bytes",
 	Calls:   "Each host opens a file with O_DIRECT, and submits 512 bytes at offset 512.",
 	Matters: "Qpid's legacy store, which writes in units of 512 bytes.",
@@ -72,7 +73,7 @@ var storageProbes = []probe{{
 		s.A().Create("journal", call.Direct).Do(call.Request{Op: call.WriteAIO, Data: make([]byte, 512), Offset: 512}).OK()
 	},
 }, {
-	Name: "fs.rename-while-open", Level: standard, Placement: scene.OneHost,
+	Name: "fs.rename-while-open", BearsOn: topic.Features, Level: standard, Placement: scene.OneHost,
 	Claim:   "an open file, and the directory that holds it, can be renamed",
 	Calls:   "Each host keeps a file open, renames it and then its directory, and writes and syncs through the old descriptor.",
 	Matters: "Kafka, which renames open segments and their directory in order to delete them, and stops on an error.",
@@ -88,7 +89,7 @@ var storageProbes = []probe{{
 		s.A().Open("moved/new", 0).Read(0, 64).Holds(version(2, 64), "a write through the old descriptor did not reach the renamed file")
 	},
 }, {
-	Name: "fs.stable-creation-time", Level: standard, Idle: true,
+	Name: "fs.stable-creation-time", BearsOn: topic.Features, Level: standard, Idle: true,
 	Claim:   "an empty locked file keeps its creation time",
 	Calls:   "A creates and locks a file, and never writes to it. B opens, tries the lock and closes. After more than 2 s, A asks the server for the birth time and the mtime, which Java uses where it has no birth time.",
 	Matters: "Lucene, whose writer stops when the creation time of write.lock changes.",
@@ -101,7 +102,7 @@ var storageProbes = []probe{{
 		expectSameTimes(s, a, before)
 	},
 }, {
-	Name: "fs.stable-times", Level: standard, Idle: true,
+	Name: "fs.stable-times", BearsOn: topic.Features, Level: standard, Idle: true,
 	Claim:   "a locked file's mtime and birth time do not change while nobody writes",
 	Calls:   "A locks, writes, syncs and asks the server for the times, all within 2 s. B opens, tries the lock and closes. After more than 2 s, A asks again.",
 	Matters: "The keep-alive of ActiveMQ, and of Artemis from 2.29, which stops a healthy master when the times of its lock file change.",

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
@@ -13,7 +14,7 @@ import (
 )
 
 var filesystemTraits = []probe{{
-	Name: "fs.prompt-mtime", Level: trait, Idle: true,
+	Name: "fs.prompt-mtime", BearsOn: topic.Coherence, Level: trait, Idle: true,
 	Claim:   "stat shows another host's write within 2 s",
 	Calls:   "Five rounds: B stats, A overwrites and syncs, and B polls stat. With --thorough it waits up to 70 s and records the delay.",
 	Matters: "The keep-alive of ActiveMQ and Artemis, which learn of a takeover from the lock file's mtime.",
@@ -34,7 +35,7 @@ var filesystemTraits = []probe{{
 		})
 	},
 }, {
-	Name: "fs.prompt-create", Level: trait, Idle: true,
+	Name: "fs.prompt-create", BearsOn: topic.Coherence, Level: trait, Idle: true,
 	Claim:   "after a failed stat, a host sees another's new file within 2 s, without listing the directory",
 	Calls:   "Five rounds: B stats a missing name, A creates it, and B polls stat. With --thorough it waits up to 70 s and records the delay.",
 	Matters: "Jobs that wait for a marker file.",
@@ -51,7 +52,7 @@ var filesystemTraits = []probe{{
 		})
 	},
 }, {
-	Name: "fs.prompt-list", Level: trait, Idle: true,
+	Name: "fs.prompt-list", BearsOn: topic.Coherence, Level: trait, Idle: true,
 	Claim:   "a host's listing of a directory shows another's new file within 2 s",
 	Calls:   "Five rounds: B lists a directory, A creates a file in it, and B polls the listing. With --thorough it waits up to 70 s and records the delay.",
 	Matters: "Spool directories and Maildir, and standbys that find the master's journal files by listing them.",
@@ -67,7 +68,7 @@ var filesystemTraits = []probe{{
 		})
 	},
 }, {
-	Name: "fs.prompt-replace", Level: trait, Idle: true,
+	Name: "fs.prompt-replace", BearsOn: topic.Coherence, Level: trait, Idle: true,
 	Claim:   "the holder's stat shows within 2 s that another host deleted and recreated its lock file",
 	Calls:   "Five rounds: A locks a file and stats it, B unlinks and creates it, and A polls stat. With --thorough it waits up to 70 s and records the delay.",
 	Matters: "The keep-alive of ActiveMQ and Lucene, their one defence against a deleted lock file.",
@@ -89,7 +90,7 @@ var filesystemTraits = []probe{{
 		})
 	},
 }, {
-	Name: "fs.unlinked-file-usable", Level: trait,
+	Name: "fs.unlinked-file-usable", BearsOn: topic.Features, Level: trait,
 	Claim:   "an open file still works after another host unlinks it",
 	Calls:   "A creates, writes and syncs a file. B unlinks it. A writes, syncs and reads it.",
 	Matters: "ActiveMQ before 5.13.1, whose standby wipes the master's tmp_storage: the master then fails with a stale file handle.",
@@ -112,7 +113,7 @@ var filesystemTraits = []probe{{
 	},
 	Idle: true,
 }, {
-	Name: "fs.clean-unlink", Level: trait, Placement: scene.OneHost,
+	Name: "fs.clean-unlink", BearsOn: topic.Features, Level: trait, Placement: scene.OneHost,
 	Claim:   "unlinking an open file leaves nothing behind, so its directory can be removed",
 	Calls:   "Each host unlinks a file that it has open, lists the directory and removes it.",
 	Matters: "Kafka, which deletes a partition's directory while its segments are open.",
@@ -127,7 +128,7 @@ var filesystemTraits = []probe{{
 		s.A().OnPath(call.Rmdir, "dir").OK()
 	},
 }, {
-	Name: "fs.rename-noreplace", Level: trait, Placement: scene.OneHost,
+	Name: "fs.rename-noreplace", BearsOn: topic.Features, Level: trait, Placement: scene.OneHost,
 	Claim:   "renameat2 offers RENAME_NOREPLACE",
 	Calls:   "Each host renames a file to a new name with that flag.",
 	Matters: "Programs that publish a file only if its name is free. Most fall back to link.",
@@ -138,7 +139,7 @@ var filesystemTraits = []probe{{
 		s.A().Do(call.Request{Op: call.RenameNew, Path: "old", To: "new"}).OK()
 	},
 }, {
-	Name: "fs.symlink", Level: trait, Placement: scene.OneHost,
+	Name: "fs.symlink", BearsOn: topic.Features, Level: trait, Placement: scene.OneHost,
 	Claim:   "symbolic links work",
 	Calls:   "Each host makes a link and reads it back.",
 	Matters: "Qpid's linear store.",
@@ -149,7 +150,7 @@ var filesystemTraits = []probe{{
 		s.A().OnPath(call.Readlink, "link").Holds([]byte("target"), "a link did not read back as it was made")
 	},
 }, {
-	Name: "fs.fallocate", Level: trait, Placement: scene.OneHost,
+	Name: "fs.fallocate", BearsOn: topic.Features, Level: trait, Placement: scene.OneHost,
 	Claim:   "fallocate works",
 	Calls:   "Each host allocates 64 KiB in a new file, which must then have that size.",
 	Matters: "etcd and PostgreSQL, which preallocate their logs, and fall back to slower ways.",

@@ -3,13 +3,14 @@ package probes
 import (
 	"fmt"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 )
 
 var coherenceProbes = []probe{{
-	Name: "coherent", APIs: allAPIs, Level: core,
+	Name: "coherent", BearsOn: topic.Coherence, APIs: allAPIs, Level: core,
 	Claim: "the next holder, on a descriptor that it already had open, reads what the last one wrote and synced",
 	Calls: "Five rounds: B reads under the lock, A overwrites the same bytes across a page boundary and syncs, and B reads again. " +
 		"In every second round B takes only a read lock, where the API has one. In a last round A makes the file longer.",
@@ -18,7 +19,7 @@ var coherenceProbes = []probe{{
 	Advice:  "Mount SMB with cache=strict or cache=none, and FUSE with direct I/O.",
 	Run:     func(s *scene.Scene) { handOver(s, call.Write, call.Read, true) },
 }, {
-	Name: "coherent-unsynced", APIs: allAPIs, Level: standard,
+	Name: "coherent-unsynced", BearsOn: topic.Coherence, APIs: allAPIs, Level: standard,
 	Claim:   "the next holder reads what the last one wrote, even without an fsync",
 	Calls:   "As coherent, with no fsync before the unlock.",
 	Matters: "Shell scripts under flock(1), counters and state files, SQLite with synchronous=OFF.",
@@ -26,7 +27,7 @@ var coherenceProbes = []probe{{
 	Advice:  "Have programs sync before they unlock, or mount SMB with cache=none.",
 	Run:     func(s *scene.Scene) { handOver(s, call.Write, call.Read, false) },
 }, {
-	Name: "coherent-append", APIs: familyAPIs, Level: standard,
+	Name: "coherent-append", BearsOn: topic.Coherence, APIs: familyAPIs, Level: standard,
 	Claim:   "appends under the lock follow one another, and none is overwritten",
 	Calls:   "A and B take turns to lock, write with O_APPEND, sync and unlock, five times each. The file is then opened afresh and read.",
 	Matters: "Shared logs, mailboxes and queues.",
@@ -47,7 +48,7 @@ var coherenceProbes = []probe{{
 		reader.Read(0, 2*len(log)).Holds(log, "records that were appended under the lock overwrote one another")
 	},
 }, {
-	Name: "coherent-create", APIs: familyAPIs, Level: trait, Idle: true,
+	Name: "coherent-create", BearsOn: topic.Coherence, APIs: familyAPIs, Level: trait, Idle: true,
 	Claim:   "the next holder sees at once a file that the last one made, although it had found that name missing before",
 	Calls:   "Five rounds: under the lock B stats a missing name beside the lock file, A creates it under the lock, and B stats it once under the lock.",
 	Matters: "SQLite, which keeps half of a transaction if it misses a dead writer's journal. Scripts that test for a marker file under flock(1).",
@@ -74,7 +75,7 @@ var coherenceProbes = []probe{{
 		})
 	},
 }, {
-	Name: "coherent-mmap", APIs: onlyFcntl, Level: trait,
+	Name: "coherent-mmap", BearsOn: topic.Coherence, APIs: onlyFcntl, Level: trait,
 	Claim:   "a store through a shared mapping is seen by the next holder",
 	Calls:   "As coherent-unsynced, with loads and stores through mappings that stay in place.",
 	Matters: "Berkeley DB environments, LMDB, and SQLite's WAL index.",

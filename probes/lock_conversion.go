@@ -1,9 +1,12 @@
 package probes
 
-import "locktrial/internal/scene"
+import (
+	"locktrial/internal/base/topic"
+	"locktrial/internal/scene"
+)
 
 var conversionProbes = []probe{{
-	Name: "relock", APIs: rangeAPIs, Level: standard,
+	Name: "relock", BearsOn: topic.Locking, APIs: rangeAPIs, Level: standard,
 	Claim:   "locking one's own range again succeeds, and keeps it",
 	Calls:   "A locks the same range twice. B is refused, and granted after one unlock.",
 	Matters: "Programs that lock again as a keep-alive, or that nest their locks.",
@@ -18,7 +21,7 @@ var conversionProbes = []probe{{
 		b.TryLock(write, span(0, 10)).GrantedDespite(a, "a range that was locked twice was not freed by one unlock")
 	},
 }, {
-	Name: "upgrade", APIs: recordAPIs, Level: standard,
+	Name: "upgrade", BearsOn: topic.Locking, APIs: recordAPIs, Level: standard,
 	Claim:   "a read lock becomes a write lock in place; that is refused while another host reads, and the read lock stays",
 	Calls:   "A reads and upgrades, and B cannot read. Then both read, A's upgrade is refused, and B still cannot write.",
 	Matters: "Every SQLite write transaction.",
@@ -39,7 +42,7 @@ var conversionProbes = []probe{{
 		unlockFrees(a, b)
 	},
 }, {
-	Name: "downgrade", APIs: recordAPIs, Level: standard,
+	Name: "downgrade", BearsOn: topic.Locking, APIs: recordAPIs, Level: standard,
 	Claim:   "a write lock that becomes a read lock admits readers, and never a writer",
 	Calls:   "A writes and downgrades, and B can read but not write. Then A downgrades while B waits to write, and B must go on waiting.",
 	Matters: "SQLite, at the end of each write transaction.",
@@ -64,7 +67,7 @@ var conversionProbes = []probe{{
 		writer.Granted()
 	},
 }, {
-	Name: "sqlite-ladder", APIs: onlyFcntl, Level: standard,
+	Name: "sqlite-ladder", BearsOn: topic.Locking, APIs: onlyFcntl, Level: standard,
 	Claim:   "SQLite's nine lock calls succeed, and another host is refused and admitted at the right steps",
 	Calls:   "A climbs from SHARED through RESERVED and PENDING to EXCLUSIVE at 1 GiB, and back. B tries to read and to write at each step.",
 	Matters: "SQLite in rollback-journal mode, and everything built on it.",

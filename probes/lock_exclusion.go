@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
 	"locktrial/internal/ui"
@@ -12,7 +13,7 @@ import (
 )
 
 var exclusionProbes = []probe{{
-	Name: "exclusive", APIs: allAPIs, Level: core, Ungated: true,
+	Name: "exclusive", BearsOn: topic.Exclusion, APIs: allAPIs, Level: core, Ungated: true,
 	Claim: "while one host holds an exclusive lock, another is refused",
 	Calls: "A locks, B is refused, A unlocks, B locks. Then A creates and locks a file alone, so that it may cache " +
 		"the lock, and B opens it, is refused and closes it three times, as a standby does. Last, both use write-only descriptors.",
@@ -21,15 +22,16 @@ var exclusionProbes = []probe{{
 	Advice:  "Do not deploy on this mount. If it has one of those options or that stack, change it, mount again on every host, and repeat the run.",
 	Run:     func(s *scene.Scene) { excludes(s, bothHeld) },
 }, {
-	Name: "exclusive-same-host", APIs: allAPIs, Level: core, Ungated: true, Placement: scene.OneHost,
-	Claim:   "while one process holds an exclusive lock, another on the same host is refused",
-	Calls:   "As exclusive, between two processes on each host.",
-	Matters: "Programs that guard against being started twice, and those with several processes.",
-	Causes:  "A filesystem that grants every lock, or treats a host as one owner; ENOLCK when rpc.statd is not running.",
-	Advice:  "Do not use file locks on this mount, even from one host.",
-	Run:     func(s *scene.Scene) { excludes(s, "two processes on one host held the same lock") },
+	Name: "exclusive-same-host", BearsOn: topic.Exclusion, APIs: allAPIs, Level: core, Ungated: true,
+	Placement: scene.OneHost,
+	Claim:     "while one process holds an exclusive lock, another on the same host is refused",
+	Calls:     "As exclusive, between two processes on each host.",
+	Matters:   "Programs that guard against being started twice, and those with several processes.",
+	Causes:    "A filesystem that grants every lock, or treats a host as one owner; ENOLCK when rpc.statd is not running.",
+	Advice:    "Do not use file locks on this mount, even from one host.",
+	Run:       func(s *scene.Scene) { excludes(s, "two processes on one host held the same lock") },
 }, {
-	Name: "shared", APIs: sharingAPIs, Level: core,
+	Name: "shared", BearsOn: topic.Locking, APIs: sharingAPIs, Level: core,
 	Claim:   "readers share; a reader refuses a writer, and a writer a reader",
 	Calls:   "A and B take read locks together. B's write lock is refused while A reads, and A's read lock while B writes. Then A reads through a read-only descriptor.",
 	Matters: "IBM MQ's active lock, SQLite's readers, bbolt opened read-only.",
@@ -54,7 +56,7 @@ var exclusionProbes = []probe{{
 		unlockFrees(a, b)
 	},
 }, {
-	Name: "blocks", APIs: allAPIs, Level: core,
+	Name: "blocks", BearsOn: topic.Locking, APIs: allAPIs, Level: core,
 	Claim:   "a waiter is not granted early, and is granted after the release",
 	Calls:   "A locks and B makes a blocking call, which must still be waiting a moment later. A unlocks, B wakes, and A is refused. The same with a reader as the holder, and then as the waiter. Records the wake-up delay.",
 	Matters: "flock(1), etcd, and IBM MQ standbys that wait in the kernel.",
@@ -68,7 +70,7 @@ var exclusionProbes = []probe{{
 		}
 	},
 }, {
-	Name: "contention", APIs: allAPIs, Level: core, Placement: scene.AllHosts,
+	Name: "contention", BearsOn: topic.Exclusion, APIs: allAPIs, Level: core, Placement: scene.AllHosts,
 	Claim:   "many processes on all hosts increment a synced counter under the lock: no update is lost, and never are two inside",
 	Calls:   "Three processes on each host lock, read, write, fsync and unlock, four times each. Two of them block, and the rest poll.",
 	Matters: "Everything that takes a lock often: SQLite, job queues, mail spools.",

@@ -3,12 +3,13 @@ package probes
 import (
 	"fmt"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
 )
 
 var modelProbes = []probe{{
-	Name: "model", APIs: recordAPIs, Level: standard, Placement: scene.AllHosts,
+	Name: "model", BearsOn: topic.Locking, APIs: recordAPIs, Level: standard, Seeded: true, Placement: scene.AllHosts,
 	Claim: "a random sequence of range locks from all hosts agrees with a model of POSIX locks",
 	Calls: "After four fixed conversions, processes on all hosts lock and unlock parts of eight bytes, 60 times each, in an order that --seed fixes. " +
 		"A disagreement is shrunk until no one or two calls can be left out.",

@@ -1,13 +1,14 @@
 package probes
 
 import (
+	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
 )
 
 var ownershipProbes = []probe{{
-	Name: "any-close-releases", APIs: onlyFcntl, Level: standard,
+	Name: "any-close-releases", BearsOn: topic.Features, APIs: onlyFcntl, Level: standard,
 	Claim:   "closing another descriptor of the file drops the process's locks",
 	Calls:   "A locks, opens the file again and closes the second descriptor. B locks. The second is in turn read-write, read-only, write-only and a dup.",
 	Matters: "Programs that rely on this POSIX rule to clean up.",
@@ -27,7 +28,7 @@ var ownershipProbes = []probe{{
 		closing("a duplicate of the descriptor", (*scene.File).Dup)
 	},
 }, {
-	Name: "follows-open-file", APIs: []call.API{call.Flock, call.OFD}, Level: standard,
+	Name: "follows-open-file", BearsOn: topic.Locking, APIs: []call.API{call.Flock, call.OFD}, Level: standard,
 	Claim:   "the lock belongs to the open file: it outlives other descriptors, lives on through dup, and refuses a second open in the same process",
 	Calls:   "A locks, opens the file again, is refused there and closes it. It also opens and closes it in each access mode, then duplicates the first descriptor and closes the original. B is refused until the copy is closed.",
 	Matters: "etcd, bbolt, threaded programs, and children that inherit a lock from flock(1).",
@@ -48,7 +49,7 @@ var ownershipProbes = []probe{{
 		b.TryLock(write, whole).GrantedSoon("closing the last descriptor did not free the lock")
 	},
 }, {
-	Name: "last-reader", APIs: sharingAPIs, Level: standard,
+	Name: "last-reader", BearsOn: topic.Locking, APIs: sharingAPIs, Level: standard,
 	Claim:   "a writer is refused until the last of one host's readers has left",
 	Calls:   "Two processes on A take read locks. B's write lock is refused after the first has closed the file, and granted after the second has.",
 	Matters: "IBM MQ, whose processes share the active lock, and SQLite with several readers on a host.",
@@ -65,7 +66,7 @@ var ownershipProbes = []probe{{
 		b.TryLock(write, whole).GrantedSoon("the last reader's leaving did not free the lock")
 	},
 }, {
-	Name: "only-owner-releases", APIs: sharingAPIs, Level: standard,
+	Name: "only-owner-releases", BearsOn: topic.Locking, APIs: sharingAPIs, Level: standard,
 	Claim: "a process that does not hold the lock cannot free it",
 	Calls: "A locks. Another process on A is refused and closes the file, and B must still be refused. The same after it has only opened and closed the file, in each access mode. " +
 		"Then that process and one on B unlock without having held it, and again B must be.",
@@ -88,7 +89,7 @@ var ownershipProbes = []probe{{
 		unlockFrees(a, b)
 	},
 }, {
-	Name: "survives-rename", APIs: recordAPIs, Level: standard,
+	Name: "survives-rename", BearsOn: topic.Locking, APIs: recordAPIs, Level: standard,
 	Claim:   "the lock holds while the file or its directory is renamed",
 	Calls:   "A locks, and renames the file and then its directory. Each time B opens the new name and is refused. A directory that cannot be renamed is for fs.rename-while-open to report.",
 	Matters: "etcd, which renames its WAL files while it holds their locks.",

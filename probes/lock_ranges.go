@@ -1,12 +1,13 @@
 package probes
 
 import (
+	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
 )
 
 var rangeProbes = []probe{{
-	Name: "ranges", APIs: rangeAPIs, Level: core,
+	Name: "ranges", BearsOn: topic.Locking, APIs: rangeAPIs, Level: core,
 	Claim: "overlapping ranges exclude one another, and touching ranges do not",
 	Calls: "A locks 100+100 of a 150-byte file. B is refused each overlap (equal, left, right, inside, around, one byte at " +
 		"either end) and granted each neighbour. Then A locks from 1000 to infinity.",
@@ -28,7 +29,7 @@ var rangeProbes = []probe{{
 		b.TryLock(write, whole).GrantedSoon(notReleased)
 	},
 }, {
-	Name: "large-offset", APIs: recordAPIs, Level: standard,
+	Name: "large-offset", BearsOn: topic.Locking, APIs: recordAPIs, Level: standard,
 	Claim:   "ranges at 1 GiB, 4 GiB and 1 TiB exclude, and do not alias low offsets",
 	Calls:   "A locks one byte just past each offset. B is refused it, and granted the next byte and the one that its low 32 bits name.",
 	Matters: "SQLite, which locks at 1 GiB, and databases with files over 4 GiB.",
@@ -47,7 +48,7 @@ var rangeProbes = []probe{{
 		}
 	},
 }, {
-	Name: "split", APIs: rangeAPIs, Level: standard,
+	Name: "split", BearsOn: topic.Locking, APIs: rangeAPIs, Level: standard,
 	Claim:   "unlocking the middle of a range frees just the middle",
 	Calls:   "A locks 0+30 and unlocks 10+10. B is granted the middle and refused either side.",
 	Matters: "Record-locking databases such as ISAM files and Berkeley DB.",
@@ -65,7 +66,7 @@ var rangeProbes = []probe{{
 		unlockFrees(a, b)
 	},
 }, {
-	Name: "merge", APIs: recordAPIs, Level: standard,
+	Name: "merge", BearsOn: topic.Locking, APIs: recordAPIs, Level: standard,
 	Claim:   "one unlock clears several adjacent locks",
 	Calls:   "A locks three adjacent ranges and unlocks them in one call. B is refused each before, and granted all after.",
 	Matters: "SQLite, which releases two locks with one call.",
@@ -82,7 +83,7 @@ var rangeProbes = []probe{{
 		b.TryLock(write, span(0, 30)).GrantedDespite(a, "one unlock did not clear adjacent locks")
 	},
 }, {
-	Name: "query", APIs: rangeAPIs, Level: standard,
+	Name: "query", BearsOn: topic.Features, APIs: rangeAPIs, Level: standard,
 	Claim:   "a query reports another host's write lock, with its type and range, and says free when it is free",
 	Calls:   "B calls F_GETLK, or F_TEST as libc does, before, while and after A holds 10+10. F_GETLK asks for each type of lock. The pid is never looked at.",
 	Matters: "Status commands, SQLite's check for a writer, and scripts that ask whether a master is running.",
@@ -90,7 +91,7 @@ var rangeProbes = []probe{{
 	Advice:  "Have programs try the lock instead of asking about it.",
 	Run:     query,
 }, {
-	Name: "query-shared", APIs: recordAPIs, Level: standard,
+	Name: "query-shared", BearsOn: topic.Exclusion, OnlyWhereNamed: true, APIs: recordAPIs, Level: standard,
 	Claim:   "a query reports another host's read lock, and not the caller's own",
 	Calls:   "A holds a read lock, and B asks with F_GETLK whether it could write. It asks again with a read lock of its own there, and last on a file that it alone has locked.",
 	Matters: "QEMU, which takes only read locks and finds other users of an image with this query: for it a wrong answer means two writers. Also SQLite's WAL mode.",

@@ -3,6 +3,7 @@ package probes
 import (
 	"time"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
@@ -11,7 +12,7 @@ import (
 )
 
 var releaseProbes = []probe{{
-	Name: "released-on-close", APIs: allAPIs, Level: core,
+	Name: "released-on-close", BearsOn: topic.Locking, APIs: allAPIs, Level: core,
 	Claim:   "closing the file frees the lock, also after writes",
 	Calls:   "A locks and closes, and B locks. Then again with unsynced writes before the close, and with a read lock. Records the delay.",
 	Matters: "Most programs never unlock: they close the file, or exit.",
@@ -34,7 +35,7 @@ var releaseProbes = []probe{{
 		closing(write, "unsynced")
 	},
 }, {
-	Name: "released-on-kill", APIs: allAPIs, Level: core,
+	Name: "released-on-kill", BearsOn: topic.Locking, APIs: allAPIs, Level: core,
 	Claim:   "killing the holder frees the lock",
 	Calls:   "A takes a write lock on one file and a read lock on another, and gets SIGKILL. B locks both. Records the delay.",
 	Matters: "Every standby, after its master has crashed or run out of memory.",
@@ -56,7 +57,7 @@ var releaseProbes = []probe{{
 		s.Measure(results.ReleaseDelay, int64(time.Since(killed)))
 	},
 }, {
-	Name: "abandoned-wait", APIs: allAPIs, Level: standard,
+	Name: "abandoned-wait", BearsOn: topic.Features, APIs: allAPIs, Level: standard,
 	Claim:   "after a waiter is killed and the holder unlocks, both hosts can lock",
 	Calls:   "A locks, a process on B blocks and gets SIGKILL, A unlocks, then B and A each lock and unlock.",
 	Matters: "flock -w, timeout(1), and standbys that are stopped while they wait.",
@@ -65,7 +66,7 @@ var releaseProbes = []probe{{
 	Advice: "Have programs poll instead of block, and send the transcript to the vendor.",
 	Run:    abandonedWait,
 }, {
-	Name: "held-while-stopped", APIs: familyAPIs, Level: standard, Idle: true,
+	Name: "held-while-stopped", BearsOn: topic.Exclusion, APIs: familyAPIs, Level: standard, Idle: true,
 	Claim:   "a holder that is stopped keeps its lock",
 	Calls:   "A locks and gets SIGSTOP. B is refused for a second. A gets SIGCONT and unlocks, and B locks.",
 	Matters: "JVMs in a long garbage collection, and anything under a debugger or in a frozen cgroup.",
@@ -80,7 +81,7 @@ var releaseProbes = []probe{{
 		unlockFrees(a, b)
 	},
 }, {
-	Name: "held-past-lease", APIs: familyAPIs, Level: core, Thorough: true, Idle: true,
+	Name: "held-past-lease", BearsOn: topic.Exclusion, APIs: familyAPIs, Level: core, Thorough: true, Idle: true,
 	Claim:   "an idle holder keeps its lock through two leases, and can still write",
 	Calls:   "A locks and does nothing. B is refused for two leases, or 200 s where none is known. A then writes and syncs.",
 	Matters: "Masters, which hold one lock for months.",

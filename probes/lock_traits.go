@@ -3,6 +3,7 @@ package probes
 import (
 	"time"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
@@ -11,7 +12,7 @@ import (
 )
 
 var lockTraits = []probe{{
-	Name: "wakes-promptly", APIs: familyAPIs, Level: trait, Thorough: true, Idle: true,
+	Name: "wakes-promptly", BearsOn: topic.Features, APIs: familyAPIs, Level: trait, Thorough: true, Idle: true,
 	Claim:   "after a long wait, the waiter wakes within a second of the release",
 	Calls:   "B blocks while A holds the lock for 35 s. A unlocks. Records the wake-up delay.",
 	Matters: "Standbys that block, whose failover takes this much longer.",
@@ -33,7 +34,7 @@ var lockTraits = []probe{{
 		}
 	},
 }, {
-	Name: "advisory", APIs: familyAPIs, Level: trait,
+	Name: "advisory", BearsOn: topic.Features, APIs: familyAPIs, Level: trait,
 	Claim:   "another host can read bytes inside a locked range",
 	Calls:   "A locks, writes and syncs. B reads without a lock.",
 	Matters: "Backups, and standbys that read the master's id from its lock file.",
@@ -50,7 +51,7 @@ var lockTraits = []probe{{
 		got.Holds(version(1, 8), "a read inside another host's lock did not return what was synced there")
 	},
 }, {
-	Name: "deadlock-detected", APIs: onlyFcntl, Level: trait, Idle: true,
+	Name: "deadlock-detected", BearsOn: topic.Features, APIs: onlyFcntl, Level: trait, Idle: true,
 	Claim:   "a cycle of waiters across hosts gives EDEADLK",
 	Calls:   "A and B each hold one byte and block on the other's. One of them must get EDEADLK within 2 s. Then both unlock.",
 	Matters: "Programs that take locks in any order and count on the kernel to break a deadlock.",
@@ -58,7 +59,8 @@ var lockTraits = []probe{{
 	Advice:  traitAdvice,
 	Run:     deadlock,
 }, {
-	Name: "excludes-fcntl", APIs: []call.API{call.Flock, call.OFD}, Also: call.Fcntl, Level: trait,
+	Name: "excludes-fcntl", BearsOn: topic.Features, NeedNotConflict: true, APIs: []call.API{call.Flock, call.OFD},
+	Also: call.Fcntl, Level: trait,
 	Claim:   "the lock refuses another host's fcntl lock",
 	Calls:   "A locks through this API, and B tries fcntl.",
 	Matters: "Scripts that use flock(1) on the lock file of a Java program, which uses fcntl.",
@@ -73,7 +75,7 @@ var lockTraits = []probe{{
 		unlockFrees(a, b)
 	},
 }, {
-	Name: "read-only-fd", APIs: onlyFlock, Level: trait,
+	Name: "read-only-fd", BearsOn: topic.Features, APIs: onlyFlock, Level: trait,
 	Claim:   "an exclusive lock works on a descriptor that is open only for reading",
 	Calls:   "A opens the file with O_RDONLY and locks it, and B is refused.",
 	Matters: "flock(1), which opens its file read-only at first, and scripts that use 9<file.",
@@ -85,7 +87,7 @@ var lockTraits = []probe{{
 		excludesThrough(s.A().Open(b.Name, call.ReadOnly), b, "an exclusive lock needs a descriptor that is open for writing", bothHeld)
 	},
 }, {
-	Name: "directory", APIs: onlyFlock, Level: trait,
+	Name: "directory", BearsOn: topic.Features, NeedNotConflict: true, APIs: onlyFlock, Level: trait,
 	Claim:   "a lock on a directory excludes another host",
 	Calls:   "A and B open one directory. A locks it, and B is refused.",
 	Matters: "flock(1) given a directory, and programs that lock their data directory.",

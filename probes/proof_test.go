@@ -123,7 +123,8 @@ func ample(entry probes.Entry) scene.Limits {
 
 func play(t *testing.T, id string, through layer, limits scene.Limits) scene.Result {
 	t.Helper()
-	entry, found := probes.Find(id)
+	entry := probes.Find(id)
+	found := entry.Kind != ""
 	if !found {
 		t.Fatalf("no probe %s", id)
 	}
@@ -230,7 +231,7 @@ func TestNoProbeUnlocksAFileThatItsHostHasNeverLocked(t *testing.T) {
 }
 
 func TestThoroughFindsAStaleFileAmongMany(t *testing.T) {
-	entry, _ := probes.Find("fs.close-to-open")
+	entry := probes.Find("fs.close-to-open")
 	for thorough, want := range map[bool]results.Status{false: results.Pass, true: results.Fail} {
 		setup := (&world{layer: caches(call.Read, 40)()}).setUp(scene.Pairs, brisk)
 		setup.Thorough = thorough
@@ -242,13 +243,13 @@ func TestThoroughFindsAStaleFileAmongMany(t *testing.T) {
 var directoriesStay = when(func(_ *process, r call.Request) bool { return r.Op == call.Rename && strings.HasSuffix(r.Path, "dir") }, failWith(syscall.EACCES))
 
 func TestALockSurvivesARenameThatIsRefused(t *testing.T) {
-	entry, _ := probes.Find("ofd.survives-rename")
+	entry := probes.Find("ofd.survives-rename")
 	expect(t, play(t, entry.ID, directoriesStay(), ample(entry)), results.Pass, "")
 }
 
 func TestADeadlockIsOpenedBeforeItsWaitersAreKilled(t *testing.T) {
 	through := &world{layer: neverWakes()}
-	entry, _ := probes.Find("fcntl.deadlock-detected")
+	entry := probes.Find("fcntl.deadlock-detected")
 	expect(t, scene.Play(t.Context(), entry.Script(), through.setUp(scene.Pairs, brisk)), results.Fail, "still blocked")
 	for _, p := range through.processes {
 		if held := p.locked(); len(held) > 0 {

@@ -5,14 +5,18 @@ import (
 	"fmt"
 	"time"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
 	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
+// SoakJournal is the id of the probe that reads back what is written all through a soak.
+const SoakJournal = "fs.journal-through-soak"
+
 var soakProbes = []probe{{
-	Name: "held-through-soak", APIs: familyAPIs, Level: core, Idle: true,
+	Name: "held-through-soak", BearsOn: topic.Exclusion, APIs: familyAPIs, Level: core, Idle: true,
 	Claim:   "a lock that is held and never touched stays held",
 	Calls:   "A locks a file and makes no further call on it. B tries the lock ten times a second. A gives it up only before a fault of which A is the victim.",
 	Matters: "Every master, which takes its lock once and keeps it for months.",
@@ -20,7 +24,7 @@ var soakProbes = []probe{{
 	Advice:  raceAdvice,
 	Run:     holdThroughSoak,
 }, {
-	Name: "fs.journal-through-soak", Level: core, Idle: true,
+	Name: SoakJournal, BearsOn: topic.Durability, Level: core, Idle: true,
 	Claim:   "another host reads every record that was synced",
 	Calls:   "A writes and syncs ten records a second, round a file of 64. After each round B reads them.",
 	Matters: "Every store.",

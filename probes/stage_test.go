@@ -137,12 +137,12 @@ type process struct {
 	locks []call.Request // the lock calls that were granted since the last unlock
 }
 
-func (p *process) Start(r call.Request) <-chan call.Outcome {
+func (p *process) Start(r call.Request) <-chan call.Response {
 	if p.world.call == nil || r.Op == call.Ping {
 		return p.Worker.Start(r)
 	}
-	arrives := make(chan call.Outcome, 1)
-	go func() { arrives <- call.Outcome{Reply: p.through(r)} }()
+	arrives := make(chan call.Response, 1)
+	go func() { arrives <- call.Response{Reply: p.through(r)} }()
 	return arrives
 }
 

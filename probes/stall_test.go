@@ -21,7 +21,7 @@ func (h stallingHost) AwaitCanary(_ context.Context, since time.Time) (time.Dura
 }
 
 func TestAWaitThatMetAStallIsFollowedByALongerOne(t *testing.T) {
-	entry, _ := probes.Find("fcntl.split")
+	entry := probes.Find("fcntl.split")
 	for name, c := range map[string]struct {
 		stallsUnder time.Duration
 		status      results.Status

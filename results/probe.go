@@ -17,12 +17,6 @@ const (
 	Inconclusive Status = "inconclusive"
 )
 
-// Worse reports whether s outranks other when results are joined: fail, inconclusive, pass, skipped.
-func (s Status) Worse(other Status) bool {
-	rank := map[Status]int{Skipped: 1, Pass: 2, Inconclusive: 3, Fail: 4}
-	return rank[s] > rank[other]
-}
-
 // Level says what a probe's failure means.
 type Level string
 
@@ -46,6 +40,7 @@ const (
 	Stall        Measure = "stall_ns"        // the longest that the storage kept a call waiting
 	NoticeDelay  Measure = "noticed_ns"      // from a heal until the old holder could know of its loss
 	LateWrites   Measure = "late_writes"     // the old holder's writes that were acknowledged, or landed, after a takeover
+	NewFileTries Measure = "new_file_tries"  // the old holder's tries to write a new file after a takeover
 	Records      Measure = "records"         // acknowledged before a crash
 	LostRecords  Measure = "lost_records"    // of those, how many were gone after it
 	Trials       Measure = "trials"          // a race's chances to go wrong
@@ -66,7 +61,7 @@ type Probe struct {
 	OddHost string `json:"odd_host,omitempty"`
 	// Steps is the transcript of the worst pair. A long one keeps only its end.
 	Steps []Step `json:"steps,omitempty"`
-	// StepsLeftOut counts the earlier steps that it so lacks.
+	// StepsLeftOut counts the steps that were cut from the start of a long transcript.
 	StepsLeftOut int `json:"steps_left_out,omitempty"`
 	// Calls has the arguments of the calls that led to a failure, so that they can be made again. The last went wrong.
 	Calls []Call `json:"calls,omitempty"`

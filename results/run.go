@@ -41,7 +41,7 @@ type Run struct {
 	Traces []Trace `json:"traces"`
 	// Verdicts is derived from the rest, and reports compute it again.
 	Verdicts []Verdict `json:"verdicts"`
-	// Result is derived too. It is the answer under the flags of the command that wrote the file.
+	// Result is derived too. It is the answer to the question in Settings.
 	Result Result `json:"result,omitzero"`
 }
 
@@ -54,37 +54,23 @@ type Result struct {
 	// Strength says how rare a fault the races would have found.
 	Strength []string `json:"strength,omitempty"`
 	Why      []string `json:"why,omitempty"`
+	// Changed says where flags made the question differ from the one that the run had saved.
+	Changed []string `json:"changed,omitempty"`
 }
 
 // Settings is what it takes to repeat a run.
 type Settings struct {
-	Seed     uint64 `json:"seed,omitempty"`
-	Strict   bool   `json:"strict,omitempty"`
-	Thorough bool   `json:"thorough,omitempty"`
+	Seed uint64 `json:"seed,omitempty"`
+	// Strict repeats that of the Question.
+	Strict   bool `json:"strict,omitempty"`
+	Thorough bool `json:"thorough,omitempty"`
 	// Only holds the ids that --only and --for asked for. If it is empty, the run was asked about all locks.
 	Only []string `json:"only,omitempty"`
 	// Reach holds the words that follow "locktrial" to reach the same storage again, without secrets:
 	// the command, its connection flags, then the targets. Further flags go after the first word.
 	Reach []string `json:"reach,omitempty"`
-	// Question is what locktrial qualify was asked. A report that is asked nothing else answers it again.
+	// Question is what the run was asked. A report answers it again.
 	Question Question `json:"question,omitzero"`
-}
-
-// Question asks whether applications may be deployed on the storage.
-type Question struct {
-	// For holds the values of --for.
-	For    []string `json:"for,omitempty"`
-	Limits Limits   `json:"limits,omitzero"`
-	// Assumed lists the faults that are taken on trust instead of being rehearsed.
-	Assumed []FaultKind `json:"assumed,omitempty"`
-}
-
-// Limits are the operator's own. Zero is no limit.
-type Limits struct {
-	Takeover time.Duration `json:"takeover_ns,omitempty"`
-	Stall    time.Duration `json:"stall_ns,omitempty"`
-	SyncP50  time.Duration `json:"sync_p50_ns,omitempty"`
-	SyncP99  time.Duration `json:"sync_p99_ns,omitempty"`
 }
 
 // Probe returns the result with the given id, or nil if that probe was not part of the run.

@@ -30,6 +30,9 @@ func (r *Run) validate() error {
 	for _, benchmark := range r.Benchmarks {
 		errs = append(errs, check(fmt.Sprintf("benchmark %q on %q", benchmark.ID, benchmark.Host), benchmark.validate()))
 	}
+	for _, profile := range r.Settings.Question.Profiles {
+		errs = append(errs, check(fmt.Sprintf("profile %q", profile.Name), profile.validate()))
+	}
 	if err := cmp.Or(errs...); err != nil {
 		return err
 	}
@@ -78,6 +81,16 @@ func (l Latency) validate() error {
 	negative := func(b Bucket) bool { return min(b[0], b[1]) < 0 }
 	if l.Samples < 0 || min(l.Mean, l.P50, l.P90, l.P99, l.P999, l.Max) < 0 || slices.ContainsFunc(l.Histogram, negative) {
 		return errors.New("a latency or a count is negative")
+	}
+	return nil
+}
+
+// validate refuses a rule that no aspect would judge.
+func (p Profile) validate() error {
+	for _, rule := range p.Rules {
+		if !slices.Contains(Aspects(), rule.Aspect) {
+			return fmt.Errorf("unknown aspect %q: want locking, failover or latency", rule.Aspect)
+		}
 	}
 	return nil
 }

@@ -10,6 +10,8 @@ const (
 	GradeFail        Grade = "fail"
 	GradeUntested    Grade = "untested"
 	GradeNA          Grade = "n/a"
+	// GradeAccepted is for a failure that a team lives with. A run file has conditional in its place.
+	GradeAccepted Grade = "accepted"
 )
 
 // Aspect is one of the three things that an application needs from its storage.

@@ -18,6 +18,6 @@ for run in "$2"/*.json; do
 		"$run" >"$reference/${run##*/}"
 done
 
-"$1" report --format markdown "$reference"/*.json | sed '/^fail: /q' >"$scratch/matrix"
+"$1" report --format markdown "$reference"/*.json | sed '/^## Applications/,$d' >"$scratch/matrix"
 sed -i -e "/^<!-- matrix/r $scratch/matrix" -e '/^<!-- matrix/,/^<!-- end/{/^<!--/!d}' "$root/README.md"
 "$root/scripts/screenshot.sh" "$reference"/*.json

@@ -13,7 +13,6 @@ import (
 	"locktrial/internal/report"
 	"locktrial/internal/report/compare"
 	"locktrial/internal/ui"
-	"locktrial/matrix"
 )
 
 func compareCommand() *cli.Command {
@@ -56,7 +55,7 @@ func compareRuns(c *cli.Context) error {
 	if err = cmp.Or(err, keepInputs(c, c.String("out"), c.Args().Slice()...)); err != nil {
 		return err
 	}
-	judging, err := readPolicy(c)
+	override, err := readOverride(c)
 	if err != nil {
 		return err
 	}
@@ -64,12 +63,13 @@ func compareRuns(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.Bool("redact") {
-		report.Redact(runs)
+	if err := checkOverride(override, runs[1:]); err != nil {
+		return err
 	}
-	result := compare.Runs(runs[0], runs[1], compare.Options{
-		Profiles: judging.Profiles, Demands: judging.Policy.Demands, Threshold: percent / 100, AllowSameKernel: judging.Policy.AllowSameKernel,
-	})
+	if c.Bool("redact") {
+		report.Redact(runs, &override.Given)
+	}
+	result := compare.Runs(runs[0], runs[1], compare.Options{Override: override, Threshold: percent / 100})
 	return cmp.Or(writeOut(c, c.String("out"), func(w io.Writer) error {
 		switch format {
 		case report.JSON:
@@ -77,9 +77,9 @@ func compareRuns(c *cli.Context) error {
 		case report.JUnit:
 			return report.WriteCases(w, cmp.Or(result.New, "compare"), runs[1], result.Cases())
 		}
-		p := report.NewPage(format, "What changed", judging.Colour && c.String("out") == "")
-		result.Show(p, judging.Verbose)
+		p := report.NewPage(format, "What changed", colourful(c.App.Writer) && c.String("out") == "")
+		result.Show(p, c.Bool("verbose"))
 		_, err := p.WriteTo(w)
 		return err
-	}), exitFor(matrix.Outcome{Status: result.Status}))
+	}), exitFor(result.Status))
 }

@@ -10,7 +10,6 @@ import (
 	"locktrial/internal/report"
 	"locktrial/matrix"
 	"locktrial/probes"
-	"locktrial/results"
 )
 
 func completionCommand() *cli.Command {
@@ -48,7 +47,7 @@ func completions(command, flag string) offer {
 	case "only", "skip":
 		return offer{Words: probeWords()}
 	case "for":
-		return offer{Words: profileWords(results.Aspects()...)}
+		return offer{Words: profileWords(true)}
 	case "bench":
 		return choices("quick", "full", "off")
 	case "trace":
@@ -69,7 +68,7 @@ func argumentCompletions(command string) offer {
 	case "completion":
 		return choices(shells()...)
 	case "explain":
-		return offer{Words: append(probeWords(), profileWords()...)}
+		return offer{Words: append(probeWords(), profileWords(false)...)}
 	}
 	return offer{Files: newApp().Command(command).ArgsUsage != ""}
 }
@@ -90,18 +89,12 @@ func probeWords() []candidate {
 	return words
 }
 
-func profileWords(aspects ...results.Aspect) []candidate {
-	profiles, err := matrix.Load()
-	if err != nil {
-		return nil
-	}
-	var words []candidate
-	for _, profile := range profiles.All() {
+func profileWords(withAspects bool) (words []candidate) {
+	for _, profile := range matrix.Profiles() {
 		words = append(words, candidate{Text: profile.Name, About: profile.Product})
-		for _, aspect := range aspects {
-			demand := matrix.Demand{Application: profile.Name, Aspect: aspect}
-			if _, err := profiles.Demands([]string{demand.String()}); err == nil {
-				words = append(words, candidate{Text: demand.String(), About: profile.Product})
+		for _, aspect := range matrix.AspectsOf(profile) {
+			if withAspects {
+				words = append(words, candidate{Text: profile.Name + ":" + string(aspect), About: profile.Product})
 			}
 		}
 	}

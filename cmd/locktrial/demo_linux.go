@@ -61,15 +61,16 @@ func showDemo(c *cli.Context) (err error) {
 func demoRun(c *cli.Context, label string, choice runner.Selection, directories ...string) error {
 	targets, targetsErr := target.ParseAll(directories)
 	entries, entriesErr := choice.Entries()
-	profiles, profilesErr := matrix.Load()
-	if err := errors.Join(targetsErr, entriesErr, profilesErr); err != nil {
+	if err := errors.Join(targetsErr, entriesErr); err != nil {
 		return err
 	}
 	targets[0].Name, targets[1].Name = "a", "b"
 	finished, err := runner.Run(c.Context, runner.Options{
 		Targets: targets, Dialer: transport.Dialer{Timeout: defaultTimeout}, Label: label, Entries: entries,
-		Settings: results.Settings{Seed: 1, Reach: append([]string{"run"}, directories...)},
-		Trace:    protocol.TraceOff, BenchTime: 300 * time.Millisecond, Status: ui.NewStatusLine(c.App.ErrWriter),
+		Settings: results.Settings{
+			Seed: 1, Reach: append([]string{"run"}, directories...), Question: results.Question{AllowSameKernel: true},
+		},
+		Trace: protocol.TraceOff, BenchTime: 300 * time.Millisecond, Status: ui.NewStatusLine(c.App.ErrWriter),
 		Abandon: secondInterrupt(),
 	})
 	if err != nil {
@@ -77,6 +78,5 @@ func demoRun(c *cli.Context, label string, choice runner.Selection, directories 
 	} else if c.Err() != nil {
 		return c.Err()
 	}
-	options := report.Options{Colour: colourful(c.App.Writer), Profiles: profiles, Policy: matrix.Policy{AllowSameKernel: true}}
-	return report.Write(c.App.Writer, report.Text, []*results.Run{finished}, options)
+	return report.Write(c.App.Writer, report.Text, display(c), matrix.Ask(finished, finished.Settings.Question))
 }

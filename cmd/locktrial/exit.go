@@ -1,12 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 
+	"github.com/urfave/cli/v2"
+
 	"locktrial/internal/ui"
+	"locktrial/results"
 )
 
 // exitStatus is also an error: a command returns one when it has already printed its answer.
@@ -21,8 +25,8 @@ const (
 )
 
 const exitStatusHelp = `Exit statuses:
-  0    everything asked for passed
-  1    the storage failed, or compare found a regression
+  0    everything asked for passed; for an application, go or go on conditions
+  1    the storage failed, the answer is no go, or compare found a regression
   2    wrong usage, or an unreadable input file
   3    could not tell: a set-up fault, a lost host, one host only, or something needed was not tested
   130  interrupted; cleaned up, and the partial run saved`
@@ -62,3 +66,28 @@ func complain(stderr io.Writer, err error) {
 }
 
 func usageErrorf(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// asUsage marks an error, if there is one, as a mistake in the arguments or in an input file.
+func asUsage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return usageError{err}
+}
+
+// exitFor returns what a command returns once it has printed its answer.
+func exitFor(status results.Status) error {
+	if status == results.Pass {
+		return nil
+	}
+	return exitStatus(status.ExitStatus())
+}
+
+// afterOutput returns a command's ending. If some of its output could not be written, that is never a pass.
+func afterOutput(c *cli.Context, ending, outputErr error) error {
+	if outputErr == nil {
+		return ending
+	}
+	complain(c.App.ErrWriter, outputErr)
+	return cmp.Or[error](ending, exitCannotTell)
+}

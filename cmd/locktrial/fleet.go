@@ -8,14 +8,18 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"locktrial/internal/qualify"
 	"locktrial/internal/report"
+	"locktrial/internal/report/history"
+	"locktrial/internal/runner"
 	"locktrial/internal/ui"
 	"locktrial/matrix"
+	"locktrial/results"
 )
 
 const fleetHelp = `CONFIG has a table [share.NAME] for each share, with the keys of a config for run or qualify. The keys above the
@@ -113,22 +117,43 @@ func showPlans(c *cli.Context, members []member) error {
 }
 
 func finishFleet(c *cli.Context, members []member, reports reportFiles) error {
-	var shares []report.Share
+	var names, earlier []string
+	var answers []matrix.Answer
+	var runs []*results.Run
 	var outputErr error
 	for _, m := range members {
-		share := report.Share{Name: m.Name, Run: m.Result(), Options: m.run.report, Err: cmp.Or(m.Err, context.Canceled)}
-		if share.Run != nil {
-			_, err := m.run.out.save(m.run.judged(share.Run))
-			outputErr = errors.Join(outputErr, err)
+		earlier = append(earlier, earlierRuns(c.String("out"), m.Name)...)
+		run := m.Result()
+		if run == nil {
+			run = runner.Unreached(m.Options, cmp.Or(m.Err, context.Canceled))
 		}
-		shares = append(shares, share)
+		answer := answerOf(run)
+		_, err := m.run.out.save(answer)
+		names, answers, runs, outputErr = append(names, m.Name), append(answers, answer), append(runs, answer.Run), errors.Join(outputErr, err)
 	}
-	fleet := report.JudgeFleet(shares)
-	ending := cmp.Or(c.Err(), exitFor(matrix.Outcome{Status: fleet.Status()}))
-	if outputErr = errors.Join(outputErr, fleet.Write(c.App.Writer, report.Text, colourful(c.App.Writer))); outputErr != nil {
-		complain(c.App.ErrWriter, outputErr)
-		ending = cmp.Or[error](ending, exitCannotTell)
-	}
+	outputErr = errors.Join(outputErr, report.WriteFleet(c.App.Writer, report.Text, colourful(c.App.Writer), names, answers))
 	fmt.Fprintln(c.App.ErrWriter, "the runs are saved in", ui.SafeLine(c.String("out")))
-	return reports.write(c, ending, func(w io.Writer, format report.Format) error { return fleet.Write(w, format, false) })
+	ending := afterOutput(c, cmp.Or(c.Err(), exitFor(matrix.WorstStatus(answers...))), outputErr)
+	return reports.write(c, ending, func(w io.Writer, format report.Format) error {
+		if format != report.Prometheus {
+			return report.WriteFleet(w, format, false, names, answers)
+		}
+		overTime, err := history.Read(earlier, history.Options{Latest: runs})
+		if err != nil {
+			return err
+		}
+		return overTime.Write(w, format, report.Options{})
+	})
+}
+
+// earlierRuns lists the files that a fleet has saved for one share.
+func earlierRuns(folder, share string) (paths []string) {
+	ofShare := regexp.MustCompile(`^` + regexp.QuoteMeta(share) + `-\d{8}-\d{6}(-\d+)?\.json$`)
+	files, _ := os.ReadDir(folder) // if it cannot be read, saving fails too and says why
+	for _, file := range files {
+		if ofShare.MatchString(file.Name()) {
+			paths = append(paths, filepath.Join(folder, file.Name()))
+		}
+	}
+	return paths
 }

@@ -76,7 +76,6 @@ func readMember(c *cli.Context, config config, name string, shapes map[string]sh
 		return member{}, config.Errorf(table, "a share's name has only letters, digits, dots, hyphens and underscores")
 	}
 	command, flags := runCommand(), flag.NewFlagSet(name, flag.ContinueOnError)
-	command.Flags = append(command.Flags, assumeFlag())
 	for _, f := range command.Flags {
 		if err := f.Apply(flags); err != nil {
 			return member{}, err

@@ -105,10 +105,7 @@ func readReports(c *cli.Context, allowed []report.Format) (reportFiles, error) {
 func (files reportFiles) write(c *cli.Context, ending error, write func(io.Writer, report.Format) error) error {
 	for _, path := range files {
 		format, _ := formatOf(path) // readReports has checked it
-		if err := writeOut(c, path, func(w io.Writer) error { return write(w, format) }); err != nil {
-			complain(c.App.ErrWriter, err)
-			ending = cmp.Or[error](ending, exitCannotTell)
-		}
+		ending = afterOutput(c, ending, writeOut(c, path, func(w io.Writer) error { return write(w, format) }))
 	}
 	return ending
 }

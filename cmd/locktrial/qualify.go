@@ -15,6 +15,7 @@ import (
 	"locktrial/internal/qualify"
 	"locktrial/internal/report"
 	"locktrial/internal/ui"
+	"locktrial/matrix"
 	"locktrial/results"
 )
 
@@ -49,7 +50,7 @@ func qualifyCommand() *cli.Command {
 		Description: qualifyHelp,
 		Flags: append(flags,
 			&cli.StringSliceFlag{Name: "fault", Category: faultCategory, Usage: "rehearse just `FAULT`; repeatable", DefaultText: "all that the applications need"},
-			assumeFlag(), reportFlag(),
+			reportFlag(),
 			&cli.BoolFlag{Name: "fresh", Usage: "do not resume an earlier run"},
 		),
 		Action: runQualify,
@@ -61,7 +62,7 @@ func runQualify(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(t.report.Policy.Demands) == 0 {
+	if len(t.Settings.Question.For) == 0 {
 		return ui.WithHint(usageErrorf("qualify needs --for, with the application to decide on"), "locktrial list profiles names them; locktrial run tests a share for all")
 	}
 	reports, err := readReports(c, report.Formats())
@@ -95,27 +96,21 @@ func runQualify(c *cli.Context) error {
 	fmt.Fprintln(c.App.ErrWriter)
 	ending := t.finish(c, finished)
 	return reports.write(c, ending, func(w io.Writer, format report.Format) error {
-		options := t.report
-		options.Colour = false
-		return report.Write(w, format, []*results.Run{finished}, options)
+		return report.Write(w, format, report.Options{Verbose: c.Bool("verbose")}, answerOf(finished))
 	})
 }
 
 // qualification returns the job in steps. With applications it has every fault that they need, unless --fault chooses.
 func (t *runJob) qualification(c *cli.Context) (_ *qualify.Job, err error) {
-	if policy := &t.report.Policy; len(policy.Demands) > 0 {
-		if t.Settings.Question, err = readQuestion(c); err != nil {
-			return nil, err
-		}
-		if policy.Qualify = true; len(t.choice.Faults) == 0 {
-			t.choice.Faults = slices.DeleteFunc(t.report.Profiles.Faults(policy.Demands), func(kind results.FaultKind) bool { return slices.Contains(policy.Assumed, kind) })
-		}
+	if question := t.Settings.Question; len(t.choice.Faults) == 0 {
+		assumed := func(kind results.FaultKind) bool { return slices.Contains(question.Assumed, kind) }
+		t.choice.Faults = slices.DeleteFunc(matrix.DemandsOf(question).Faults(), assumed)
 	}
 	if t.Entries, err = t.choice.Entries(); err != nil {
 		return nil, usageError{err}
 	}
-	save := func(sofar *results.Run) { t.out.saveSoFar(t.judged(sofar), c.App.ErrWriter) }
-	return &qualify.Job{Options: t.Options, Profiles: t.report.Profiles, Policy: t.report.Policy, Save: save}, nil
+	save := func(sofar *results.Run) { t.out.saveSoFar(sofar, c.App.ErrWriter) }
+	return &qualify.Job{Options: t.Options, Save: save}, nil
 }
 
 // forgoWithoutHooks takes out the faults that need a hook which was not given. Only a fault that --fault names may be made by hand.

@@ -10,6 +10,7 @@ import (
 	"locktrial/internal/ui"
 	"locktrial/internal/ui/page"
 	"locktrial/matrix"
+	"locktrial/results"
 )
 
 func listCommand() *cli.Command {
@@ -23,13 +24,13 @@ func listCommand() *cli.Command {
 }
 
 // showReference prints the page that fill writes, or nothing if fill rejects an argument.
-func showReference(c *cli.Context, fill func(page.Page, *matrix.Profiles, []string) error) error {
-	profiles, err := readProfiles(c)
+func showReference(c *cli.Context, fill func(page.Page, []results.Profile, []string) error) error {
+	own, err := matrix.ReadProfiles(c.StringSlice("profile-file")...)
 	if err != nil {
-		return err
+		return usageError{err}
 	}
 	out := page.NewTerminal(colourful(c.App.Writer))
-	if err := fill(out, profiles, c.Args().Slice()); err != nil {
+	if err := fill(out, matrix.Profiles(own...), c.Args().Slice()); err != nil {
 		return usageError{err}
 	}
 	_, err = out.WriteTo(c.App.Writer)
@@ -65,7 +66,7 @@ func explain(c *cli.Context) error {
 	return err
 }
 
-func explainEach(p page.Page, profiles *matrix.Profiles, ids []string) error {
+func explainEach(p page.Page, profiles []results.Profile, ids []string) error {
 	if len(ids) == 0 {
 		return ui.WithHint(errors.New("no id given"), "locktrial list shows the ids")
 	}

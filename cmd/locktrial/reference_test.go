@@ -14,7 +14,7 @@ func TestTheREADMEHasTheMatrixOfTheReferenceRuns(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	matrix, _, _ := strings.Cut(string(report), "\nfail: ")
+	matrix, _, _ := strings.Cut(string(report), "\n## Applications")
 	if readme, _ := os.ReadFile("../../README.md"); !strings.Contains(string(readme), matrix) {
 		t.Errorf("the README should have this, which make reference writes:\n%s", matrix)
 	}

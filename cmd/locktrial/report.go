@@ -1,11 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
 	"os/signal"
-	"reflect"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -22,10 +22,12 @@ func reportCommand() *cli.Command {
 		Name:      "report",
 		Usage:     "show saved runs side by side, or a folder of them over time",
 		ArgsUsage: "RUN.json... | FOLDER...",
-		Description: `The verdicts are worked out again, so an old run is judged by today's profiles.
-With --for or --strict, the worst of the runs decides the exit status. Without them it is 0.
-With --for, or on the files of qualify, HTML and Markdown open on the decision, or on a ranking of the runs.
-For a folder it shows each share over time, and only the latest runs decide the exit status.
+		Description: `Each run is asked the question that it saved, and is judged by today's built-in profiles.
+A flag changes only its own part of that question. Where an application is named, the report opens
+on the answer, or on a ranking of the runs. For a folder it shows each share over time.
+
+The worst answer gives the exit status, and in a folder each share's latest run counts. If no
+question names an application or is strict, the exit status is 0.
 
 Examples:
   locktrial report filer-a.json filer-b.json
@@ -36,8 +38,7 @@ Examples:
 		Flags: slices.Concat(outputFlags(report.Formats()), []cli.Flag{
 			&cli.BoolFlag{Name: "merge", Usage: "join runs on one storage into one column, in which the worst result wins"},
 			&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "show every row"},
-			assumeFlag(),
-		}, policyFlags()),
+		}, questionFlags()),
 		Action: reportOnRuns,
 	}
 }
@@ -52,23 +53,20 @@ func reportOnRuns(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	options, err := readPolicy(c)
+	override, err := readOverride(c)
 	if err != nil {
 		return err
 	}
-	if options.Colour = options.Colour && c.String("out") == ""; c.Bool("redact") {
-		options.Profiles.Redact()
-		options.Policy.Flags = slices.DeleteFunc(options.Policy.Flags, func(word string) bool { return word == "--accept" || word == c.String("accept") })
-	}
-	show := reportSideBySide
-	if overTime {
+	options, show := display(c), reportSideBySide
+	if options.Colour = options.Colour && c.String("out") == ""; overTime {
 		show = reportOverTime
 	}
-	worst, err := show(c, format, options)
-	if err != nil || len(options.Policy.Demands) == 0 && !options.Policy.Strict {
+	answers, err := show(c, format, override, options)
+	decides := func(a matrix.Answer) bool { return len(a.Demands) > 0 || a.Question.Strict }
+	if err != nil || !slices.ContainsFunc(answers, decides) {
 		return err
 	}
-	return exitFor(matrix.Outcome{Status: worst})
+	return exitFor(matrix.WorstStatus(answers...))
 }
 
 func isFolder(path string) bool {
@@ -82,57 +80,45 @@ func isRegular(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// askingAgain returns the options that answer the question which a qualification saved, if no other is asked.
-func askingAgain(options report.Options, question results.Question) report.Options {
-	// Without its --profile-file, a run is shown as any other.
-	if asked, err := asking(options, question); err == nil && len(options.Policy.Demands) == 0 && len(question.For) > 0 {
-		asked.Policy.Qualify = true
-		return asked
-	}
-	return options
-}
-
-func reportSideBySide(c *cli.Context, format report.Format, options report.Options) (worst results.Status, err error) {
+func reportSideBySide(c *cli.Context, format report.Format, override matrix.Override, options report.Options) (answers []matrix.Answer, err error) {
 	runs, err := runsToReport(c)
-	if err != nil {
-		return "", err
+	if err = cmp.Or(err, checkOverride(override, runs)); err != nil {
+		return nil, err
 	}
-	if question := runs[0].Settings.Question; !slices.ContainsFunc(runs, func(run *results.Run) bool { return !reflect.DeepEqual(run.Settings.Question, question) }) {
-		options = askingAgain(options, question)
+	if c.Bool("redact") {
+		report.Redact(runs, &override.Given)
 	}
 	for _, run := range runs {
-		status := options.Profiles.Conclude(run, options.Policy).Status
-		if run.Watch != nil {
-			status = report.WatchResult(run).Status
-		}
-		if status.Worse(worst) {
-			worst = status
-		}
+		answers = append(answers, override.Ask(run))
 	}
-	return worst, writeOut(c, c.String("out"), func(w io.Writer) error { return report.Write(w, format, runs, options) })
+	return answers, writeOut(c, c.String("out"), func(w io.Writer) error { return report.Write(w, format, options, answers...) })
 }
 
-func reportOverTime(c *cli.Context, format report.Format, options report.Options) (results.Status, error) {
+func reportOverTime(c *cli.Context, format report.Format, override matrix.Override, options report.Options) ([]matrix.Answer, error) {
 	signal.Reset() // there is nothing to clean up
 	folders := c.Args().Slice()
 	if at := slices.IndexFunc(folders, func(path string) bool { return !isFolder(path) }); at >= 0 || c.Bool("merge") {
-		return "", ui.WithHint(usageErrorf("a folder is shown over time, so it goes with neither files nor --merge"), "name its files instead, as in nightly/*.json")
+		return nil, ui.WithHint(usageErrorf("a folder is shown over time, so it goes with neither files nor --merge"), "name its files instead, as in nightly/*.json")
 	}
 	if out := c.String("out"); isRegular(out) {
 		if _, err := report.Load(out); err == nil {
-			return "", usageErrorf("--out would overwrite the run in %s", out)
+			return nil, usageErrorf("--out would overwrite the run in %s", out)
 		}
 	}
-	runs, err := history.Read(folders, func(run *results.Run) report.Options { return askingAgain(options, run.Settings.Question) }, c.Bool("redact"))
+	files, err := history.Files(folders)
 	if err != nil {
-		return "", usageError{err}
+		return nil, usageError{err}
+	}
+	runs, err := history.Read(files, history.Options{Override: override, Redact: c.Bool("redact")})
+	if err != nil {
+		return nil, usageError{err}
 	}
 	if format == report.Prometheus {
 		for _, skipped := range runs.Skipped {
 			complain(c.App.ErrWriter, errors.New("left out "+skipped))
 		}
 	}
-	return runs.Status(), writeOut(c, c.String("out"), func(w io.Writer) error { return runs.Write(w, format, options.Verbose, options.Colour) })
+	return runs.Latest(), writeOut(c, c.String("out"), func(w io.Writer) error { return runs.Write(w, format, options) })
 }
 
 func runsToReport(c *cli.Context) ([]*results.Run, error) {
@@ -153,9 +139,6 @@ func runsToReport(c *cli.Context) ([]*results.Run, error) {
 			return nil, ui.WithHint(usageError{err}, "without --merge each run gets a column of its own")
 		}
 		runs = []*results.Run{merged}
-	}
-	if c.Bool("redact") {
-		report.Redact(runs)
 	}
 	return runs, nil
 }

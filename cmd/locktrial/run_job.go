@@ -23,20 +23,19 @@ import (
 type runJob struct {
 	runner.Options
 	choice runner.Selection
-	report report.Options
 	out    runFile
 }
 
 func runFlags() []cli.Flag {
 	const what = "What to test"
-	return append(policyFlags(),
+	return append(questionFlags(),
 		&cli.StringFlag{Name: "out", TakesFile: true, Usage: "save the run in `FILE`", DefaultText: "locktrial-DATE-TIME.json"},
 		&cli.StringFlag{Name: "label", Usage: "the `NAME` of the run's column in reports", DefaultText: "the directory's name"},
 		&cli.BoolFlag{Name: "verbose", Aliases: []string{"v"}, Usage: "show every row"},
 		&cli.StringSliceFlag{Name: "only", Category: what, Usage: "run just the probes and benchmarks that match `GLOB`, and what they depend on; repeatable or comma-separated"},
 		&cli.StringSliceFlag{Name: "skip", Category: what, Usage: "leave out those that match `GLOB`, unless others depend on them"},
 		&cli.BoolFlag{Name: "thorough", Category: what, Usage: "add the probes that take minutes, and test caches for longer"},
-		&cli.DurationFlag{Name: "race-time", Category: what, Usage: "spend `TIME` on the races, which look for rare faults", DefaultText: "at most 9s; 3 times that with --for, 10 times with --thorough"},
+		&cli.DurationFlag{Name: "race-time", Category: what, Usage: "spend `TIME` on the races, which look for rare faults", DefaultText: "2s a stage; 3 times that with --for, 10 times with --thorough"},
 		&cli.Uint64Flag{Name: "seed", Category: what, Usage: "the `NUMBER` that fixes the model probes' sequence, and a soak's schedule", DefaultText: "random"},
 		&cli.StringFlag{Name: "bench", Category: what, Value: string(runner.Quick), Usage: "which benchmarks: `quick|full|off`"},
 		&cli.DurationFlag{Name: "bench-time", Category: what, Usage: "run each benchmark for `TIME` on each host", DefaultText: "1s, and on to 1,000 samples or 10s"},
@@ -45,13 +44,14 @@ func runFlags() []cli.Flag {
 }
 
 func readRunJob(c *cli.Context) (*runJob, error) {
-	judging, err := readPolicy(c)
-	if err != nil {
+	override, err := readOverride(c)
+	if err = cmp.Or(err, asUsage(override.Check(results.Question{}))); err != nil {
 		return nil, err
 	}
-	t, profiles, policy := &runJob{report: judging}, judging.Profiles, judging.Policy
+	t, question := new(runJob), override.Apply(results.Question{})
+	demands := matrix.DemandsOf(question)
 	t.Label, t.BenchTime, t.Status = c.String("label"), c.Duration("bench-time"), ui.NewStatusLine(c.App.ErrWriter)
-	t.Settings = results.Settings{Seed: c.Uint64("seed"), Strict: policy.Strict, Thorough: c.Bool("thorough")}
+	t.Settings = results.Settings{Seed: c.Uint64("seed"), Thorough: c.Bool("thorough"), Question: question}
 	if !c.IsSet("seed") {
 		t.Settings.Seed = 1 + rand.Uint64N(1e6) // short enough to type
 	}
@@ -67,20 +67,20 @@ func readRunJob(c *cli.Context) (*runJob, error) {
 	}
 	if t.RaceTime = c.Duration("race-time"); t.Settings.Thorough {
 		t.RaceScale = 10
-	} else if len(policy.Demands) > 0 {
+	} else if len(demands) > 0 {
 		t.RaceScale = 3
 	}
 	if choice.Faults, err = readFaults(c, &t.Options); err != nil {
 		return nil, err
 	}
-	t.demand(&choice, profiles, policy.Demands)
+	t.demand(&choice, demands)
 	if t.Entries, err = choice.Entries(); err != nil {
 		return nil, usageError{err}
 	}
 	if t.Settings.Only, err = askedFor(choice); err != nil {
 		return nil, usageError{err}
 	}
-	if len(t.Entries) == 0 && len(policy.Demands) == 0 {
+	if len(t.Entries) == 0 && len(demands) == 0 {
 		return nil, errors.New("nothing ran: --only, --skip and --bench leave no probe or benchmark")
 	}
 	t.choice = choice
@@ -111,11 +111,11 @@ func askedFor(choice runner.Selection) (ids []string, err error) {
 }
 
 // demand narrows the run to what the applications of --for need.
-func (t *runJob) demand(choice *runner.Selection, profiles *matrix.Profiles, demands []matrix.Demand) {
+func (t *runJob) demand(choice *runner.Selection, demands matrix.Demands) {
 	if len(demands) == 0 {
 		return
 	}
-	needs := profiles.Needs(demands)
+	needs := demands.Needs()
 	choice.Needed = append([]string{}, needs.IDs...)
 	if choice.Thorough {
 		choice.Needed = append(choice.Needed, needs.OptionalIDs...)
@@ -144,33 +144,20 @@ func (t *runJob) execute(c *cli.Context) error {
 	return t.finish(c, finished)
 }
 
-// judged returns a copy of the run with its verdicts and its result.
-func (t *runJob) judged(run *results.Run) *results.Run {
-	run = matrix.Derive(run)
-	run.Verdicts, run.Result = matrix.ForRunFile(t.report.Profiles.Judge(run)), report.Result(t.report.Profiles.Conclude(run, t.report.Policy))
-	if t.report.Policy.Qualify {
-		run.Result.Headline = string(t.report.Profiles.Decide(run, t.report.Policy).Answer)
-	}
-	return run
-}
+// answerOf answers the question that a run was made for.
+func answerOf(run *results.Run) matrix.Answer { return matrix.Ask(run, run.Settings.Question) }
 
 // finish saves a run and prints its report.
 func (t *runJob) finish(c *cli.Context, finished *results.Run) error {
-	finished = t.judged(finished)
-	outcome := t.report.Profiles.Conclude(finished, t.report.Policy)
-	saved, saveErr := t.out.save(finished)
+	answer := answerOf(finished)
+	saved, saveErr := t.out.save(answer)
 	// If the report cannot be printed, the problems and the file's name must still go to stderr.
-	outputErr := errors.Join(saveErr, report.Write(c.App.Writer, report.Text, []*results.Run{finished}, t.report))
+	outputErr := errors.Join(saveErr, report.Write(c.App.Writer, report.Text, display(c), answer))
 	for _, problem := range finished.Problems {
 		complain(c.App.ErrWriter, errors.New(problem))
 	}
 	if saved != "" {
 		fmt.Fprintln(c.App.ErrWriter, "saved as", ui.SafeLine(saved))
 	}
-	ending := cmp.Or(c.Err(), exitFor(outcome))
-	if outputErr != nil {
-		complain(c.App.ErrWriter, outputErr)
-		return cmp.Or[error](ending, exitCannotTell)
-	}
-	return ending
+	return afterOutput(c, cmp.Or(c.Err(), exitFor(answer.Status)), outputErr)
 }

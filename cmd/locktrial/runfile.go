@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"locktrial/internal/ui"
+	"locktrial/matrix"
 	"locktrial/results"
 )
 
@@ -61,7 +62,8 @@ func (f runFile) neededFiles() (paths []string) {
 }
 
 // save returns the path that it wrote. If it had to use a temporary file, it returns an error too.
-func (f runFile) save(run *results.Run) (string, error) {
+func (f runFile) save(answer matrix.Answer) (string, error) {
+	run := answer.Saved()
 	path, err := f.given, error(nil)
 	if path == "" {
 		path, err = reserve(cmp.Or(f.stem, runFilePrefix+run.Started.Local().Format(runFileTime)))
@@ -85,7 +87,7 @@ func (f *runFile) saveSoFar(run *results.Run, stderr io.Writer) {
 	if info, err := os.Stat(f.given); err == nil && !info.Mode().IsRegular() {
 		return
 	}
-	saved, err := f.save(run)
+	saved, err := f.save(answerOf(run))
 	if err != nil {
 		complain(stderr, err)
 	}

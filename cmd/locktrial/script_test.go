@@ -24,8 +24,9 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Values[testKey{}] = env.T()
-			reference, err := filepath.Abs("../../results/reference")
-			env.Setenv("REFERENCE", reference)
+			here, err := os.Getwd()
+			env.Setenv("REFERENCE", filepath.Join(here, "../../results/reference"))
+			env.Setenv("FORMAT1", filepath.Join(here, "testdata/format1"))
 			return err
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": expectStatus, "empty": expectEmpty, "needs-fuse": needFUSE},

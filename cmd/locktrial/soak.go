@@ -51,7 +51,7 @@ func runSoak(c *cli.Context) error {
 		fmt.Fprint(c.App.Writer, plan)
 		return err
 	}
-	options.Abandon, options.Save = secondInterrupt(), func(sofar *results.Run) { t.out.saveSoFar(t.judged(sofar), c.App.ErrWriter) }
+	options.Abandon, options.Save = secondInterrupt(), func(sofar *results.Run) { t.out.saveSoFar(sofar, c.App.ErrWriter) }
 	catchSIGPIPE()
 	finished, err := soak.Run(c.Context, options)
 	if err != nil {

@@ -101,10 +101,7 @@ func runWatch(c *cli.Context) error {
 	options.LocalFiles, options.Say = out.neededFiles(), ui.NewStatusLine(c.App.ErrWriter).Say
 	options.Confirm = func(injector fault.Injector) error { return confirmWatchFault(c, options.Fault, injector) }
 	options.Show = func(began time.Time, event results.Event) { showEvent(c, began, event) }
-	options.Save = func(sofar *results.Run) {
-		sofar.Result = report.WatchResult(sofar)
-		out.saveSoFar(sofar, c.App.ErrWriter)
-	}
+	options.Save = func(sofar *results.Run) { out.saveSoFar(sofar, c.App.ErrWriter) }
 	catchSIGPIPE()
 	run, err := watch.Run(c.Context, options)
 	if errors.Is(err, errDryRun) {
@@ -112,22 +109,18 @@ func runWatch(c *cli.Context) error {
 	} else if err != nil {
 		return err
 	}
-	run.Result = report.WatchResult(run)
-	saved, saveErr := out.save(run)
-	outputErr := errors.Join(saveErr, showWatchSummary(c, run))
+	answer := answerOf(run)
+	saved, saveErr := out.save(answer)
+	outputErr := errors.Join(saveErr, showWatchSummary(c, answer))
 	if saved != "" {
 		fmt.Fprintln(c.App.ErrWriter, "saved as", ui.SafeLine(saved))
 	}
-	ending := exitFor(matrix.Outcome{Status: run.Result.Status})
+	ending := exitFor(answer.Status)
 	// Without an end of its own, a signal is how a watch was meant to end. An alarm outranks the signal.
-	if (options.Duration > 0 || options.Fault != "") && run.Result.Status != results.Fail {
+	if (options.Duration > 0 || options.Fault != "") && answer.Status != results.Fail {
 		ending = cmp.Or(c.Err(), ending)
 	}
-	if outputErr != nil {
-		complain(c.App.ErrWriter, outputErr)
-		return cmp.Or[error](ending, exitCannotTell)
-	}
-	return ending
+	return afterOutput(c, ending, outputErr)
 }
 
 // errDryRun ends a watch before its fault.
@@ -157,16 +150,16 @@ func showEvent(c *cli.Context, began time.Time, event results.Event) {
 	}{began.Add(event.At), event})
 }
 
-func showWatchSummary(c *cli.Context, run *results.Run) error {
+func showWatchSummary(c *cli.Context, answer matrix.Answer) error {
 	if !c.Bool("json") {
 		fmt.Fprintln(c.App.Writer)
-		return report.WriteWatchSummary(c.App.Writer, run, colourful(c.App.Writer))
+		return report.WriteWatchSummary(c.App.Writer, answer, colourful(c.App.Writer))
 	}
-	summary := *run.Watch
+	summary := *answer.Run.Watch
 	summary.Timeline = nil
 	return json.NewEncoder(c.App.Writer).Encode(struct {
 		Kind   results.EventKind `json:"kind"`
 		Result results.Result    `json:"result"`
 		results.Watch
-	}{"summary", run.Result, summary})
+	}{"summary", answer.Result, summary})
 }

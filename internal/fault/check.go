@@ -81,10 +81,17 @@ func JudgeAgain(run *results.Run) {
 			run.Faults[i].Overlap = overlap
 		}
 		for _, probe := range judged {
+			saved := run.Probe(probe.ID)
 			// A probe that was skipped has no operations in the history.
-			if saved := run.Probe(probe.ID); saved != nil && probe.Status.Worse(saved.Status) && (saved.Status != results.Skipped || probe.Status == results.Fail) {
-				probe.Pairs = []results.Pair{{Holder: rehearsed.Holder, Contender: rehearsed.Standby, Status: probe.Status, Summary: probe.Summary}}
-				*saved = probe
+			if saved == nil || saved.Status == results.Skipped && probe.Status != results.Fail {
+				continue
+			}
+			if probe.Status.Worse(saved.Status) && probe.Status != results.Skipped {
+				pair := results.Pair{Holder: rehearsed.Holder, Contender: rehearsed.Standby}
+				pair.Status, pair.Summary = probe.Status, probe.Summary
+				*saved, saved.Pairs = probe, []results.Pair{pair}
+			} else if tries := probe.Measures[results.NewFileTries]; tries > 0 && saved.Measures != nil {
+				saved.Measures[results.NewFileTries] = tries
 			}
 		}
 	}

@@ -112,13 +112,14 @@ func checkJournalFenced(h history) verdict {
 		// A write that the cut held up is the first after those that were acknowledged.
 		_, acknowledged := h.writesSince(withFsync.name, -math.MaxInt64)
 		heldUp := len(where(acknowledged, func(op results.Operation) bool { return op.Ended < h.time(faultUndone) }))
-		// A history that an earlier release saved has no write to a new file.
-		newFile := pass("")
-		if write := h.last(writeNewFile, withFsync.name); write.Outcome != "" {
-			newFile = h.mustBeFenced(write, "")
+		// An older history has no write to a new file. It keeps its status, and the measure shows what it lacks.
+		newFile, tries := pass(""), h.all(writeNewFile, withFsync.name)
+		if len(tries) > 0 {
+			newFile = h.mustBeFenced(tries[len(tries)-1], "")
 		}
-		return allOf(h.mustBeFenced(answered[len(answered)-1], ""), h.mustBeFenced(fresh, ""), newFile,
-			h.mustBeRead(readBeforeHeal, heldUp), h.mustBeRead(readRecord, fresh.Record)).measuring(results.LateWrites, 0)
+		v := allOf(h.mustBeFenced(answered[len(answered)-1], ""), h.mustBeFenced(fresh, ""), newFile,
+			h.mustBeRead(readBeforeHeal, heldUp), h.mustBeRead(readRecord, fresh.Record))
+		return v.measuring(results.LateWrites, 0).measuring(results.NewFileTries, int64(len(tries)))
 	}
 	var how []string
 	for _, write := range late {

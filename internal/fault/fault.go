@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol/call"
 	"locktrial/results"
 )
@@ -50,9 +52,10 @@ type Fault struct {
 // Probe declares one claim that a fault tests. Its texts are those of probes.Entry.
 type Probe struct {
 	// Name is the id, or with PerAPI what follows the name of each lock API.
-	Name   string
-	PerAPI bool
-	Level  results.Level
+	Name    string
+	PerAPI  bool
+	Level   results.Level
+	BearsOn topic.Topic
 	// Twin names a probe of another fault. A profile's rule that needs the twin needs this probe too,
 	// but only in a run that rehearsed this fault.
 	Twin string
@@ -62,17 +65,6 @@ type Probe struct {
 	// check judges the history of this name.
 	history results.HistoryName
 	check   checker
-}
-
-// IDs returns the probe's ids, and beside each that of its twin.
-func (p Probe) IDs() (ids, twins []string) {
-	if !p.PerAPI {
-		return []string{p.Name}, []string{p.Twin}
-	}
-	for _, api := range APIs() {
-		ids, twins = append(ids, string(api)+"."+p.Name), append(twins, string(api)+"."+p.Twin)
-	}
-	return ids, twins
 }
 
 // APIs lists the lock APIs that rehearsals use. The kernel treats lockf and OFD locks like fcntl's.
@@ -118,4 +110,9 @@ func (f Fault) Longest(timeout time.Duration) time.Duration {
 // MostBytes returns how much a rehearsal can write.
 func (f Fault) MostBytes(timeout time.Duration) int64 {
 	return int64(f.journals) * recordSize * mostRecords(timeout)
+}
+
+// AppliesTo reports whether the fault can happen to these hosts. Those that share a disk have no file server.
+func (f Fault) AppliesTo(hosts []results.Host) bool {
+	return !f.OnServer || slices.ContainsFunc(hosts, func(host results.Host) bool { return !hostinfo.Cluster(host) })
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/ui"
 	"locktrial/results"
 )
@@ -26,7 +27,8 @@ func init() {
 		NeedsLock:      true, waits: 3*flaps + 1, journals: 2,
 		rehearse: (*rehearsal).flap,
 		Probes: []Probe{{
-			Name: "kept-across-flap", Twin: "kept-across-brief-partition", PerAPI: true, Level: results.Core, check: checkFlap,
+			Name: "kept-across-flap", BearsOn: topic.Exclusion, PerAPI: true, Level: results.Core,
+			Twin: "kept-across-brief-partition", check: checkFlap,
 			Claim: "short cuts in a row lose nothing",
 			Calls: "A is cut off " + ui.Count(flaps, "time") + ", each for a sixth of the lease, or 2 s where there is none, and again as soon as it has written. " +
 				"B is never granted, no write fails, and A still writes to the locked file. Records the longest stall.",

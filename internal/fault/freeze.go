@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol"
 	"locktrial/internal/protocol/linux"
 	"locktrial/results"
@@ -24,21 +25,24 @@ func init() {
 		NeedsLock: true, waits: 8, journals: 2,
 		rehearse: (*rehearsal).freeze,
 		Probes: []Probe{{
-			Name: "takeover-after-freeze", Twin: "takeover-after-partition", PerAPI: true, Level: results.Core, check: checkTakeoverAfterFreeze,
+			Name: "takeover-after-freeze", BearsOn: topic.Takeover, PerAPI: true, Level: results.Core,
+			Twin: "takeover-after-partition", check: checkTakeoverAfterFreeze,
 			Claim:   "with the holder paused, the standby gets the lock",
 			Calls:   "A holds the lock and writes records, and is paused. B polls until --fault-timeout. Records the time.",
 			Matters: "Every standby whose master runs in a VM, which a snapshot or a migration can pause.",
 			Causes:  "NFSv3 has no lease, and SMB servers keep a silent client's locks for as long as its connection seems open.",
 			Advice:  "Use NFSv4, or a cluster manager that powers the old master off and clears its locks on the server.",
 		}, {
-			Name: "fenced-after-freeze", Twin: "fenced-after-partition", PerAPI: true, Level: results.Core, check: afterTakeover(checkLockFileFenced),
+			Name: "fenced-after-freeze", BearsOn: topic.Fencing, PerAPI: true, Level: results.Core,
+			Twin: "fenced-after-partition", check: afterTakeover(checkLockFileFenced),
 			Claim:   "after a takeover, the thawed holder cannot write to the locked file",
 			Calls:   "Those of fenced-after-partition, after the thaw.",
 			Matters: "Programs that keep their data in the file that they lock: SQLite, bbolt, etcd.",
 			Causes:  "recover_lost_locks=Y on NFSv4. NFSv3 and SMB clients do not learn that a lock is gone.",
 			Advice:  "Set nfs.recover_lost_locks=N, and have the old master powered off before a takeover.",
 		}, {
-			Name: "fs.fenced-after-freeze", Twin: "fs.fenced-after-partition", Level: results.Standard, check: afterTakeover(checkJournalFenced),
+			Name: "fs.fenced-after-freeze", BearsOn: topic.Fencing, Level: results.Standard,
+			Twin: "fs.fenced-after-partition", check: afterTakeover(checkJournalFenced),
 			Claim:   "after a takeover, the thawed holder cannot write to other files either",
 			Calls:   "Those of fs.fenced-after-partition, after the thaw.",
 			Matters: "Every broker. A paused master cannot run its keep-alive, and wakes in the middle of a write.",

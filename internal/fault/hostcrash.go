@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/ui"
 	"locktrial/results"
 )
@@ -20,21 +21,24 @@ func init() {
 		LosesHolder: true, KillsHolder: true, waits: 6, journals: 2,
 		rehearse: (*rehearsal).crashHost,
 		Probes: []Probe{{
-			Name: "takeover-after-host-crash", PerAPI: true, Level: results.Core, check: afterReboot(checkTakeoverAfterCrash),
+			Name: "takeover-after-host-crash", BearsOn: topic.Takeover, PerAPI: true, Level: results.Core,
+			check:   afterReboot(checkTakeoverAfterCrash),
 			Claim:   "with the holder's host off and staying off, the standby gets the lock",
 			Calls:   "A holds the lock and loses power. B polls until --fault-timeout. Records the time. A clean shutdown, or an early return, is inconclusive.",
 			Matters: "Every standby, and IBM MQ, which requires it by name.",
 			Causes:  "NFSv3 and SMB servers keep a dead client's locks until it comes back.",
 			Advice:  "Use NFSv4, or a cluster manager that clears the dead host's locks on the server.",
 		}, {
-			Name: "fs.durable-across-host-crash", Level: results.Core, check: afterReboot(durable(withFsync)),
+			Name: "fs.durable-across-host-crash", BearsOn: topic.Durability, Level: results.Core,
+			check:   afterReboot(durable(withFsync)),
 			Claim:   "the standby reads every record that the dead host had synced",
 			Calls:   "A writes and syncs numbered records until it loses power. B reads those that were acknowledged.",
 			Matters: "Every store that fails over.",
 			Causes:  "An fsync that stops at the client: nostrictsync on SMB, or a FUSE filesystem with a write-back cache.",
 			Advice:  "Remove the option, and mount again on every host.",
 		}, {
-			Name: "fs.direct-durable-across-host-crash", Level: results.Standard, check: afterReboot(durable(directAlone)),
+			Name: "fs.direct-durable-across-host-crash", BearsOn: topic.Durability, Level: results.Standard,
+			check:   afterReboot(durable(directAlone)),
 			Claim:   "the standby reads every direct write that the dead host had completed, with no sync",
 			Calls:   directCalls + " until it loses power. B reads those that had completed.",
 			Matters: directMatters,

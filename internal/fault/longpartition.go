@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/base/topic"
 	"locktrial/internal/ui"
 	"locktrial/results"
 )
@@ -24,35 +25,40 @@ func init() {
 		NeedsLock: true, waits: 8, journals: 2,
 		unfit: timeoutTooShort, rehearse: (*rehearsal).cutPastTimeout,
 		Probes: []Probe{{
-			Name: "takeover-after-long-partition", Twin: "takeover-after-partition", PerAPI: true, Level: results.Core, check: afterLongCut(checkTakeoverAfterCut),
+			Name: "takeover-after-long-partition", BearsOn: topic.Takeover, PerAPI: true, Level: results.Core,
+			Twin: "takeover-after-partition", check: afterLongCut(checkTakeoverAfterCut),
 			Claim:   "with the holder cut off for longer than its mount's timeout, the standby gets the lock",
 			Calls:   "A holds the lock and writes records, and is cut off until a write fails or the mount's timeout has passed. B polls until --fault-timeout. Records the time.",
 			Matters: "Every standby.",
 			Causes:  "NFSv3 has no lease, and SMB servers keep a silent client's locks for as long as its connection seems open.",
 			Advice:  "Use NFSv4, or a cluster manager that powers the old master off and clears its locks on the server.",
 		}, {
-			Name: "fenced-after-long-partition", Twin: "fenced-after-partition", PerAPI: true, Level: results.Core, check: afterLongCut(afterTakeover(checkLockFileFenced)),
+			Name: "fenced-after-long-partition", BearsOn: topic.Fencing, PerAPI: true, Level: results.Core,
+			Twin: "fenced-after-partition", check: afterLongCut(afterTakeover(checkLockFileFenced)),
 			Claim:   "after a long cut and a takeover, the old holder cannot write to the locked file",
 			Calls:   "Those of fenced-after-partition, after the long cut.",
 			Matters: "Programs that keep their data in the file that they lock: SQLite, bbolt, etcd.",
 			Causes:  "recover_lost_locks=Y on NFSv4. NFSv3 and SMB clients do not learn that a lock is gone.",
 			Advice:  "Set nfs.recover_lost_locks=N, and have the old master powered off before a takeover.",
 		}, {
-			Name: "fs.fenced-after-long-partition", Twin: "fs.fenced-after-partition", Level: results.Standard, check: afterLongCut(afterTakeover(checkJournalFenced)),
+			Name: "fs.fenced-after-long-partition", BearsOn: topic.Fencing, Level: results.Standard,
+			Twin: "fs.fenced-after-partition", check: afterLongCut(afterTakeover(checkJournalFenced)),
 			Claim:   "after a long cut and a takeover, the old holder cannot write to other files either",
 			Calls:   "Those of fs.fenced-after-partition, after the long cut. A goes on writing after an error.",
 			Matters: "Brokers that count on a soft mount to stop the old master.",
 			Causes:  "A soft mount fails calls only while the server is away. NFSv4 then fails I/O only on the file whose lock was lost.",
 			Advice:  "Have the old master powered off before a takeover.",
 		}, {
-			Name: "fs.durable-across-long-partition", Twin: "fs.durable-across-host-crash", Level: results.Core, check: afterLongCut(durable(withFsync)),
+			Name: "fs.durable-across-long-partition", BearsOn: topic.Durability, Level: results.Core,
+			Twin: "fs.durable-across-host-crash", check: afterLongCut(durable(withFsync)),
 			Claim:   "the standby reads every record that was acknowledged before a long cut, or after it",
 			Calls:   "A writes and syncs numbered records through the cut and the heal. B reads those that were acknowledged.",
 			Matters: "Every store on a soft mount.",
 			Causes:  "A client that gives up on a write, and does not report it at fsync.",
 			Advice:  "Mount with hard.",
 		}, {
-			Name: "fs.writes-wait-in-long-partition", Level: results.Trait, check: afterLongCut(checkWritesWait),
+			Name: "fs.writes-wait-in-long-partition", BearsOn: topic.Features, Level: results.Trait,
+			check:   afterLongCut(checkWritesWait),
 			Claim:   "writes wait through a long cut, and do not fail",
 			Calls:   "A writes and syncs numbered records while it is cut off. Says which error came first, and when.",
 			Matters: "Artemis, which wants an error so that it stops, and PostgreSQL, which must not get one.",

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/ui"
 	"locktrial/results"
 )
@@ -28,7 +29,8 @@ func init() {
 		NeedsLock:      true, waits: 6, journals: 2,
 		rehearse: (*rehearsal).losePackets,
 		Probes: []Probe{{
-			Name: "kept-across-loss", Twin: "kept-across-brief-partition", PerAPI: true, Level: results.Core, check: afterLoss(checkKeptAcrossLoss),
+			Name: "kept-across-loss", BearsOn: topic.Exclusion, PerAPI: true, Level: results.Core,
+			Twin: "kept-across-brief-partition", check: afterLoss(checkKeptAcrossLoss),
 			Claim: "packet loss costs no lock, and no write fails",
 			Calls: fmt.Sprintf("A holds the lock and writes records while %d%% of its packets are dropped, for one and a half leases, and at least 10 s. ", lossPercent) +
 				"B is never granted, no write fails, and A still writes to the locked file. Records the longest stall.",
@@ -36,7 +38,8 @@ func init() {
 			Causes:  "A soft mount with a short timeout, NFS over UDP, or a server that drops locks with the connection.",
 			Advice:  "Mount with hard, over TCP.",
 		}, {
-			Name: "fs.durable-across-loss", Twin: "fs.durable-across-host-crash", Level: results.Core, check: afterLoss(durable(withFsync)),
+			Name: "fs.durable-across-loss", BearsOn: topic.Durability, Level: results.Core,
+			Twin: "fs.durable-across-host-crash", check: afterLoss(durable(withFsync)),
 			Claim:   "the standby reads every record that was acknowledged while packets were lost",
 			Calls:   "A writes and syncs numbered records through the loss. B reads those that were acknowledged.",
 			Matters: "Every store.",

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/ui"
 	"locktrial/results"
 )
@@ -24,35 +25,40 @@ func init() {
 			r.cutUntilTakeover(cutOff, func([]lockFile, *journal) {})
 		},
 		Probes: []Probe{{
-			Name: "takeover-after-partition", PerAPI: true, Level: results.Core, check: checkTakeoverAfterCut,
+			Name: "takeover-after-partition", BearsOn: topic.Takeover, PerAPI: true, Level: results.Core,
+			check:   checkTakeoverAfterCut,
 			Claim:   "with the holder cut off from the storage, the standby gets the lock",
 			Calls:   "A holds the lock and writes records, and is cut off. B polls until --fault-timeout. Records the time.",
 			Matters: "Every standby: without it, a master's network fault stops the service until somebody steps in.",
 			Causes:  "NFSv3 has no lease, and SMB servers keep a silent client's locks for as long as its connection seems open.",
 			Advice:  "Use NFSv4, or a cluster manager that powers the old master off and clears its locks on the server.",
 		}, {
-			Name: "fenced-after-partition", PerAPI: true, Level: results.Core, check: afterTakeover(checkLockFileFenced),
+			Name: "fenced-after-partition", BearsOn: topic.Fencing, PerAPI: true, Level: results.Core,
+			check:   afterTakeover(checkLockFileFenced),
 			Claim:   "after a takeover, the old holder cannot write to the locked file",
 			Calls:   "After the heal, and proof that A reaches the server again, A writes and syncs through its locked descriptor: while B holds the lock, after B has unlocked, and on a second file that B locked, wrote and left before the heal. All must fail, and B's bytes be intact.",
 			Matters: "Programs that keep their data in the file that they lock: SQLite, bbolt, etcd.",
 			Causes:  "recover_lost_locks=Y on NFSv4. NFSv3 and SMB clients do not learn that a lock is gone.",
 			Advice:  "Set nfs.recover_lost_locks=N, and have the old master powered off before a takeover.",
 		}, {
-			Name: "fs.fenced-after-partition", Level: results.Standard, check: afterTakeover(checkJournalFenced),
+			Name: "fs.fenced-after-partition", BearsOn: topic.Fencing, Level: results.Standard,
+			check:   afterTakeover(checkJournalFenced),
 			Claim:   "after a takeover, the old holder cannot write to other files either",
 			Calls:   "A goes on writing its journal through the heal, and writes through a fresh descriptor and to a new file too. B reads the journal before the heal and after it. Records how many writes were acknowledged after B's takeover, or landed after it.",
 			Matters: "ActiveMQ, Artemis, Qpid and Lucene, which lock one file and write to others. This is how an old master corrupts the journal.",
 			Causes:  "NFSv4 fails I/O only on the file whose lock was lost.",
 			Advice:  "Have the old master powered off before a takeover. A keep-alive shortens the overlap and does not close it.",
 		}, {
-			Name: "fs.loss-noticed", Level: results.Trait, check: afterTakeover(checkLossNoticed),
+			Name: "fs.loss-noticed", BearsOn: topic.Features, Level: results.Trait,
+			check:   afterTakeover(checkLossNoticed),
 			Claim:   "a stat of the lock file shows the old holder that another host has taken over",
 			Calls:   "B writes and syncs the lock file when it takes over. After the heal A polls stat, then tries a read, F_GETLK and locking again. Records how soon it could know.",
 			Matters: "The keep-alive of ActiveMQ, and of an Artemis primary from 2.29.",
 			Causes:  "NFS caches attributes and names for 3 to 60 s by default.",
 			Advice:  "If a program must see this promptly, shorten the cache (actimeo=, or lookupcache=positive for names), at a cost in speed.",
 		}, {
-			Name: "kept-across-brief-partition", PerAPI: true, Level: results.Core, history: briefCut, check: checkBriefCut,
+			Name: "kept-across-brief-partition", BearsOn: topic.Exclusion, PerAPI: true, Level: results.Core, history: briefCut,
+			check:   checkBriefCut,
 			Claim:   "a brief cut loses nothing",
 			Calls:   "A is cut off for a sixth of the lease, or 2 s where there is none. B is never granted, no write fails, and A still writes to the locked file. Records the stall.",
 			Matters: "Every master, whenever a switch or a bond fails over.",

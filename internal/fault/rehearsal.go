@@ -24,8 +24,8 @@ type Plan struct {
 	APIs []call.API
 }
 
-// Outcome is what a rehearsal recorded.
-type Outcome struct {
+// Rehearsed is what a rehearsal recorded.
+type Rehearsed struct {
 	Fault results.Fault
 	// HolderGone says that the connection to the holder's host is dead.
 	HolderGone bool
@@ -37,7 +37,7 @@ type Outcome struct {
 // rehearsal runs one fault's steps. All its times are on the coordinator's clock, since start.
 type rehearsal struct {
 	Plan
-	Outcome
+	Rehearsed
 	*scene.Scene
 	holder, standby string // the hosts' names
 
@@ -63,7 +63,7 @@ const (
 )
 
 // Rehearse makes and undoes the fault, and records what happens. Judge decides what that proves.
-func (f Fault) Rehearse(ctx context.Context, plan Plan, setup scene.Setup) Outcome {
+func (f Fault) Rehearse(ctx context.Context, plan Plan, setup scene.Setup) Rehearsed {
 	r := &rehearsal{Plan: plan, holder: plan.Holder.Facts().Name, standby: plan.Standby.Facts().Name, start: time.Now()}
 	r.Fault = results.Fault{Kind: f.Kind, Holder: r.holder, Standby: r.standby, Method: plan.Injector.Method}
 	r.history = results.History{Timeout: plan.Timeout, Lease: plan.Holder.Facts().Lease}
@@ -90,7 +90,7 @@ func (f Fault) Rehearse(ctx context.Context, plan Plan, setup scene.Setup) Outco
 			h.Operations[i].Ended -= r.origin
 		}
 	}
-	return r.Outcome
+	return r.Rehearsed
 }
 
 // nextHistory saves the history so far, and starts an empty one. No workload may be running.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/ui"
 	"locktrial/results"
 )
@@ -21,28 +22,32 @@ func init() {
 		OnServer:   true, waits: 7, journals: 5,
 		rehearse: (*rehearsal).restartNodes,
 		Probes: []Probe{{
-			Name: "kept-across-rolling-restart", Twin: "kept-across-server-crash", PerAPI: true, Level: results.Core, check: rolling.shown(checkKeptAcrossNodes),
+			Name: "kept-across-rolling-restart", BearsOn: topic.Exclusion, PerAPI: true, Level: results.Core,
+			Twin: "kept-across-server-crash", check: rolling.shown(checkKeptAcrossNodes),
 			Claim:   "a lock outlives a rolling restart of the storage, and no write fails",
 			Calls:   "Those of kept-across-server-crash, through all the restarts. Records the longest outage.",
 			Matters: "Every master, at each upgrade of the storage.",
 			Causes:  "A node that takes over an address without its clients' state, or a restart within the grace period of the one before.",
 			Advice:  "Keep the clients' state on storage that all nodes share, and give the cluster one grace period.",
 		}, {
-			Name: "fs.stable-across-rolling-restart", Twin: "fs.stable-across-server-crash", Level: results.Standard, check: rolling.shown(rolling.checkStable),
+			Name: "fs.stable-across-rolling-restart", BearsOn: topic.Features, Level: results.Standard,
+			Twin: "fs.stable-across-server-crash", check: rolling.shown(rolling.checkStable),
 			Claim:   "an idle locked file keeps its mtime and inode across a rolling restart, and its descriptor stays valid",
 			Calls:   "A asks the server about the file, by name and by descriptor, before and after.",
 			Matters: "The keep-alive of ActiveMQ and Artemis, which would stop the master at each upgrade of the storage.",
 			Causes:  "An export whose fsid differs between the nodes.",
 			Advice:  "Give the export a fixed fsid, the same on each node.",
 		}, {
-			Name: "fs.durable-across-rolling-restart", Twin: "fs.durable-across-server-crash", Level: results.Core, check: rolling.shown(durable(withFsync, withOSync, withDirect, asFiles)),
+			Name: "fs.durable-across-rolling-restart", BearsOn: topic.Durability, Level: results.Core,
+			Twin: "fs.durable-across-server-crash", check: rolling.shown(durable(withFsync, withOSync, withDirect, asFiles)),
 			Claim:   "every acknowledged record and created file outlives a rolling restart",
 			Calls:   "A writes records with fsync, O_SYNC and O_DIRECT, and creates files, through all the restarts. B then reads them.",
 			Matters: "Every store.",
 			Causes:  "A node that acknowledges data which the other nodes do not have yet.",
 			Advice:  "Export with sync, and replicate synchronously.",
 		}, {
-			Name: "fs.direct-durable-across-rolling-restart", Twin: "fs.direct-durable-across-server-crash", Level: results.Standard, check: rolling.shown(durable(directAlone)),
+			Name: "fs.direct-durable-across-rolling-restart", BearsOn: topic.Durability, Level: results.Standard,
+			Twin: "fs.direct-durable-across-server-crash", check: rolling.shown(durable(directAlone)),
 			Claim:   "every completed direct write outlives a rolling restart, with no sync",
 			Calls:   directCalls + " through all the restarts. B then reads them.",
 			Matters: directMatters,

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/protocol/linux"
@@ -25,28 +26,32 @@ func init() {
 		OnServer:   true, waits: 6, journals: 5,
 		rehearse: (*rehearsal).crashServer,
 		Probes: []Probe{{
-			Name: "kept-across-server-crash", PerAPI: true, Level: results.Core, check: crash.shown(checkKeptAcrossRestart),
+			Name: "kept-across-server-crash", BearsOn: topic.Exclusion, PerAPI: true, Level: results.Core,
+			check:   crash.shown(checkKeptAcrossRestart),
 			Claim:   "a lock outlives a crash of the server, and no write fails",
 			Calls:   "A holds the lock while the server crashes and returns. B polls until it can lock a free file again, and is never granted. No write of A fails. Records the outage: until A writes again, and B can open and lock a new file.",
 			Matters: "Every master, at each reboot or takeover of the filer.",
 			Causes:  "A server that forgets its clients or has no grace period; on NFSv3, a lost reboot notice from rpc.statd. A soft mount, whose writes give up before the server is back.",
 			Advice:  "Keep the server's /var/lib/nfs on stable storage that moves with the service, and let it reach rpc.statd on the clients. Mount with hard.",
 		}, {
-			Name: "fs.stable-across-server-crash", Level: results.Standard, check: crash.shown(crash.checkStable),
+			Name: "fs.stable-across-server-crash", BearsOn: topic.Features, Level: results.Standard,
+			check:   crash.shown(crash.checkStable),
 			Claim:   "an idle locked file keeps its mtime and inode across a crash of the server, and its descriptor stays valid",
 			Calls:   "A asks the server about the file, by name and by descriptor, before and after.",
 			Matters: "The keep-alive of ActiveMQ and Artemis, which would stop the master at each failover of the filer.",
 			Causes:  "An export whose fsid changes, or times that were only in the server's memory.",
 			Advice:  "Give the export a fixed fsid, the same on each head, and export with sync.",
 		}, {
-			Name: "fs.durable-across-server-crash", Level: results.Core, check: crash.shown(durable(withFsync, withOSync, withDirect, asFiles)),
+			Name: "fs.durable-across-server-crash", BearsOn: topic.Durability, Level: results.Core,
+			check:   crash.shown(durable(withFsync, withOSync, withDirect, asFiles)),
 			Claim:   "every acknowledged record and created file outlives a crash of the server",
 			Calls:   "A writes records with fsync, O_SYNC and O_DIRECT, and creates files, until its I/O stalls. B first reads them after the restart.",
 			Matters: "Every store. A broker has told its producers that these messages are safe.",
 			Causes:  "An async export, strict sync = no in Samba, sync=disabled in ZFS, or a write cache without a battery.",
 			Advice:  "Export with sync, and check each cache between the server and its disks.",
 		}, {
-			Name: "fs.direct-durable-across-server-crash", Level: results.Standard, check: crash.shown(durable(directAlone)),
+			Name: "fs.direct-durable-across-server-crash", BearsOn: topic.Durability, Level: results.Standard,
+			check:   crash.shown(durable(directAlone)),
 			Claim:   "every completed direct write outlives a crash of the server, with no sync",
 			Calls:   directCalls + " until its I/O stalls. B first reads them after the restart.",
 			Matters: directMatters,

@@ -21,8 +21,6 @@ import (
 type Job struct {
 	// Options has all that may be run, the probes of the faults too.
 	runner.Options
-	Profiles *matrix.Profiles
-	Policy   matrix.Policy
 	// Save keeps the run after each step.
 	Save func(*results.Run)
 
@@ -120,7 +118,7 @@ func (j *Job) take(ctx context.Context, kind probes.Kind) error {
 	for len(j.steps) > 0 && j.steps[0].kind == kind && !j.halted && ctx.Err() == nil {
 		next := j.steps[0]
 		// A fault puts the storage at some risk, so none is made for a question that has its answer.
-		if kind == probes.Fault && j.run != nil && len(j.Policy.Demands) > 0 && j.Profiles.Conclude(j.run, j.Policy).Status == results.Fail {
+		if kind == probes.Fault && j.run != nil && matrix.Ask(j.run, j.Settings.Question).Headline == matrix.NoGo {
 			j.Forgo(errAlreadyNoGo, j.Faults()...)
 			return nil
 		}

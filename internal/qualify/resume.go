@@ -60,7 +60,7 @@ func (j *Job) answered(run *results.Run, s step) bool {
 // withoutOpenResults drops what gave no answer in the steps that will be taken again. A failure is never dropped.
 func withoutOpenResults(saved *results.Run, again []step) *results.Run {
 	run := *saved
-	repeated := func(id string) bool { entry, _ := probes.Find(id); return slices.Contains(again, stepOf(entry)) }
+	repeated := func(id string) bool { entry := probes.Find(id); return slices.Contains(again, stepOf(entry)) }
 	run.Complete, run.Problems = true, nil
 	run.Probes = slices.DeleteFunc(slices.Clone(run.Probes), func(p results.Probe) bool { return p.Status != results.Fail && repeated(p.ID) })
 	run.Benchmarks = slices.DeleteFunc(slices.Clone(run.Benchmarks), func(b results.Benchmark) bool { return b.Status != results.Fail && repeated(b.ID) })

@@ -85,19 +85,12 @@ func ManyRanges(s *scene.Scene) {
 }
 
 // holdAndTry takes more and more locks for a time, and then expects the contender to be refused each.
-// It goes on to pastRoundLimit if the storage is fast enough to get there in the time that the races have left.
 func holdAndTry(t *tally, holder, contender *scene.Process, more func(count int) []lock) {
 	s := t.s
-	// Trying the locks and clearing up takes two thirds as long as taking them.
-	toTake := func(whole time.Duration) time.Duration { return whole / 5 * 3 }
-	t.Time, t.Enough = toTake(t.Time), min(t.Enough, mostLocks)
-	var perLock time.Duration
-	withinReach := func() bool {
-		return t.Enough >= pastRoundLimit && t.trials < pastRoundLimit && time.Since(t.start)+time.Duration(pastRoundLimit-t.trials)*perLock < toTake(s.Race.Left)
-	}
+	t.Fewest, t.Enough = pastRoundLimit, min(max(t.Enough, pastRoundLimit), mostLocks)
 	var held []lock
 	var quota scene.Call
-	for count, full := 10, false; !full && (len(held) == 0 || t.goesOn() || withinReach()); t.trials = int64(len(held)) {
+	for count, full := 10, false; !full && (len(held) == 0 || t.goesOn()); t.trials = int64(len(held)) {
 		began, wanted := time.Now(), min(count, max(int(t.Enough)-len(held), fewestTrials))
 		locks := more(wanted)
 		var takes []call.Request
@@ -123,7 +116,7 @@ func holdAndTry(t *tally, holder, contender *scene.Process, more func(count int)
 				quota, full = taken, true
 			}
 		}
-		if perLock = time.Since(began) / time.Duration(wanted); time.Since(began) < t.Time/4 {
+		if time.Since(began) < t.Time/4 {
 			count = min(2*count, mostPerRoundTrip)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"locktrial/internal/base/hostinfo"
@@ -43,6 +44,13 @@ func Strength(fault string, trials int64, noun string) string {
 // AtRandom reports whether a core race failed in only a few of its trials.
 func AtRandom(probe results.Probe) bool {
 	return probe.Status == results.Fail && probe.Level == results.Core && rare(probe.Measures[results.WrongTrials], probe.Measures[results.Trials])
+}
+
+const tooFewTrials = "too little contention: "
+
+// TooFewTrials reports whether a race found nothing, and gave no answer only because it had too few trials.
+func TooFewTrials(probe results.Probe) bool {
+	return probe.Status == results.Inconclusive && strings.HasPrefix(probe.Summary, tooFewTrials)
 }
 
 func rare(wrong, trials int64) bool { return wrong > 0 && trials >= 10*wrong }
@@ -87,7 +95,7 @@ func (t *tally) pass() {
 	t.s.Measure(results.Trials, t.trials)
 	t.s.Unmeasure(results.WrongTrials) // a suspicion that came to nothing
 	if t.trials < fewestTrials {
-		t.s.Inconclusive(fmt.Sprintf("too little contention: %d %s in %s, and a pass needs %d; raise --race-time",
+		t.s.Inconclusive(fmt.Sprintf(tooFewTrials+"%d %s in %s, and a pass needs %d; raise --race-time",
 			t.trials, t.noun, ui.Duration(time.Since(t.start)), fewestTrials))
 	}
 	t.s.Summarise(Strength(t.fault, t.trials, t.noun))

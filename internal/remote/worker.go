@@ -115,14 +115,14 @@ func (w *Worker) PID() int { return w.pid }
 func (w *Worker) Exited() <-chan struct{} { return w.life.Done() }
 
 // Start sends a request.
-func (w *Worker) Start(request call.Request) <-chan call.Outcome {
-	arrives := make(chan call.Outcome, 1)
+func (w *Worker) Start(request call.Request) <-chan call.Response {
+	arrives := make(chan call.Response, 1)
 	request.ResetFirst = w.used.Swap(false)
 	w.outstanding.Add(1)
 	send(w.host.connection, w.channel, request, func(reply call.Reply, err error) {
 		w.outstanding.Add(-1)
 		w.host.slowest.observe(request, reply)
-		arrives <- call.Outcome{Reply: reply, Err: err}
+		arrives <- call.Response{Reply: reply, Err: err}
 	})
 	return arrives
 }

@@ -24,32 +24,36 @@ func (c *column) subject() string {
 	if len(hosts) > fewHosts {
 		hosts = []string{fmt.Sprintf("%d hosts (%s)", len(hosts), c.everyHost(func(h results.Host) string { return h.Kernel }))}
 	}
-	return joined("   ", storage, strings.Join(hosts, "  "), strings.Join(c.outcome.Scope, "; "))
+	return joined("   ", storage, strings.Join(hosts, "  "), strings.Join(c.answer.Scope, "; "))
 }
 
-// answer shows the headline, its reasons and the next step.
-func (c *column) answer(p page.Page) {
-	p.Banner(c.headline(), c.subject())
-	facts := append(named("why", c.outcome.Why), named("strength", c.outcome.Strength)...)
-	for _, problem := range c.Problems {
-		if !slices.ContainsFunc(c.outcome.Why, func(why string) bool { return strings.Contains(why, problem) }) {
-			facts = append(facts, page.Fact{Name: "problem", Text: problem})
-		}
+// head shows the headline, its reasons and the next step.
+func (c *column) head(p page.Page) {
+	p.Banner(Headline(c.answer), c.subject())
+	facts := slices.Concat(named("why", c.answer.Why), named("strength", c.answer.Strength))
+	for _, known := range c.answer.Unrehearsed() {
+		facts = append(facts, page.Fact{Name: "failover", Text: "not tested, and " + known})
 	}
-	facts = append(facts, named("failover", c.unrehearsed())...)
-	for _, next := range c.outcome.Next {
-		if purpose, arguments, ok := strings.Cut(next, ": locktrial "); ok {
-			facts = append(facts, page.Fact{Name: "next", Text: purpose + ":"}, page.Fact{Name: "next", Text: "locktrial " + arguments, Command: true})
-		} else {
-			facts = append(facts, page.Fact{Name: "next", Text: next})
+	// The first page has these for an application.
+	if !c.decides() {
+		facts = append(facts, c.basis()...)
+		for _, next := range c.answer.Next() {
+			facts = append(facts, page.Fact{Name: "next", Text: next.What}, page.Fact{Name: "next", Text: next.Command, Command: true})
 		}
 	}
 	p.Facts(facts)
 }
 
+func (c *column) basis() (facts []page.Fact) {
+	for _, fact := range c.answer.Basis() {
+		facts = append(facts, page.Fact{Name: fact.Name, Text: fact.Value})
+	}
+	return facts
+}
+
 // risks shows the warnings, and what the probes cannot test.
 func (c *column) risks(p page.Page, full bool) {
-	facts := named("warning", slices.Concat(matrix.Warnings(&c.Run), c.conflicts))
+	facts := named("warning", matrix.Warnings(&c.Run))
 	if !full {
 		facts = append(facts, named("differ", c.differences())...)
 		p.Gap()
@@ -61,17 +65,4 @@ func (c *column) risks(p page.Page, full bool) {
 		p.Heading("Risks that this run cannot show")
 		p.Facts(facts)
 	}
-}
-
-// unrehearsed says what a pass that lost no holder leaves open.
-func (c *column) unrehearsed() (lines []string) {
-	for _, known := range c.outcome.Unrehearsed {
-		lines = append(lines, "not tested, and "+known)
-	}
-	return lines
-}
-
-// Result returns an outcome as the run file holds it.
-func Result(outcome matrix.Outcome) results.Result {
-	return results.Result{Headline: outcome.Headline, Status: outcome.Status, Scope: outcome.Scope, Strength: outcome.Strength, Why: slices.Concat(outcome.Why, outcome.Unrehearsed)}
 }

@@ -2,39 +2,25 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"locktrial/internal/ui"
 	"locktrial/internal/ui/page"
-	"locktrial/matrix"
 	"locktrial/results"
 )
 
 // verdictTable has a row for each application.
-func (c *column) verdictTable(keep func(application string) bool) page.Table {
+func (c *column) verdictTable() page.Table {
 	table := page.Table{Head: []string{"application", "locking", "failover", "latency"}}
 	for _, verdict := range c.Verdicts {
-		if keep(verdict.Application) {
-			table.Rows = append(table.Rows, append(page.Row(applicationName(verdict)),
-				verdictCell(verdict, results.AspectLocking), verdictCell(verdict, results.AspectFailover), verdictCell(verdict, results.AspectLatency)))
-		}
+		table.Rows = append(table.Rows, append(page.Row(applicationName(verdict)),
+			verdictCell(verdict, results.AspectLocking), verdictCell(verdict, results.AspectFailover), verdictCell(verdict, results.AspectLatency)))
 	}
 	return table
 }
 
-func everyApplication(string) bool { return true }
-
-// briefVerdicts shows the applications that were asked for, or else groups them all by locking grade.
+// briefVerdicts groups the applications by their grades.
 func (c *column) briefVerdicts(p page.Page) {
-	if len(c.policy.Demands) > 0 {
-		p.Table(c.verdictTable(c.demands))
-		p.Facts(slices.DeleteFunc(c.reasons(c.demands), func(fact page.Fact) bool {
-			_, reason, _ := strings.Cut(fact.Text, ": ")
-			return slices.ContainsFunc(c.outcome.Why, func(why string) bool { return strings.Contains(why, reason) })
-		}))
-		return
-	}
 	var facts []page.Fact
 	for _, aspect := range results.Aspects() {
 		var byGrade groups
@@ -45,7 +31,7 @@ func (c *column) briefVerdicts(p page.Page) {
 			}
 			byGrade.add(string(verdict.Grade(aspect)), name)
 		}
-		for _, grade := range []results.Grade{results.GradeFail, results.GradeConditional, matrix.GradeAccepted, results.GradePass, results.GradeUntested} {
+		for _, grade := range []results.Grade{results.GradeFail, results.GradeConditional, results.GradeAccepted, results.GradePass, results.GradeUntested} {
 			names := byGrade.names[string(grade)]
 			if len(names) == 0 {
 				continue
@@ -62,14 +48,14 @@ func (c *column) briefVerdicts(p page.Page) {
 }
 
 // reasons gives each condition, failure and note once, with the applications that it concerns.
-func (c *column) reasons(keep func(application string) bool) []page.Fact {
+func (c *column) reasons() []page.Fact {
 	var facts []page.Fact
 	for _, aspect := range results.Aspects() {
-		for _, grade := range []results.Grade{results.GradeFail, results.GradeConditional, matrix.GradeAccepted, results.GradeUntested} {
+		for _, grade := range []results.Grade{results.GradeFail, results.GradeConditional, results.GradeAccepted, results.GradeUntested} {
 			var reasons groups
 			for _, verdict := range c.Verdicts {
 				for _, reason := range verdict.Reasons {
-					if keep(verdict.Application) && reason.Aspect == aspect && reason.Grade == grade {
+					if reason.Aspect == aspect && reason.Grade == grade {
 						reasons.add(reason.Text, verdict.Application)
 					}
 				}
@@ -82,9 +68,7 @@ func (c *column) reasons(keep func(application string) bool) []page.Fact {
 	var notes groups
 	for _, verdict := range c.Verdicts {
 		for _, note := range verdict.Notes {
-			if keep(verdict.Application) {
-				notes.add(note, verdict.Application)
-			}
+			notes.add(note, verdict.Application)
 		}
 	}
 	facts = append(facts, named("note", notes.lines(len(c.Verdicts)))...)
@@ -100,4 +84,15 @@ func reasonsFor(verdict results.Verdict, aspect results.Aspect) string {
 		}
 	}
 	return strings.Join(texts, "; ")
+}
+
+// eachNamedGrade visits the aspects that the question names, and that their profiles have rules for.
+func (c *column) eachNamedGrade(visit func(results.Verdict, results.Aspect)) {
+	for _, verdict := range c.Verdicts {
+		for _, aspect := range results.Aspects() {
+			if verdict.Grade(aspect) != results.GradeNA && c.answer.Demands.Covers(verdict.Application, aspect) {
+				visit(verdict, aspect)
+			}
+		}
+	}
 }

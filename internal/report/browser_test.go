@@ -70,7 +70,7 @@ func TestHTMLInChromium(t *testing.T) {
 		"markup":  {[]*results.Run{awkwardRun(t)}, "=1+1 <blink>&"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			report := render(t, HTML, Options{}, test.runs...)
+			report := render(t, HTML, rendering{}, test.runs...)
 			var strays atomic.Int32
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				switch r.URL.Path {
@@ -107,7 +107,7 @@ func TestHTMLInChromium(t *testing.T) {
 
 func TestPrintOpensTheFailures(t *testing.T) {
 	report, pdf := filepath.Join(t.TempDir(), "report.html"), filepath.Join(t.TempDir(), "report.pdf")
-	if err := os.WriteFile(report, []byte(render(t, HTML, Options{}, sample(t, "format1"))), 0o600); err != nil {
+	if err := os.WriteFile(report, []byte(render(t, HTML, rendering{}, sample(t, "format1"))), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	chromium(t, "--print-to-pdf="+pdf, "file://"+report)

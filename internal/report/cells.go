@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"locktrial/internal/base/distinct"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/ui/page"
 	"locktrial/matrix"
 	"locktrial/results"
@@ -67,20 +68,21 @@ func (c *column) probeCell(id string) page.Cell {
 	if probe == nil {
 		return page.Cell{}
 	} else if c.accepted(*probe) {
-		return gradeCell(matrix.GradeAccepted)
+		return gradeCell(results.GradeAccepted)
 	}
 	return c.statusCell(probe.Level, probe.Status)
 }
 
 // tally sums up probes of one level by their worst status: "12 pass", "2 FAIL".
-func (c *column) tally(probes []results.Probe) page.Cell {
-	if len(probes) == 0 {
+func (c *column) tally(group []results.Probe) page.Cell {
+	if len(group) == 0 {
 		return page.Cell{}
 	}
-	worst, counts := probes[0], map[results.Status]int{}
-	for _, probe := range probes {
+	worst, counts := group[0], map[results.Status]int{}
+	for _, probe := range group {
 		counts[probe.Status]++
-		if probe.Status.Worse(worst.Status) || probe.Status == worst.Status && c.accepted(worst) {
+		if probe.Status.Worse(worst.Status) && probe.Status != results.Skipped || worst.Status == results.Skipped ||
+			probe.Status == worst.Status && c.accepted(worst) {
 			worst = probe
 		}
 	}
@@ -97,7 +99,7 @@ func gradeCell(grade results.Grade) page.Cell {
 		return page.Cell{Text: "pass", Tone: page.Good}
 	case results.GradeFail:
 		return page.Cell{Text: "FAIL", Tone: page.Bad}
-	case results.GradeConditional, matrix.GradeAccepted:
+	case results.GradeConditional, results.GradeAccepted:
 		return page.Cell{Text: string(grade), Tone: page.Doubtful}
 	}
 	return page.Cell{Text: string(grade), Tone: page.Quiet}
@@ -121,15 +123,26 @@ func applicationName(verdict results.Verdict) string {
 	return verdict.Application
 }
 
-func (c *column) headline() page.Cell {
-	if c.policy.Qualify && c.decision != nil {
-		return c.answerCell()
-	}
-	tone := toneOf(c.outcome.Status)
-	if tone == page.Good && c.outcome.Headline != "PASS" {
+// Headline returns an answer's headline, with the tone of its status.
+func Headline(answer matrix.Answer) page.Cell {
+	tone := toneOf(answer.Status)
+	if tone == page.Good && !answer.Flawless() {
 		tone = page.Doubtful
 	}
-	return page.Cell{Text: c.outcome.Headline, Tone: tone}
+	return page.Cell{Text: answer.Headline, Tone: tone}
+}
+
+func (c *column) headline() page.Cell { return Headline(c.answer) }
+
+// exclusionCell says whether an API's locks exclude, by every probe that can show two holders.
+func (c *column) exclusionCell(api call.API) page.Cell {
+	probe := matrix.Exclusion(&c.Run, api)
+	if probe == nil {
+		return page.Cell{}
+	} else if c.accepted(*probe) {
+		return gradeCell(results.GradeAccepted)
+	}
+	return c.statusCell(results.Core, probe.Status)
 }
 
 // legend explains the marks that the tables use.

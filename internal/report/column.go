@@ -4,37 +4,27 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"locktrial/internal/base/distinct"
 	"locktrial/internal/base/hostinfo"
-	"locktrial/internal/fault"
 	"locktrial/internal/ui"
 	"locktrial/matrix"
 	"locktrial/probes"
 	"locktrial/results"
 )
 
-// column is a run, with fresh verdicts and all else that is derived from it.
+// column is a run with its answer, and with the verdicts and findings that a report shows.
 type column struct {
 	results.Run
-	name      string // unique in the report
-	policy    matrix.Policy
-	profiles  []matrix.Profile
-	outcome   matrix.Outcome
-	findings  []matrix.Finding
-	conflicts []string
-	// judge has the accepted failures too.
-	judge *matrix.Profiles
-	// decision is set if applications were asked about.
-	decision *matrix.Decision
+	name     string // unique in the report
+	answer   matrix.Answer
+	findings []matrix.Finding
 }
 
-func judge(runs []*results.Run, options Options) []*column {
-	var columns []*column
+func newColumns(answers []matrix.Answer) (columns []*column) {
 	taken := map[string]bool{}
-	for _, run := range runs {
-		c := newColumn(run, options)
+	for _, answer := range answers {
+		c := newColumn(answer)
 		for base, n := c.name, 2; taken[c.name]; n++ {
 			c.name = fmt.Sprintf("%s (%d)", base, n)
 		}
@@ -44,32 +34,33 @@ func judge(runs []*results.Run, options Options) []*column {
 	return columns
 }
 
-func newColumn(run *results.Run, options Options) *column {
-	var demanded []string
-	for _, demand := range options.Policy.Demands {
-		demanded = distinct.Append(demanded, demand.Application)
-	}
-	run = matrix.Derive(run)
-	c := &column{Run: *run, policy: options.Policy, judge: options.Profiles, profiles: options.Profiles.All()}
-	c.Verdicts, c.outcome = c.judge.Judge(run), c.judge.Conclude(run, options.Policy)
-	c.Result, c.findings, c.conflicts = Result(c.outcome), matrix.Diagnose(run), c.judge.Conflicts(demanded)
-	c.name = cmp.Or(run.Label, c.everyHost(hostinfo.Filesystem), "run")
-	if len(demanded) > 0 {
-		c.decision = new(c.judge.Decide(run, options.Policy))
-	}
+func newColumn(answer matrix.Answer) *column {
+	c := &column{Run: *answer.Run, answer: answer, findings: matrix.Diagnose(answer.Run)}
+	c.Verdicts, c.name = answer.Verdicts(), cmp.Or(c.Label, c.everyHost(hostinfo.Filesystem), "run")
 	return c
+}
+
+// decides reports whether the question names an application, so that the answer is a go or a no go.
+func (c *column) decides() bool { return len(c.answer.Demands) > 0 }
+
+// sameApplications reports whether all runs were asked about the same applications, and so can be ranked.
+func sameApplications(columns []*column) bool {
+	return !slices.ContainsFunc(columns, func(c *column) bool {
+		return !c.decides() || c.answer.Applications() != columns[0].answer.Applications()
+	})
 }
 
 // narrowed returns the column with only what bears on the applications that were asked about.
 func (c *column) narrowed() *column {
-	if c.decision == nil {
+	if !c.decides() {
 		return c
 	}
-	narrow, bearsOn := *c, c.judge.BearsOn(c.policy.Demands)
-	narrow.Probes = slices.DeleteFunc(slices.Clone(c.Probes), func(p results.Probe) bool { return !bearsOn(p.ID) })
-	narrow.Benchmarks = slices.DeleteFunc(slices.Clone(c.Benchmarks), func(b results.Benchmark) bool { return !bearsOn(b.ID) })
-	narrow.Verdicts = slices.DeleteFunc(slices.Clone(c.Verdicts), func(v results.Verdict) bool { return !c.demands(v.Application) })
-	narrow.profiles = slices.DeleteFunc(slices.Clone(c.profiles), func(p matrix.Profile) bool { return !c.demands(p.Name) })
+	narrow, dependsOn := *c, c.answer.DependsOn
+	narrow.Probes = slices.DeleteFunc(slices.Clone(c.Probes), func(p results.Probe) bool { return !dependsOn(p.ID) })
+	narrow.Benchmarks = slices.DeleteFunc(slices.Clone(c.Benchmarks), func(b results.Benchmark) bool { return !dependsOn(b.ID) })
+	narrow.Verdicts = slices.DeleteFunc(slices.Clone(c.Verdicts), func(v results.Verdict) bool {
+		return !slices.ContainsFunc(c.answer.Demands, func(d matrix.Demand) bool { return d.Name == v.Application })
+	})
 	narrow.findings = matrix.Diagnose(&narrow.Run)
 	return &narrow
 }
@@ -83,7 +74,7 @@ func narrowed(columns []*column) (narrow []*column) {
 
 // accepted reports whether a probe failed, and is on the list of accepted failures.
 func (c *column) accepted(probe results.Probe) bool {
-	return probe.Status == results.Fail && c.judge.Accepted(&c.Run, c.policy.Demands, probe.ID) != nil
+	return probe.Status == results.Fail && c.answer.Acceptance(probe.ID) != ""
 }
 
 // everyHost lists the distinct values of one fact.
@@ -95,10 +86,6 @@ func (c *column) everyHost(fact func(results.Host) string) string {
 		}
 	}
 	return ui.Some(distinct.Of(values), 3)
-}
-
-func (c *column) demands(application string) bool {
-	return slices.ContainsFunc(c.policy.Demands, func(d matrix.Demand) bool { return d.Application == application })
 }
 
 // probeIDs lists the probes of all the runs.
@@ -147,12 +134,4 @@ func (c *column) benchmarksOf(id string) []results.Benchmark {
 	return slices.DeleteFunc(slices.Clone(c.Benchmarks), func(b results.Benchmark) bool { return b.ID != id })
 }
 
-func isFaultProbe(id string) bool {
-	entry, _ := probes.Find(id)
-	return entry.Kind == probes.Fault || slices.ContainsFunc(fault.Kinds(), func(kind results.FaultKind) bool { return strings.HasSuffix(id, "-"+string(kind)) })
-}
-
-func claim(id string) string {
-	entry, _ := probes.Find(id)
-	return entry.Claim
-}
+func isFaultProbe(id string) bool { return probes.Find(id).Kind == probes.Fault }

@@ -77,10 +77,11 @@ func escapeFormula(cell string) string {
 }
 
 func (s *sheet) addRun(c *column) {
-	s.set(c, csvKey{kind: "run", field: "result"}, c.outcome.Headline)
-	s.set(c, csvKey{kind: "run", field: "scope"}, strings.Join(c.outcome.Scope, "; "))
-	s.set(c, csvKey{kind: "run", field: "strength"}, strings.Join(c.outcome.Strength, "; "))
-	s.set(c, csvKey{kind: "run", field: "why"}, strings.Join(c.Result.Why, "; "))
+	s.set(c, csvKey{kind: "run", field: "result"}, c.answer.Headline)
+	s.set(c, csvKey{kind: "run", field: "scope"}, strings.Join(c.answer.Scope, "; "))
+	s.set(c, csvKey{kind: "run", field: "strength"}, strings.Join(c.answer.Strength, "; "))
+	s.set(c, csvKey{kind: "run", field: "why"}, strings.Join(slices.Concat(c.answer.Why, c.answer.Unrehearsed()), "; "))
+	s.set(c, csvKey{kind: "run", field: "changed"}, strings.Join(c.answer.Changed, "; "))
 	s.set(c, csvKey{kind: "run", field: "problems"}, strings.Join(c.Problems, "; "))
 	s.set(c, csvKey{kind: "run", field: "complete"}, strconv.FormatBool(c.Complete))
 	s.set(c, csvKey{kind: "run", field: "cross_host"}, strconv.FormatBool(c.CrossHost))

@@ -2,10 +2,10 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
-	"locktrial/internal/base/distinct"
 	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/ui"
 	"locktrial/internal/ui/page"
@@ -15,39 +15,18 @@ import (
 
 // This file has the first page of a report on applications, for those who decide.
 
-func (c *column) answerCell() page.Cell {
-	tone := map[matrix.Answer]page.Tone{matrix.Go: page.Good, matrix.GoOnConditions: page.Doubtful, matrix.Undecided: page.Doubtful, matrix.NoGo: page.Bad}
-	return page.Cell{Text: string(c.decision.Answer), Tone: tone[c.decision.Answer]}
-}
-
-func replyCell(q matrix.Question) page.Cell {
-	cell := gradeCell(q.Grade)
-	cell.Text = q.Reply
-	return cell
-}
-
-// applications names those that were asked about.
-func (c *column) applications() string {
-	var names []string
-	for _, demand := range c.policy.Demands {
-		names = append(names, demand.String())
-	}
-	return ui.List(names)
-}
-
 // nextStep says in one sentence what the answer asks of its reader.
-func (c *column) nextStep() string {
-	d := c.decision
-	switch {
-	case d.Answer == matrix.NoGo && len(d.Changes) > 0:
+func (c *column) nextStep(advice matrix.Advice) string {
+	switch headline := c.answer.Headline; {
+	case headline == matrix.NoGo && len(advice.Changes) > 0:
 		return "Do not deploy on this storage as it is. Have those who run it make the changes below, then test again."
-	case d.Answer == matrix.NoGo:
+	case headline == matrix.NoGo:
 		return "Do not deploy on this storage as it is: it is safe only on conditions, and none is allowed."
-	case d.Answer == matrix.Undecided:
+	case headline == matrix.Undecided:
 		return "Do not deploy yet. Nothing has failed so far, but the open questions below must be closed first."
-	case d.Answer == matrix.GoOnConditions && len(d.Conditions) > 0:
+	case headline == matrix.GoOnConditions && len(advice.Conditions) > 0:
 		return "Deploy only when every condition below is met. Without them it is not safe."
-	case d.Answer == matrix.GoOnConditions:
+	case headline == matrix.GoOnConditions:
 		return "You can deploy, as long as the accepted failures below do no harm."
 	}
 	return "You can deploy. Test again when the kernel, the mount options or the storage change."
@@ -61,51 +40,38 @@ func listed(items []matrix.Item) (list []page.Item) {
 }
 
 func (c *column) decisionPage(p page.Page) {
-	d := c.decision
-	p.Banner(c.answerCell(), fmt.Sprintf("for %s on %s", c.applications(), c.name))
-	p.Paragraph(c.nextStep())
+	advice := c.answer.Advice()
+	p.Banner(c.headline(), fmt.Sprintf("for %s on %s", c.answer.Applications(), c.name))
+	p.Paragraph(c.nextStep(advice))
 	p.Gap()
-	p.Facts(c.whatWasTested())
+	p.Facts(append(c.whatWasTested(), c.basis()...))
 	p.Heading("Six questions")
 	var questions []page.Item
-	for _, q := range d.Questions {
-		questions = append(questions, page.Item{Text: q.Ask, Mark: replyCell(q), Detail: q.Detail})
+	for _, q := range c.answer.SixQuestions() {
+		questions = append(questions, page.Item{Text: q.Ask, Mark: page.Cell{Text: q.Reply, Tone: gradeCell(q.Grade).Tone}, Detail: q.Detail})
 	}
 	p.List(questions)
 	p.Heading("What to change")
-	p.List(listed(d.Changes))
+	p.List(listed(advice.Changes))
 	p.Heading("Open questions")
-	p.List(listed(d.Open))
+	p.List(listed(advice.Open))
 	p.Heading("Conditions")
-	p.List(listed(d.Conditions))
+	p.List(listed(advice.Conditions))
 	p.Heading("The mount, with these changes")
-	p.Facts([]page.Fact{{Name: "on every host", Text: d.MountLine, Command: true}})
+	p.Facts([]page.Fact{{Name: "on every host", Text: advice.MountLine, Command: true}})
 	p.Heading("Accepted failures")
-	p.Facts(append(named("accepted", d.Accepted), named("review", d.Lapsed)...))
+	p.Facts(append(named("accepted", c.answer.Accepted()), named("review", c.answer.Lapsed())...))
 	p.Heading("Notes")
-	p.Facts(named("note", c.notes()))
+	p.Facts(named("note", slices.Concat(c.answer.Notes(), matrix.Warnings(&c.Run))))
 	p.Heading("Not tested")
-	p.Paragraph(strings.Join(d.NotTested, " "))
-}
-
-// notes has the vendors' notes and the warnings. The six questions have the times of the takeovers.
-func (c *column) notes() (notes []string) {
-	for _, profile := range c.profiles {
-		if c.demands(profile.Name) {
-			notes = append(notes, profile.NotesOn(&c.Run)...)
-		}
-	}
-	return append(append(notes, c.conflicts...), matrix.Warnings(&c.Run)...)
+	p.Paragraph(strings.Join(advice.NotTested, " "))
 }
 
 func (c *column) whatWasTested() (facts []page.Fact) {
-	var limits, hosts []string
-	for _, profile := range c.profiles {
-		if c.demands(profile.Name) {
-			facts = append(facts, page.Fact{Name: "application", Text: joined("; ", profile.Product, profile.Versions)})
-			limits = distinct.Append(limits, profile.OperatorLimits()...)
-		}
+	for _, demand := range c.answer.Demands {
+		facts = append(facts, page.Fact{Name: "application", Text: joined("; ", demand.Product, demand.Versions, demand.File)})
 	}
+	var hosts []string
 	for _, host := range c.Hosts {
 		hosts = append(hosts, host.Name)
 	}
@@ -117,7 +83,6 @@ func (c *column) whatWasTested() (facts []page.Fact) {
 	})
 	common, _ := c.mountOptions()
 	facts = append(facts,
-		page.Fact{Name: "limits", Text: strings.Join(limits, "; ")},
 		page.Fact{Name: "account", Text: account},
 		page.Fact{Name: "storage", Text: fmt.Sprintf("%s from %s, at %s", c.everyHost(hostinfo.Protocol),
 			c.everyHost(func(h results.Host) string { return h.Source }), c.everyHost(func(h results.Host) string { return h.Path }))},
@@ -137,6 +102,28 @@ func firstPage(p page.Page, columns []*column) {
 	} else {
 		ranking(p, columns)
 	}
+}
+
+// opening shows what comes before the evidence where applications were asked about. It returns the columns for that.
+func opening(p page.Page, columns []*column) (evidence []*column) {
+	firstPage(p, columns)
 	p.Heading("Approval")
 	p.Paragraph("Name:____________________ Signature:____________________ Date:____________")
+	if len(columns) > 1 {
+		decisions(p, columns)
+	}
+	return narrowed(columns)
+}
+
+// decisions gives each of several runs that names an application its own page.
+func decisions(p page.Page, columns []*column) {
+	for _, c := range columns {
+		if c.decides() {
+			if html, paged := p.(*page.HTML); paged {
+				html.NewSheet()
+			}
+			p.Title(c.name)
+			c.decisionPage(p)
+		}
+	}
 }

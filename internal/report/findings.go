@@ -10,6 +10,7 @@ import (
 	"locktrial/internal/ui"
 	"locktrial/internal/ui/page"
 	"locktrial/matrix"
+	"locktrial/probes"
 	"locktrial/results"
 )
 
@@ -183,7 +184,7 @@ func (c *column) evidence(p page.Page, keep func(results.Probe) bool) {
 		}
 		p.Fold(page.Cell{Text: c.word(probe.Level, probe.Status), Tone: c.probeCell(probe.ID).Tone}, joined(": ", probe.ID, probe.Summary), func() {
 			p.Code(wholeTranscript(probe))
-			p.Facts([]page.Fact{{Name: "claim", Text: claim(probe.ID)}, {Name: "hosts", Text: failedPairs(probe)}, {Name: "measured", Text: measures(probe)}})
+			p.Facts([]page.Fact{{Name: "claim", Text: probes.Find(probe.ID).Claim}, {Name: "hosts", Text: failedPairs(probe)}, {Name: "measured", Text: measures(probe)}})
 		})
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"locktrial/matrix"
 	"locktrial/results"
 )
 
@@ -38,7 +37,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	for _, runs := range [][]*results.Run{{run}, {run, run}} {
 		for _, verbose := range []bool{false, true} {
 			for format, forbidden := range map[Format][]string{Text: nil, CSV: nil, HTML: {"<blink"}, JUnit: {"<blink"}, Markdown: {" <blink", "[x](y)"}} {
-				text := render(t, format, Options{Verbose: verbose}, runs...)
+				text := render(t, format, rendering{Options: Options{Verbose: verbose}}, runs...)
 				says(t, text, "blink")
 				if format == Markdown {
 					text = code.ReplaceAllString(text, "")
@@ -58,7 +57,7 @@ func TestUsersTextStaysText(t *testing.T) {
 
 func records(t *testing.T, runs ...*results.Run) [][]string {
 	t.Helper()
-	all, err := csv.NewReader(strings.NewReader(render(t, CSV, Options{}, runs...))).ReadAll()
+	all, err := csv.NewReader(strings.NewReader(render(t, CSV, rendering{}, runs...))).ReadAll()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -93,28 +92,27 @@ func TestCSVHasNoFormula(t *testing.T) {
 }
 
 func TestJUnitIsRedJustWhenTheRunIs(t *testing.T) {
-	profiles, _ := matrix.Load()
-	activeMQ, _ := profiles.Demands([]string{"activemq:locking"})
-	everything, _ := profiles.Demands([]string{"activemq"})
+	activeMQ := []string{"activemq:locking"}
+	everything := []string{"activemq"}
 	for _, test := range []struct {
 		probe            string
 		status           results.Status
-		policy           matrix.Policy
+		policy           results.Question
 		failures, errors int
 	}{
-		{"fcntl.exclusive", results.Pass, matrix.Policy{}, 0, 0},
-		{"fcntl.exclusive", results.Fail, matrix.Policy{}, 2, 0},
-		{"fcntl.exclusive", results.Inconclusive, matrix.Policy{}, 0, 2},
-		{"fcntl.advisory", results.Fail, matrix.Policy{Strict: true}, 0, 0},
-		{"fcntl.upgrade", results.Fail, matrix.Policy{}, 0, 0},
-		{"fcntl.upgrade", results.Fail, matrix.Policy{Strict: true}, 2, 0},
-		{"flock.exclusive", results.Fail, matrix.Policy{Demands: activeMQ}, 0, 0},
-		{"fcntl.exclusive", results.Fail, matrix.Policy{Demands: activeMQ}, 2, 0},
+		{"fcntl.exclusive", results.Pass, results.Question{}, 0, 0},
+		{"fcntl.exclusive", results.Fail, results.Question{}, 2, 0},
+		{"fcntl.exclusive", results.Inconclusive, results.Question{}, 0, 2},
+		{"fcntl.advisory", results.Fail, results.Question{Strict: true}, 0, 0},
+		{"fcntl.upgrade", results.Fail, results.Question{}, 0, 0},
+		{"fcntl.upgrade", results.Fail, results.Question{Strict: true}, 2, 0},
+		{"flock.exclusive", results.Fail, results.Question{For: activeMQ}, 0, 0},
+		{"fcntl.exclusive", results.Fail, results.Question{For: activeMQ}, 2, 0},
 	} {
 		run := flawless(t, 2)
 		run.Probe(test.probe).Status = test.status
 		var got junitReport
-		text := render(t, JUnit, Options{Policy: test.policy}, run)
+		text := render(t, JUnit, rendering{Question: test.policy}, run)
 		if err := xml.Unmarshal([]byte(text), &got); err != nil {
 			t.Fatal(err)
 		}
@@ -123,6 +121,6 @@ func TestJUnitIsRedJustWhenTheRunIs(t *testing.T) {
 			t.Errorf("%+v: got %+v", test, got.junitCounts)
 		}
 	}
-	says(t, render(t, JUnit, Options{Policy: matrix.Policy{Demands: everything}}, flawless(t, 2)),
+	says(t, render(t, JUnit, rendering{Question: results.Question{For: everything}}, flawless(t, 2)),
 		`name="activemq:failover" classname="flawless.application"> <error message="untested"`)
 }

@@ -13,6 +13,7 @@ import (
 	"locktrial/internal/ui"
 	"locktrial/internal/ui/page"
 	"locktrial/matrix"
+	"locktrial/probes"
 	"locktrial/results"
 )
 
@@ -39,22 +40,14 @@ func writeHTML(w io.Writer, columns []*column) error {
 	p := page.NewHTML("Shared storage qualification: "+ui.Some(names, 2),
 		"Can these hosts safely share this directory? Judged by locktrial "+version.String()+" from "+when(columns)+".")
 	verdict := "Verdict"
-	if columns[0].decision != nil {
-		firstPage(p, columns)
-		for _, c := range columns {
-			if len(columns) > 1 {
-				p.NewSheet()
-				p.Title(c.name)
-				c.decisionPage(p)
-			}
-		}
+	if sameApplications(columns) {
+		verdict, columns = "Appendix: verdict", opening(p, columns)
 		p.NewSheet()
-		verdict, columns = "Appendix: verdict", narrowed(columns)
 	}
 	if len(columns) == 1 {
 		c := columns[0]
 		p.Title(verdict)
-		c.answer(p)
+		c.head(p)
 		c.htmlVerdicts(p)
 		p.Title("Probes")
 		p.Paragraph(howToRead)
@@ -65,9 +58,12 @@ func writeHTML(w io.Writer, columns []*column) error {
 	} else {
 		p.Title(verdict + "s")
 		sideBySideTables(p, columns, howToRead)
+		if !sameApplications(columns) {
+			decisions(p, columns)
+		}
 		for _, c := range columns {
 			p.Title(c.name)
-			c.answer(p)
+			c.head(p)
 			p.Facts(c.unanswered(true))
 			c.htmlVerdicts(p)
 			c.htmlEvidence(p)
@@ -84,8 +80,8 @@ func (c *column) gridWithClaims() page.Table {
 	for i, row := range rows {
 		var claims groups
 		for _, probe := range row.probes {
-			subject, _, _ := strings.Cut(probe.ID, ".")
-			claims.add(claim(probe.ID), subject)
+			entry := probes.Find(probe.ID)
+			claims.add(entry.Claim, entry.Subject)
 		}
 		text := claims.keys[0]
 		if len(claims.keys) > 1 {
@@ -97,9 +93,11 @@ func (c *column) gridWithClaims() page.Table {
 }
 
 func (c *column) verdictsWithProducts() page.Table {
-	table := c.verdictTable(everyApplication)
+	table := c.verdictTable()
 	table.Head = append(table.Head, "covers")
-	for i, profile := range c.profiles {
+	profiles := c.answer.Profiles()
+	for i, verdict := range c.Verdicts {
+		profile := profiles[slices.IndexFunc(profiles, func(p results.Profile) bool { return p.Name == verdict.Application })]
 		table.Rows[i] = append(table.Rows[i], page.Cell{Text: joined("; ", profile.Product, profile.Versions), Tone: page.Prose})
 	}
 	return table
@@ -108,7 +106,7 @@ func (c *column) verdictsWithProducts() page.Table {
 func (c *column) htmlVerdicts(p *page.HTML) {
 	p.Table(c.verdictsWithProducts())
 	var judged, untested []page.Fact
-	for _, reason := range c.reasons(everyApplication) {
+	for _, reason := range c.reasons() {
 		if reason.Mark.Tone == page.Quiet {
 			untested = append(untested, reason)
 		} else {

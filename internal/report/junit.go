@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"locktrial/internal/ui"
-	"locktrial/matrix"
 	"locktrial/results"
 )
 
@@ -96,36 +95,37 @@ func newJUnitSuite(name string, run *results.Run) junitSuite {
 }
 
 func (c *column) junitSuite() junitSuite {
-	suite := newJUnitSuite(c.name, &c.Run)
+	suite, answer := newJUnitSuite(c.name, &c.Run), c.answer
 	add := func(class, name string, status results.Status, decides bool, message string, detail ...string) {
 		if status == results.Pass && !c.CrossHost {
 			name += sameHostMark
 		}
-		suite.add(class, name, status, decides && c.outcome.Status != results.Pass, message, strings.Join(detail, "\n"))
+		suite.add(class, name, status, decides, message, strings.Join(detail, "\n"))
 	}
-	add("run", "result", c.outcome.Status, true, c.headline().Text+"  "+c.subject(), joined("\n", slices.Concat(c.Result.Why, c.Result.Strength)...), joined("\n", c.Problems...))
-	for _, verdict := range c.Verdicts {
-		for _, aspect := range results.Aspects() {
-			if grade := verdict.Grade(aspect); grade != results.GradeNA && c.demandsAspect(verdict.Application, aspect) {
-				add("application", verdict.Application+":"+string(aspect), c.gradeStatus(grade), true, string(grade), reasonsFor(verdict, aspect))
-			}
+	why := slices.Concat(answer.Why, answer.Unrehearsed(), answer.Strength, answer.Changed)
+	add("run", "result", answer.Status, true, answer.Headline+"  "+c.subject(), why...)
+	c.eachNamedGrade(func(verdict results.Verdict, aspect results.Aspect) {
+		status := answer.StatusOf(verdict.Application, aspect)
+		if verdict.Grade(aspect) == results.GradeAccepted {
+			status = results.Skipped
 		}
-	}
-	byProbes := len(c.policy.Demands) == 0
+		name := verdict.Application + ":" + string(aspect)
+		add("application", name, status, true, string(verdict.Grade(aspect)), reasonsFor(verdict, aspect))
+	})
 	for _, probe := range c.orderedProbes() {
 		status, message := probe.Status, probe.Summary
-		if probe.Level == results.Trait && (status == results.Pass || status == results.Fail) {
+		if probe.Level == results.Trait && status.Answered() {
 			status, message = results.Pass, joined(": ", c.word(probe.Level, probe.Status), message)
 		}
 		if c.accepted(probe) {
-			status, message = results.Skipped, fmt.Sprintf("failed, and is %s. %s", c.judge.Accepted(&c.Run, c.policy.Demands, probe.ID), message)
+			status, message = results.Skipped, fmt.Sprintf("failed, and is %s. %s", answer.Acceptance(probe.ID), message)
 		}
-		decides := byProbes && (probe.Level == results.Core || probe.Level == results.Standard && c.policy.Strict)
-		add(string(probe.Level), probe.ID, status, decides, message, c.junitDetail(probe)...)
+		add(string(probe.Level), probe.ID, status, answer.DecidedBy(probe.ID), message, c.junitDetail(probe)...)
 	}
 	for _, b := range c.Benchmarks {
-		figures := fmt.Sprintf("%s ops/s, p50 %s, max %s, %s", rate(b.OpsPerSec), ui.Figure(b.Latency.P50), ui.Figure(b.Latency.Max), ui.Count(b.Latency.Samples, "sample"))
-		add("benchmark", b.ID+" on "+b.Host, b.Status, byProbes && c.judge.Accepted(&c.Run, nil, b.ID) == nil, b.Summary, figures, b.Note)
+		figures := fmt.Sprintf("%s ops/s, p50 %s, max %s, %s",
+			rate(b.OpsPerSec), ui.Figure(b.Latency.P50), ui.Figure(b.Latency.Max), ui.Count(b.Latency.Samples, "sample"))
+		add("benchmark", b.ID+" on "+b.Host, b.Status, answer.DecidedBy(b.ID), b.Summary, figures, b.Note)
 	}
 	return suite
 }
@@ -155,24 +155,6 @@ func (s *junitSuite) add(class, name string, status results.Status, decides bool
 	}
 	s.Tests++
 	s.Cases = append(s.Cases, test)
-}
-
-func (c *column) demandsAspect(application string, aspect results.Aspect) bool {
-	return slices.ContainsFunc(c.policy.Demands, func(d matrix.Demand) bool {
-		return d.Application == application && (d.Aspect == "" || d.Aspect == aspect)
-	})
-}
-
-func (c *column) gradeStatus(grade results.Grade) results.Status {
-	switch {
-	case grade == results.GradeFail, grade == results.GradeConditional && c.policy.Strict:
-		return results.Fail
-	case grade == results.GradePass, grade == results.GradeConditional:
-		return results.Pass
-	case grade == matrix.GradeAccepted:
-		return results.Skipped
-	}
-	return results.Inconclusive
 }
 
 func (c *column) junitDetail(probe results.Probe) []string {

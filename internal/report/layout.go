@@ -13,14 +13,13 @@ const fewProbes = 12
 func writeText(w io.Writer, columns []*column, options Options) error {
 	p := page.NewTerminal(options.Colour)
 	switch {
-	case options.Policy.Qualify && columns[0].decision != nil:
-		if len(columns) == 1 {
-			columns[0].decisionPage(p)
-		} else {
-			ranking(p, columns)
-		}
-		if options.Verbose {
-			appendix(p, columns, true)
+	case sameApplications(columns) && options.Verbose:
+		appendix(p, opening(p, columns), true)
+	case sameApplications(columns):
+		firstPage(p, columns)
+		if len(columns) == 1 && columns[0].answer.Status == results.Fail {
+			p.Heading("What failed")
+			columns[0].narrowed().causes(p, false)
 		}
 	case options.Verbose:
 		everything(p, columns, true)
@@ -35,9 +34,8 @@ func writeText(w io.Writer, columns []*column, options Options) error {
 
 func writeMarkdown(w io.Writer, columns []*column, options Options) error {
 	p := new(page.Markdown)
-	if columns[0].decision != nil {
-		firstPage(p, columns)
-		appendix(p, columns, options.Verbose)
+	if sameApplications(columns) {
+		appendix(p, opening(p, columns), options.Verbose)
 	} else {
 		everything(p, columns, options.Verbose)
 	}
@@ -47,19 +45,13 @@ func writeMarkdown(w io.Writer, columns []*column, options Options) error {
 
 // appendix follows the first page, with the evidence on the applications that were asked about.
 func appendix(p page.Page, columns []*column, verbose bool) {
-	for _, c := range columns {
-		if len(columns) > 1 {
-			p.Title(c.name)
-			c.decisionPage(p)
-		}
-	}
 	p.Title("Appendix")
-	everything(p, narrowed(columns), verbose)
+	everything(p, columns, verbose)
 }
 
 // brief is about one screen: the answer, the causes, then the detail.
 func (c *column) brief(p page.Page) {
-	c.answer(p)
+	c.head(p)
 	c.grid(p, false)
 	c.causes(p, false)
 	c.soaks(p)
@@ -71,17 +63,22 @@ func (c *column) brief(p page.Page) {
 
 func briefComparison(p page.Page, columns []*column) {
 	table := overview(columns)
+	var facts []page.Fact
+	for i, c := range columns {
+		if len(columns) > fewRuns {
+			// A terminal has no room for the last column's sentences.
+			last := len(table.Head) - 1
+			facts, table.Rows[i] = append(facts, page.Fact{Name: c.name, Text: table.Rows[i][last].Text}), table.Rows[i][:last]
+		} else if c.answer.Status != results.Pass || !c.CrossHost || c.TwoWriters() || c.decides() {
+			facts = append(facts, page.Fact{Name: c.name, Mark: c.headline(), Text: joined("; ", c.answer.Why...)})
+		}
+	}
+	table.Head = table.Head[:len(table.Rows[0])]
 	p.Table(table)
 	p.Gap()
 	p.Facts(scopes(columns))
 	p.Gap()
 	p.Paragraph(legend(columns, table))
-	var facts []page.Fact
-	for _, c := range columns {
-		if c.outcome.Status != results.Pass || !c.CrossHost || c.TwoWriters() {
-			facts = append(facts, page.Fact{Name: c.name, Mark: c.headline(), Text: joined("; ", c.outcome.Why...)})
-		}
-	}
 	p.Gap()
 	p.Facts(facts)
 	p.Gap()
@@ -94,6 +91,9 @@ func everything(p page.Page, columns []*column, verbose bool) {
 		return
 	}
 	sideBySideTables(p, columns, "")
+	if !sameApplications(columns) {
+		decisions(p, columns)
+	}
 	for _, c := range columns {
 		p.Title(c.name)
 		c.whole(p, verbose)
@@ -102,7 +102,7 @@ func everything(p page.Page, columns []*column, verbose bool) {
 
 // whole shows every row of one run.
 func (c *column) whole(p page.Page, verbose bool) {
-	c.answer(p)
+	c.head(p)
 	c.grid(p, true)
 	p.Heading("Failures")
 	c.causes(p, true)
@@ -116,9 +116,9 @@ func (c *column) whole(p page.Page, verbose bool) {
 	p.Heading("Faults")
 	c.faults(p, true)
 	p.Heading("Applications")
-	p.Table(c.verdictTable(everyApplication))
+	p.Table(c.verdictTable())
 	p.Gap()
-	p.Facts(c.reasons(everyApplication))
+	p.Facts(c.reasons())
 	c.risks(p, true)
 	p.Heading("Measurements")
 	c.benchmarks(p, true)

@@ -23,5 +23,6 @@ func Load(path string) (*results.Run, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	fault.JudgeAgain(run)
+	matrix.RestoreQuestion(run)
 	return matrix.Derive(run), nil
 }

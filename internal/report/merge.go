@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"locktrial/internal/base/distinct"
+	"locktrial/internal/base/topic"
 	"locktrial/matrix"
+	"locktrial/probes"
 	"locktrial/results"
 )
 
@@ -25,6 +27,15 @@ func Merge(runs []*results.Run) (*results.Run, error) {
 	for i, run := range runs {
 		if err := SameStorage(first, run); err != nil {
 			return nil, fmt.Errorf("runs 1 and %d are on different storage: %w", i+1, err)
+		}
+		merged.Settings.Question = matrix.JoinQuestions(merged.Settings.Question, run.Settings.Question)
+		// A run that is merged a second time must not add its trials again.
+		parts := strings.Split(run.ID, " + ")
+		if run.ID != "" && slices.ContainsFunc(parts, func(id string) bool { return mention(merged.ID, " + ", id) == merged.ID }) {
+			run = withoutCounts(run)
+		}
+		for _, id := range parts {
+			merged.ID = mention(merged.ID, " + ", id)
 		}
 		merged.Label = mention(merged.Label, " + ", run.Label)
 		merged.Tool = mention(merged.Tool, " + ", run.Tool)
@@ -46,9 +57,9 @@ func Merge(runs []*results.Run) (*results.Run, error) {
 			run = withoutSameHostPasses(run)
 		}
 		if someAsUser && matrix.AsRoot(run) {
-			run = withoutPasses(run, matrix.AboutAccounts, "passed only in a run as root")
+			run = withoutPasses(run, func(id string) bool { return probes.Find(id).BearsOn == topic.Accounts }, "passed only in a run as root")
 		}
-		merged.Probes = mergeByKey(merged.Probes, run.Probes, func(p results.Probe) string { return p.ID }, worseProbe)
+		merged.Probes = mergeByKey(merged.Probes, run.Probes, func(p results.Probe) string { return p.ID }, probes.Join)
 		merged.Benchmarks = mergeByKey(merged.Benchmarks, run.Benchmarks, func(b results.Benchmark) [2]string { return [2]string{b.ID, b.Host} }, worseBenchmark)
 	}
 	return merged, nil
@@ -111,32 +122,29 @@ func withoutPasses(run *results.Run, chosen func(id string) bool, why string) *r
 // withoutSameHostPasses keeps what passed on one kernel from counting as a pass between two.
 // A host's own sync latency needs no second host.
 func withoutSameHostPasses(run *results.Run) *results.Run {
-	kept := withoutPasses(run, func(string) bool { return true }, "passed only in a run on one host")
+	kept := withoutPasses(run, matrix.Everything, "passed only in a run on one host")
 	kept.Benchmarks = slices.DeleteFunc(slices.Clone(run.Benchmarks), func(b results.Benchmark) bool {
-		return b.Status == results.Pass && (!strings.HasPrefix(b.ID, "sync.") || b.ID == "sync.concurrent")
+		return b.Status == results.Pass && !probes.Find(b.ID).OnOneHost
 	})
 	return kept
 }
 
-func worseProbe(a, b results.Probe) results.Probe {
-	// Of two failures, the one that shows two holders is core, and its transcript is the proof.
-	if b.Status.Worse(a.Status) || a.Status == b.Status && slices.ContainsFunc(b.Steps, results.Step.SecondHolder) {
-		a, b = b, a
-	}
-	if a.Status == b.Status && len(b.Measures) > 0 {
-		measures := maps.Clone(b.Measures)
-		for name, value := range a.Measures {
-			measures[name] = max(measures[name], value)
+func withoutCounts(run *results.Run) *results.Run {
+	kept := *run
+	kept.Probes = slices.Clone(run.Probes)
+	for i, probe := range kept.Probes {
+		kept.Probes[i].Measures = maps.Clone(probe.Measures)
+		for _, count := range probes.Counts() {
+			delete(kept.Probes[i].Measures, count)
 		}
-		a.Measures = measures
 	}
-	return a
+	return &kept
 }
 
 // worseBenchmark keeps the longer of two measurements, but with the worse of each figure, so that
 // a calm soak does not hide a stall that a quick run saw.
 func worseBenchmark(a, b results.Benchmark) results.Benchmark {
-	if b.Status.Worse(a.Status) || a.Status == b.Status && b.Duration > a.Duration {
+	if probes.Supersedes(results.Probe{Status: b.Status}, results.Probe{Status: a.Status}) || a.Status == b.Status && b.Duration > a.Duration {
 		a, b = b, a
 	}
 	if a.Status != results.Pass || b.Status != results.Pass {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -70,4 +71,14 @@ func storageFacts(run *results.Run, of func(results.Host) []string) []string {
 func only(these, others []string) string {
 	own := slices.DeleteFunc(slices.Clone(these), func(value string) bool { return slices.Contains(others, value) })
 	return fmt.Sprintf("%q", strings.Join(own, ","))
+}
+
+// StorageName tells the storage of a run from any other. It is empty if the run did not reach its hosts.
+func StorageName(run *results.Run) string {
+	name := strings.Join(storageFacts(run, func(h results.Host) []string { return []string{h.Source} }), ", ")
+	hosts := storageFacts(run, func(h results.Host) []string { return []string{cmp.Or(h.Node, h.Hostname, h.Name)} })
+	if name == "" || slices.ContainsFunc(run.Hosts, namesServer) {
+		return name
+	}
+	return name + " on " + strings.Join(hosts, ", ")
 }

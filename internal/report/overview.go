@@ -3,12 +3,13 @@ package report
 import (
 	"slices"
 	"strings"
-	"time"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/race"
 	"locktrial/internal/ui"
 	"locktrial/internal/ui/page"
 	"locktrial/matrix"
+	"locktrial/probes"
 	"locktrial/results"
 )
 
@@ -28,41 +29,48 @@ func newSideBySide(corner string, columns []*column) *sideBySide {
 
 // add appends a row, unless no run has anything to say in it.
 func (s *sideBySide) add(name string, cell func(*column) page.Cell) {
-	row, news := page.Row(name), false
+	var cells []page.Cell
 	for _, c := range s.columns {
-		row = append(row, cell(c))
-		last := &row[len(row)-1]
-		news = news || last.Text != ""
-		if last.Text == "" {
-			*last = page.Cell{Text: "-", Tone: page.Quiet}
-		}
+		cells = append(cells, cell(c))
 	}
-	if news {
-		s.Rows = append(s.Rows, row)
+	if slices.ContainsFunc(cells, func(cell page.Cell) bool { return cell.Text != "" }) {
+		s.Rows = append(s.Rows, append(page.Row(name), withDashes(cells)...))
 	}
 }
 
-// overview is the compatibility matrix: short cells, so that a dozen runs fit.
+func withDashes(cells []page.Cell) []page.Cell {
+	for i, cell := range cells {
+		if cell.Text == "" {
+			cells[i] = page.Cell{Text: "-", Tone: page.Quiet}
+		}
+	}
+	return cells
+}
+
+// fewRuns is the most runs for which the compatibility matrix has a column each.
+const fewRuns = 4
+
+// overview is the compatibility matrix.
 func overview(columns []*column) page.Table {
+	if len(columns) > fewRuns {
+		return rowForEachRun(columns)
+	}
 	table := newSideBySide("", columns)
 	table.add("result", (*column).headline)
 	table.add("failover tested", func(c *column) page.Cell {
-		if slices.Contains(c.outcome.Scope, matrix.FailoverNotTested) {
+		if !c.answer.FailoverTested() {
 			return page.Cell{Text: "no", Tone: page.Doubtful}
 		}
 		return page.Cell{Text: "yes"}
 	})
 	table.add("Linux", func(c *column) page.Cell { return page.Cell{Text: c.everyHost(kernelSeries)} })
-	isExclusive := func(id string) bool { return strings.HasSuffix(id, ".exclusive") }
-	for _, id := range probeIDs(columns...) {
-		if isExclusive(id) {
-			table.add(strings.TrimSuffix(id, ".exclusive")+" excludes", func(c *column) page.Cell { return c.probeCell(id) })
-		}
+	for _, api := range probes.APIs() {
+		table.add(string(api)+" excludes", func(c *column) page.Cell { return c.exclusionCell(api) })
 	}
 	tally := func(name string, level results.Level, fault bool) {
 		table.add(name, func(c *column) page.Cell {
 			group := slices.DeleteFunc(slices.Clone(c.Probes), func(p results.Probe) bool {
-				return p.Level != level || isFaultProbe(p.ID) != fault || isExclusive(p.ID)
+				return p.Level != level || isFaultProbe(p.ID) != fault || probes.Find(p.ID).Behaviour == probes.Exclusive
 			})
 			if len(group) > 0 && !slices.ContainsFunc(group, func(p results.Probe) bool { return p.Status != results.Pass }) {
 				return c.statusCell(level, results.Pass)
@@ -72,7 +80,7 @@ func overview(columns []*column) page.Table {
 	}
 	tally("other core probes", results.Core, false)
 	table.add("wrong grants under", func(c *column) page.Cell {
-		if bound := race.Bound(matrix.Trials(&c.Run, "race-held")); bound > 0 && c.outcome.Status == results.Pass {
+		if bound := race.Bound(matrix.Trials(&c.Run, "race-held")); bound > 0 && c.answer.Status == results.Pass {
 			return page.Cell{Text: "1/" + ui.Thousands(bound)}
 		}
 		return page.Cell{}
@@ -81,32 +89,26 @@ func overview(columns []*column) page.Table {
 	tally("core fault probes", results.Core, true)
 	tally("standard fault probes", results.Standard, true)
 	table.add("takeover", (*column).takeoverCell)
-	table.add("old master fenced", func(c *column) page.Cell { return c.yesOrNo(".fenced-after-") })
-	table.add("data kept", func(c *column) page.Cell { return c.yesOrNo("fs.durable-across-") })
+	table.add("old master fenced", func(c *column) page.Cell { return c.rehearsed(topic.Fencing) })
+	table.add("data kept", func(c *column) page.Cell { return c.rehearsed(topic.Durability) })
 	table.add("fsync p50", func(c *column) page.Cell { return c.medianCell("sync.fsync") })
 	table.addGrades(results.AspectLocking)
 	return table.Table
 }
 
-// rehearsed returns the worst status of the fault probes with this in their ids, and their slowest takeover.
-func (c *column) rehearsed(stem string) (worst results.Status, takeover time.Duration) {
-	for _, probe := range c.Probes {
-		if strings.Contains(probe.ID, stem) && probe.Status.Worse(worst) {
-			worst = probe.Status
-		}
-		takeover = max(takeover, time.Duration(probe.Measures[results.Takeover]))
-	}
-	return worst, takeover
+// rehearsed sums up the fault probes on one topic.
+func (c *column) rehearsed(on topic.Topic) page.Cell {
+	return yesOrNo(matrix.Worst(&c.Run, on, isFaultProbe))
 }
 
-func (c *column) yesOrNo(stem string) page.Cell {
-	worst, _ := c.rehearsed(stem)
-	return page.Cell{Text: map[results.Status]string{results.Pass: "yes", results.Fail: "NO", results.Inconclusive: "?"}[worst], Tone: toneOf(worst)}
+func yesOrNo(status results.Status) page.Cell {
+	words := map[results.Status]string{results.Pass: "yes", results.Fail: "NO", results.Inconclusive: "?"}
+	return page.Cell{Text: words[status], Tone: toneOf(status)}
 }
 
 func (c *column) takeoverCell() page.Cell {
-	cell := c.yesOrNo(".takeover-after-")
-	if worst, took := c.rehearsed(".takeover-after-"); worst == results.Pass && took > 0 {
+	cell := c.rehearsed(topic.Takeover)
+	if took := matrix.SlowestTakeover(&c.Run, matrix.Everything); took > 0 {
 		cell.Text = ui.Figure(took)
 	}
 	return cell
@@ -116,10 +118,10 @@ func (c *column) takeoverCell() page.Cell {
 func scopes(columns []*column) []page.Fact {
 	var covered, known groups
 	for _, c := range columns {
-		for _, scope := range c.outcome.Scope {
+		for _, scope := range slices.Concat(c.answer.Scope, c.answer.Changed) {
 			covered.add(scope, c.name)
 		}
-		for _, text := range c.outcome.Unrehearsed {
+		for _, text := range c.answer.Unrehearsed() {
 			known.add(text, c.name)
 		}
 	}
@@ -139,23 +141,23 @@ func kernelSeries(host results.Host) string {
 // addGrades appends a row for each application that has this aspect tested in some run.
 func (s *sideBySide) addGrades(aspect results.Aspect) {
 	start := len(s.Rows)
-	for i, verdict := range s.columns[0].Verdicts {
-		if first := s.columns[0]; len(first.policy.Demands) > 0 && !first.demands(verdict.Application) {
-			continue
-		}
-		s.add(applicationName(verdict), func(c *column) page.Cell {
-			grade := c.Verdicts[i].Grade(aspect)
-			switch {
-			case aspect == results.AspectFailover && c.TwoWriters() && grade != results.GradeNA && grade != results.GradeFail:
-				return page.Cell{Text: "TWO WRITERS", Tone: c.headline().Tone}
-			case verdictCell(c.Verdicts[i], aspect).Text == needsFencing, verdict.TakesNoLock && aspect == results.AspectLocking && grade == results.GradeUntested:
+	for _, first := range s.columns[0].Verdicts {
+		s.add(applicationName(first), func(c *column) page.Cell {
+			// Each run may have profiles of its own.
+			at := slices.IndexFunc(c.Verdicts, func(v results.Verdict) bool { return v.Application == first.Application })
+			if at < 0 {
+				return page.Cell{}
+			}
+			switch grade := c.Verdicts[at].Grade(aspect); {
+			case verdictCell(c.Verdicts[at], aspect).Text == needsFencing:
 				return page.Cell{Text: "fence", Tone: page.Doubtful}
 			case grade == results.GradeUntested, grade == results.GradeNA:
 				return page.Cell{}
 			case grade == results.GradeConditional:
 				return page.Cell{Text: "cond.", Tone: page.Doubtful}
+			default:
+				return gradeCell(grade)
 			}
-			return gradeCell(grade)
 		})
 	}
 	if len(s.Rows) > start {
@@ -185,6 +187,9 @@ func (c *column) medianCell(id string) page.Cell {
 func sideBySideTables(p page.Page, columns []*column, key string) {
 	summary := overview(columns)
 	grades, probes, medians := newSideBySide("", columns), newSideBySide("probe", columns), newSideBySide("p50 of the slowest host", columns)
+	if len(columns) > fewRuns {
+		grades.addGrades(results.AspectLocking)
+	}
 	grades.addGrades(results.AspectFailover)
 	grades.addGrades(results.AspectLatency)
 	for _, id := range probeIDs(columns...) {
@@ -195,8 +200,10 @@ func sideBySideTables(p page.Page, columns []*column, key string) {
 	}
 	p.Table(summary)
 	p.Facts(scopes(columns))
-	p.Paragraph(legend(columns, summary, grades.Table))
+	p.Paragraph(legend(columns, summary))
+	p.Title("Applications")
 	p.Table(grades.Table)
+	p.Paragraph(legend(nil, grades.Table))
 	p.Title("Every probe")
 	p.Paragraph(key)
 	p.Table(probes.Table)

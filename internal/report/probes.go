@@ -7,6 +7,7 @@ import (
 	"locktrial/internal/base/distinct"
 	"locktrial/internal/ui"
 	"locktrial/internal/ui/page"
+	"locktrial/probes"
 	"locktrial/results"
 )
 
@@ -17,13 +18,13 @@ type gridRow struct {
 }
 
 // gridRows splits the probes by subject and behaviour.
-func gridRows(probes []results.Probe) (subjects []string, rows []gridRow) {
-	for _, probe := range probes {
-		subject, behaviour, _ := strings.Cut(probe.ID, ".")
-		subjects = append(subjects, subject)
-		i := slices.IndexFunc(rows, func(row gridRow) bool { return row.behaviour == behaviour })
+func gridRows(shown []results.Probe) (subjects []string, rows []gridRow) {
+	for _, probe := range shown {
+		entry := probes.Find(probe.ID)
+		subjects = append(subjects, entry.Subject)
+		i := slices.IndexFunc(rows, func(row gridRow) bool { return row.behaviour == entry.Behaviour })
 		if i < 0 {
-			i, rows = len(rows), append(rows, gridRow{behaviour: behaviour})
+			i, rows = len(rows), append(rows, gridRow{behaviour: entry.Behaviour})
 		}
 		rows[i].probes = append(rows[i].probes, probe)
 	}
@@ -35,7 +36,7 @@ func gridRows(probes []results.Probe) (subjects []string, rows []gridRow) {
 
 // notable rows stay in a brief grid.
 func (row gridRow) notable() bool {
-	return row.behaviour == "exclusive" || slices.ContainsFunc(row.probes, func(p results.Probe) bool {
+	return row.behaviour == probes.Exclusive || slices.ContainsFunc(row.probes, func(p results.Probe) bool {
 		return p.Status == results.Fail || p.Status == results.Inconclusive || isFaultProbe(p.ID)
 	})
 }
@@ -71,17 +72,17 @@ func (c *column) gridTable(full bool) page.Table {
 			counted = append(counted, row.probes...)
 			continue
 		}
-		cells := []page.Cell{{Text: row.behaviour}}
-		for _, subject := range subjects {
-			cells = append(cells, c.probeCell(subject+"."+row.behaviour))
+		cells := make([]page.Cell, len(subjects))
+		for _, probe := range row.probes {
+			cells[slices.Index(subjects, probes.Find(probe.ID).Subject)] = c.probeCell(probe.ID)
 		}
-		table.Rows = append(table.Rows, cells)
+		table.Rows = append(table.Rows, append(page.Row(row.behaviour), cells...))
 	}
 	for _, level := range []results.Level{results.Core, results.Standard} {
 		cells := []page.Cell{{Text: "other " + string(level) + " probes"}}
 		for _, subject := range subjects {
 			cells = append(cells, c.tally(slices.DeleteFunc(slices.Clone(counted), func(p results.Probe) bool {
-				return p.Level != level || !strings.HasPrefix(p.ID, subject+".")
+				return p.Level != level || probes.Find(p.ID).Subject != subject
 			})))
 		}
 		if slices.ContainsFunc(cells[1:], func(cell page.Cell) bool { return cell.Text != "" }) {
@@ -94,7 +95,7 @@ func (c *column) gridTable(full bool) page.Table {
 func (c *column) traits() []page.Fact {
 	var answers groups
 	for _, probe := range c.orderedProbes() {
-		if probe.Level == results.Trait && (probe.Status == results.Pass || probe.Status == results.Fail) {
+		if probe.Level == results.Trait && probe.Status.Answered() {
 			answers.add(c.probeCell(probe.ID).Text, probe.ID)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"locktrial/internal/ui"
+	"locktrial/matrix"
 	"locktrial/results"
 )
 
@@ -43,14 +44,9 @@ func (m *Metrics) WriteTo(w io.Writer) (int64, error) {
 
 var exitStatusGauge = Gauge{"exit_status", "0 if the share passed, 1 if it failed, 3 if the run could not tell."}
 
-// ExitStatus returns the exit status that stands for a status.
-func ExitStatus(status results.Status) float64 {
-	return map[results.Status]float64{results.Fail: 1, results.Inconclusive: 3, results.Skipped: 3}[status]
-}
-
-// AddRun adds the gauges of one run, judged by the options.
-func (m *Metrics) AddRun(share string, run *results.Run, options Options) {
-	c := newColumn(run, options)
+// Add adds the gauges of one share's answer.
+func (m *Metrics) Add(share string, answer matrix.Answer) {
+	c := newColumn(answer)
 	c.name = share
 	m.add(c)
 }
@@ -59,18 +55,15 @@ func (m *Metrics) add(c *column) {
 	set := func(name, help string, value float64, labels ...string) {
 		m.Set(Gauge{name, help}, value, append([]string{"share", c.name}, labels...)...)
 	}
-	m.Set(exitStatusGauge, ExitStatus(c.outcome.Status), "share", c.name)
+	m.Set(exitStatusGauge, float64(c.answer.Status.ExitStatus()), "share", c.name)
 	set("run_timestamp_seconds", "When the run began.", float64(c.Started.Unix()))
 	set("cross_host", "1 if two kernels took part. Without that a pass says nothing about two hosts.", map[bool]float64{true: 1}[c.CrossHost])
-	set("acceptances_to_review", "Accepted failures that have expired, no longer fail or cannot be accepted.", float64(len(c.outcome.Lapsed)))
+	set("acceptances_to_review", "Accepted failures that have expired, no longer fail or cannot be accepted.", float64(len(c.answer.Lapsed())))
 	c = c.narrowed()
-	for _, verdict := range c.Verdicts {
-		for _, aspect := range results.Aspects() {
-			if grade := verdict.Grade(aspect); grade != results.GradeNA && c.demandsAspect(verdict.Application, aspect) {
-				set("verdict", "1, with the grade as a label.", 1, "application", verdict.Application, "aspect", string(aspect), "grade", string(grade))
-			}
-		}
-	}
+	c.eachNamedGrade(func(verdict results.Verdict, aspect results.Aspect) {
+		set("verdict", "1, with the grade as a label.", 1,
+			"application", verdict.Application, "aspect", string(aspect), "grade", string(verdict.Grade(aspect)))
+	})
 	for _, probe := range c.Probes {
 		if probe.Status == results.Fail && probe.Level != results.Trait {
 			set("probe_failed", "1 for each probe that failed.", 1, "probe", probe.ID, "level", string(probe.Level), "accepted", strconv.FormatBool(c.accepted(probe)))

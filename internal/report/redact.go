@@ -10,8 +10,8 @@ import (
 )
 
 // Redact redacts the runs in place. A name gets the same alias throughout, so that diagnosis can
-// still tell which things are equal.
-func Redact(runs []*results.Run) {
+// still tell which things are equal. It also redacts the questions that they will be asked.
+func Redact(runs []*results.Run, asked ...*results.Question) {
 	a := newAliases()
 	for _, run := range runs {
 		a.learnHosts(run.Hosts)
@@ -34,6 +34,26 @@ func Redact(runs []*results.Run) {
 			run.Hosts, command = append(run.Hosts, host), append(command, host.Name+":"+host.Path)
 		}
 		run.Settings.Reach = command
+		hideFiles(&run.Settings.Question)
+	}
+	for _, question := range asked {
+		scrubAll(reflect.ValueOf(question), scrub)
+		hideFiles(question)
+	}
+}
+
+// hideFiles replaces the paths that the commands in a report would show, and the names of those who accepted a failure.
+func hideFiles(question *results.Question) {
+	for i, profile := range question.Profiles {
+		if profile.File != "" {
+			question.Profiles[i].File = profile.Name + ".toml"
+		}
+	}
+	if question.AcceptFile != "" {
+		question.AcceptFile = "accepted.toml"
+	}
+	for i := range question.Accepted {
+		question.Accepted[i].Owner = "its owner"
 	}
 }
 
@@ -48,9 +68,14 @@ func scrubAll(value reflect.Value, scrub func(string) string) {
 		}
 	case reflect.Struct:
 		// These hold the tool's own words, which a host's name must not garble.
-		vocabulary := []string{"ID", "Tool", "Call", "Program", "Procedure", "Method", "Name", "Only", "For", "Flags", "Lock"}
+		vocabulary := []string{
+			"ID", "Tool", "Call", "Program", "Procedure", "Method", "Name",
+			"Only", "For", "Flags", "Lock",
+			"Needs", "Probes", "Evidence", "On", "Expires",
+		}
 		for field, part := range value.Fields() {
-			if field.IsExported() && !slices.Contains(vocabulary, field.Name) {
+			words := field.Type == reflect.TypeFor[string]() || field.Type == reflect.TypeFor[[]string]()
+			if field.IsExported() && (!words || !slices.Contains(vocabulary, field.Name)) {
 				scrubAll(part, scrub)
 			}
 		}

@@ -40,9 +40,8 @@ func TestNoNameSurvives(t *testing.T) {
 func TestTheEvidenceSurvives(t *testing.T) {
 	before, after := runToRedact(t), runToRedact(t)
 	Redact([]*results.Run{after})
-	profiles, _ := matrix.Load()
 	grades := func(run *results.Run) (all []results.Grade) {
-		for _, verdict := range profiles.Judge(run) {
+		for _, verdict := range matrix.Ask(run, results.Question{}).Verdicts() {
 			all = append(all, verdict.Locking, verdict.Failover, verdict.Latency)
 		}
 		return all

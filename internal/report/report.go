@@ -3,7 +3,6 @@ package report
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 
@@ -42,22 +41,15 @@ func NewPage(format Format, title string, colour bool) page.Page {
 	return page.NewTerminal(colour)
 }
 
-// Options says how to judge the runs and how much to show.
-type Options struct {
-	Verbose, Colour bool
-	Profiles        *matrix.Profiles
-	Policy          matrix.Policy
-}
+// Options says how much to show, and how.
+type Options struct{ Verbose, Colour bool }
 
-// Write judges the runs afresh and writes a report on them. It does not change them. A watch must come alone.
-func Write(w io.Writer, format Format, runs []*results.Run, options Options) error {
-	if len(runs) == 0 {
-		return errors.New("no run to report on")
+// Write writes a report on the answers of one or more runs. A watch must come alone.
+func Write(w io.Writer, format Format, options Options, answers ...matrix.Answer) error {
+	if answers[0].Run.Watch != nil {
+		return writeWatch(w, format, answers[0], options.Colour)
 	}
-	if runs[0].Watch != nil {
-		return writeWatch(w, format, runs[0], options.Colour)
-	}
-	columns := judge(runs, options)
+	columns := newColumns(answers)
 	switch format {
 	case Text:
 		return writeText(w, columns, options)
@@ -70,7 +62,7 @@ func Write(w io.Writer, format Format, runs []*results.Run, options Options) err
 	case CSV:
 		return writeCSV(w, columns)
 	case JSON:
-		return writeJSON(w, columns)
+		return writeJSON(w, answers)
 	case Prometheus:
 		return writeMetrics(w, columns)
 	}
@@ -78,18 +70,15 @@ func Write(w io.Writer, format Format, runs []*results.Run, options Options) err
 }
 
 // writeJSON writes one run as a run file, and several as an array of them.
-func writeJSON(w io.Writer, columns []*column) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	for _, c := range columns {
-		c.Verdicts = matrix.ForRunFile(c.Verdicts)
-	}
-	if len(columns) == 1 {
-		return encoder.Encode(&columns[0].Run)
+func writeJSON(w io.Writer, answers []matrix.Answer) error {
+	if len(answers) == 1 {
+		return answers[0].Saved().Encode(w)
 	}
 	var runs []*results.Run
-	for _, c := range columns {
-		runs = append(runs, &c.Run)
+	for _, answer := range answers {
+		runs = append(runs, answer.Saved())
 	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
 	return encoder.Encode(runs)
 }

@@ -60,16 +60,20 @@ func flawless(t *testing.T, hosts int) *results.Run {
 	return run
 }
 
-func render(t *testing.T, format Format, options Options, runs ...*results.Run) string {
+// rendering is how a report is asked for.
+type rendering struct {
+	Options
+	results.Question
+}
+
+func render(t *testing.T, format Format, how rendering, runs ...*results.Run) string {
 	t.Helper()
-	if options.Profiles == nil {
-		var err error
-		if options.Profiles, err = matrix.Load(); err != nil {
-			t.Fatal(err)
-		}
+	var answers []matrix.Answer
+	for _, run := range runs {
+		answers = append(answers, matrix.Ask(run, how.Question))
 	}
 	var out strings.Builder
-	if err := Write(&out, format, runs, options); err != nil {
+	if err := Write(&out, format, how.Options, answers...); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -86,7 +90,7 @@ func says(t *testing.T, text string, phrases ...string) {
 }
 
 func TestTextGivesTheAnswerThenTheEvidence(t *testing.T) {
-	text := render(t, Text, Options{}, sample(t, "format1"))
+	text := render(t, Text, rendering{}, sample(t, "format1"))
 	if !strings.HasPrefix(text, "TWO WRITERS  nfs4 /srv/payroll/store   broker-east (6.1.0)  broker-west (6.12.0)\n") {
 		t.Errorf("wrong headline:\n%s", text)
 	}
@@ -115,7 +119,7 @@ func TestTheSmallestRunFileRendersInEveryFormat(t *testing.T) {
 		if format == Prometheus {
 			summary = `level="core"` // a label takes no free text
 		}
-		says(t, render(t, format, Options{Verbose: true}, sample(t, "minimal")), "fcntl.exclusive", summary)
+		says(t, render(t, format, rendering{Options: Options{Verbose: true}}, sample(t, "minimal")), "fcntl.exclusive", summary)
 	}
 }
 
@@ -123,16 +127,15 @@ func TestDefaultFitsAScreenAndVerboseHasEveryRow(t *testing.T) {
 	for _, hosts := range []int{2, 32} {
 		run := flawless(t, hosts)
 		run.Probes = append(run.Probes, results.Probe{ID: "fs.from-a-later-release", Level: results.Core, Status: results.Pass})
-		text := render(t, Text, Options{}, run)
+		text := render(t, Text, rendering{}, run)
 		says(t, text, "PASS", "failover not tested")
 		if lines := strings.Count(text, "\n"); lines > 45 {
 			t.Errorf("%d hosts take %d lines:\n%s", hosts, lines, text)
 		}
 		fitsWidth(t, text, 100)
-		verbose := render(t, Text, Options{Verbose: true}, run)
+		verbose := render(t, Text, rendering{Options: Options{Verbose: true}}, run)
 		for _, probe := range run.Probes {
-			_, behaviour, _ := strings.Cut(probe.ID, ".")
-			if !strings.Contains(verbose, "\n"+behaviour+" ") {
+			if !strings.Contains(verbose, "\n"+probes.Find(probe.ID).Behaviour+" ") {
 				t.Errorf("-v lacks %s", probe.ID)
 			}
 		}
@@ -155,7 +158,7 @@ func TestNoFailureIsCountedAway(t *testing.T) {
 		probe := &run.Probes[i]
 		if probe.Status = results.Fail; probe.Level != results.Trait {
 			_, behaviour, _ := strings.Cut(probe.ID, ".")
-			table := (&column{Run: *run, judge: new(matrix.Profiles)}).gridTable(false)
+			table := (&column{Run: *run}).gridTable(false)
 			if got := fmt.Sprint(table.Rows); !regexp.MustCompile(`\[\{` + behaviour + ` \}[^]]*\{(FAIL|fail) `).MatchString(got) {
 				t.Errorf("%s is not shown in %s", probe.ID, got)
 			}
@@ -171,7 +174,7 @@ func TestManyStandardFailuresAreEachNamed(t *testing.T) {
 		summaries = append(summaries, run.Probe(id).Summary)
 	}
 	for verbose, want := range map[bool]int{false: briefFindings, true: len(summaries)} {
-		text := render(t, Text, Options{Verbose: verbose}, run)
+		text := render(t, Text, rendering{Options: Options{Verbose: verbose}}, run)
 		says(t, text, append(summaries, "--only fs.exclusive-create")...)
 		if got := strings.Count(text, "  again  "); got != want {
 			t.Errorf("-v %v: %d findings in full, want %d", verbose, got, want)
@@ -184,7 +187,7 @@ func TestAFullReportHasEverySummaryOfAJointFinding(t *testing.T) {
 	for _, id := range []string{"fcntl.split", "ofd.split"} {
 		run.Probe(id).Status, run.Probe(id).Summary = results.Fail, "the trouble with "+id
 	}
-	says(t, render(t, Markdown, Options{}, run), "the trouble with fcntl.split", "the trouble with ofd.split")
+	says(t, render(t, Markdown, rendering{}, run), "the trouble with fcntl.split", "the trouble with ofd.split")
 }
 
 func TestEveryFormatMarksPassesOnOneHost(t *testing.T) {
@@ -196,14 +199,14 @@ func TestEveryFormatMarksPassesOnOneHost(t *testing.T) {
 		}
 		for _, runs := range [][]*results.Run{{run}, {run, run}} {
 			for _, run.CrossHost = range []bool{true, false} {
-				if text := render(t, format, Options{}, runs...); strings.Contains(text, mark) == run.CrossHost {
+				if text := render(t, format, rendering{}, runs...); strings.Contains(text, mark) == run.CrossHost {
 					t.Errorf("%s of %d runs, cross_host %v:\n%s", format, len(runs), run.CrossHost, text)
 				}
 			}
 		}
 	}
-	fitsWidth(t, render(t, Text, Options{}, run), 100)
-	if bare := regexp.MustCompile(`pass(  |\n)`).FindString(render(t, Text, Options{}, run)); bare != "" {
+	fitsWidth(t, render(t, Text, rendering{}, run), 100)
+	if bare := regexp.MustCompile(`pass(  |\n)`).FindString(render(t, Text, rendering{}, run)); bare != "" {
 		t.Error("a pass on one host has no mark")
 	}
 }
@@ -216,33 +219,31 @@ func TestADozenRunsStayReadable(t *testing.T) {
 		runs = append(runs, run)
 	}
 	runs[1].Probe("fcntl.exclusive").Status = results.Fail
-	fitsWidth(t, render(t, Text, Options{}, runs...), 128)
-	first, _, _ := strings.Cut(render(t, Markdown, Options{}, runs...), "\n\n")
-	says(t, first, "| nfs3-local-flock-10 | nfs3-local-flock-0 (2) |", "| result | PASS | **FAIL** | PASS |",
-		"| fcntl excludes | pass | **FAIL** | pass |", "| **locking for** | | |", "| activemq | pass | **FAIL** | pass |")
+	fitsWidth(t, render(t, Text, rendering{}, runs...), 128)
+	first, _, _ := strings.Cut(render(t, Markdown, rendering{}, runs...), "\n\n")
+	says(t, first, "| storage | result | locks work | what to do |", "| nfs3-local-flock-0 (2) | PASS | yes |",
+		"| nfs3-local-flock-1 | **FAIL** | **NO: fcntl** |")
 }
 
 func TestJSONIsTheRunWithFreshVerdicts(t *testing.T) {
 	run := sample(t, "format1")
-	got, err := results.Decode([]byte(render(t, JSON, Options{}, run)))
+	got, err := results.Decode([]byte(render(t, JSON, rendering{}, run)))
 	if err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(sample(t, "format1"), run); diff != "" {
 		t.Errorf("the report changed its run:\n%s", diff)
 	}
-	profiles, _ := matrix.Load()
-	run = matrix.Derive(run)
-	run.Verdicts, run.Result = profiles.Judge(run), Result(profiles.Conclude(run, matrix.Policy{}))
+	run = matrix.Ask(run, results.Question{}).Saved()
 	if diff := cmp.Diff(run, got); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestColourOnlyAddsToTheWords(t *testing.T) {
-	coloured := render(t, Text, Options{Colour: true}, sample(t, "format1"))
+	coloured := render(t, Text, rendering{Options: Options{Colour: true}}, sample(t, "format1"))
 	stripped := regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(coloured, "")
-	if diff := cmp.Diff(render(t, Text, Options{}, sample(t, "format1")), stripped); diff != "" || stripped == coloured {
+	if diff := cmp.Diff(render(t, Text, rendering{}, sample(t, "format1")), stripped); diff != "" || stripped == coloured {
 		t.Errorf("no colour, or other words:\n%s", diff)
 	}
 }
@@ -251,7 +252,6 @@ func FuzzWrite(f *testing.F) {
 	f.Add(sampleText(f, "minimal"))
 	f.Add(sampleText(f, "format1"))
 	f.Add([]byte(`{"format": 1, "hosts": null, "probes": [{"id": "x", "level": "core", "status": "fail"}]}`))
-	profiles, _ := matrix.Load()
 	f.Fuzz(func(t *testing.T, data []byte) {
 		run, err := results.Decode(data)
 		if err != nil {
@@ -259,7 +259,7 @@ func FuzzWrite(f *testing.F) {
 		}
 		for _, format := range []Format{Text, Markdown, HTML, JUnit, CSV} {
 			for _, runs := range [][]*results.Run{{run}, {run, run}} {
-				if text := render(t, format, Options{Profiles: profiles}, runs...); strings.ContainsRune(text, '\x1b') {
+				if text := render(t, format, rendering{}, runs...); strings.ContainsRune(text, '\x1b') {
 					t.Errorf("%s has an escape sequence", format)
 				}
 			}
@@ -271,31 +271,30 @@ func TestWhatHeadsARunHeadsItsColumn(t *testing.T) {
 	twoWriters, open, soak := sample(t, "format1"), flawless(t, 2), flawless(t, 2)
 	open.Complete = false
 	soak.Probes, soak.Settings.Only = nil, []string{"sync.fsync"}
-	profiles, _ := matrix.Load()
-	failover, _ := profiles.Demands([]string{"activemq:failover"})
+	failover := []string{"activemq:failover"}
 	for _, format := range slices.DeleteFunc(Formats(), func(f Format) bool { return f == Prometheus }) { // it has numbers, and no headline
 		// Only what comes before the first probe counts, except where each run follows the other in full.
-		top := func(policy matrix.Policy, runs ...*results.Run) string {
-			text := render(t, format, Options{Profiles: profiles, Policy: policy}, runs...)
+		top := func(policy results.Question, runs ...*results.Run) string {
+			text := render(t, format, rendering{Question: policy}, runs...)
 			if format != JUnit && format != JSON {
 				text, _, _ = strings.Cut(text, "fcntl.exclusive-same-host")
 			}
 			return text
 		}
-		says(t, top(matrix.Policy{}, flawless(t, 2), twoWriters, open, soak),
+		says(t, top(results.Question{}, flawless(t, 2), twoWriters, open, soak),
 			"PASS", "TWO WRITERS", "INCONCLUSIVE", "NO LOCK TESTED", "failover not tested", "can still write to other files")
-		says(t, top(matrix.Policy{Demands: failover, ExternalFencing: true}, flawless(t, 2), twoWriters), "TWO WRITERS", "external fencing declared")
+		says(t, top(results.Question{For: failover, ExternalFencing: true}, flawless(t, 2), twoWriters), "UNDECIDED", "external")
 	}
-	says(t, render(t, Markdown, Options{Policy: matrix.Policy{Demands: failover}}, open, twoWriters),
-		"| result | INCONCLUSIVE | **TWO WRITERS** |", "| failover tested | no | yes |", "| activemq | - | **TWO WRITERS** |")
+	says(t, render(t, Markdown, rendering{Question: results.Question{For: failover}}, open, twoWriters),
+		"| result | UNDECIDED | **NO GO** |", "| failover tested | no | yes |", "| activemq | - | **FAIL** |")
 }
 
 func TestAnApplicationWithoutLocksIsSaidToNeedFencing(t *testing.T) {
 	run := flawless(t, 2)
 	for want, got := range map[string]string{
-		`postgresql \(takes no lock, so needs fencing\)`:     render(t, Text, Options{}, run),
-		`postgresql \(takes no lock\) +needs fencing`:        render(t, Text, Options{Verbose: true}, run),
-		`postgresql \(takes no lock\) +\| +fence +\| +fence`: render(t, Markdown, Options{}, run, run),
+		`postgresql \(takes no lock, so needs fencing\)`:     render(t, Text, rendering{}, run),
+		`postgresql \(takes no lock\) +needs fencing`:        render(t, Text, rendering{Options: Options{Verbose: true}}, run),
+		`postgresql \(takes no lock\) +\| +fence +\| +fence`: render(t, Markdown, rendering{}, run, run),
 	} {
 		if !regexp.MustCompile(want).MatchString(got) {
 			t.Errorf("want %s in\n%s", want, got)
@@ -310,10 +309,23 @@ func TestTheMatrixHasFailoverRows(t *testing.T) {
 		results.Probe{ID: "fcntl.fenced-after-partition", Status: results.Pass}, results.Probe{ID: "fs.fenced-after-partition", Status: results.Fail})
 	stuck.Probes = append(stuck.Probes,
 		results.Probe{ID: "flock.takeover-after-host-crash", Status: results.Fail}, results.Probe{ID: "fs.durable-across-host-crash", Status: results.Pass})
-	got := render(t, Text, Options{}, fenced, stuck)
+	got := render(t, Text, rendering{}, fenced, stuck)
 	for _, want := range []string{`takeover +12s +NO`, `old master fenced +NO +-`, `data kept +- +yes`} {
 		if !regexp.MustCompile(want).MatchString(got) {
 			t.Errorf("want %s in\n%s", want, got)
 		}
 	}
+}
+
+func TestNoTableShowsAPassForALockThatTwoHeld(t *testing.T) {
+	run := flawless(t, 2)
+	broken := run.Probe("flock.only-owner-releases")
+	broken.Status, broken.Steps = results.Fail, []results.Step{{Call: "flock", Result: "ok", Expected: results.ExpectedRefusal}}
+	var fleet strings.Builder
+	answer := matrix.Ask(run, results.Question{For: []string{"activemq:locking"}})
+	if err := WriteFleet(&fleet, Text, false, []string{"orders"}, []matrix.Answer{answer}); err != nil {
+		t.Fatal(err)
+	}
+	says(t, fleet.String(), "flock fcntl", "FAIL pass")
+	says(t, render(t, Text, rendering{}, run, run), "flock excludes FAIL FAIL")
 }

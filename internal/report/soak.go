@@ -22,19 +22,13 @@ func (c *column) soaks(p page.Page) {
 		p.Gap()
 		p.Facts(facts)
 		table := page.Table{Head: []string{"fault", "made", "takeovers", "quickest", "p50", "p90", "slowest", "longest stall"}}
-		figure := func(d time.Duration) string {
-			if d == 0 {
-				return "-"
-			}
-			return ui.Figure(d)
-		}
 		for _, fault := range soak.Faults {
 			takeover, quickest := fault.Takeover, time.Duration(0)
 			if len(takeover.Histogram) > 0 {
 				quickest = min(time.Duration(takeover.Histogram[0][0]), takeover.P50)
 			}
 			table.Rows = append(table.Rows, page.Row(string(fault.Kind), fmt.Sprint(fault.Count), fmt.Sprint(takeover.Samples),
-				figure(quickest), figure(takeover.P50), figure(takeover.P90), figure(takeover.Max), figure(fault.Stall.Max)))
+				ui.Figure(quickest), ui.Figure(takeover.P50), ui.Figure(takeover.P90), ui.Figure(takeover.Max), ui.Figure(fault.Stall.Max)))
 		}
 		p.Table(table)
 	}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -12,41 +11,9 @@ import (
 	"locktrial/internal/base/version"
 	"locktrial/internal/ui"
 	"locktrial/internal/ui/page"
+	"locktrial/matrix"
 	"locktrial/results"
 )
-
-// alarmsByWeight decides which alarm heads the report.
-var alarmsByWeight = []results.AlarmKind{results.AlarmTwoHolders, results.AlarmTwoWriters, results.AlarmNoTakeover}
-
-// WatchResult is the answer of a run that has a Watch.
-func WatchResult(run *results.Run) results.Result {
-	watch := run.Watch
-	result := results.Result{Headline: "NO ALARM", Status: results.Pass, Why: gapsOf(run)}
-	if len(result.Why) > 0 {
-		result.Headline, result.Status = "COULD NOT TELL", results.Inconclusive
-	}
-	if len(watch.Alarms) > 0 {
-		worst := slices.MinFunc(watch.Alarms, func(a, b results.Alarm) int {
-			return slices.Index(alarmsByWeight, a.Kind) - slices.Index(alarmsByWeight, b.Kind)
-		})
-		result.Headline, result.Status, result.Why = worst.Kind.Headline(), results.Fail, nil
-		for _, alarm := range watch.Alarms {
-			result.Why = append(result.Why, alarm.Summary())
-		}
-	}
-	for _, host := range watch.Hosts {
-		result.Scope = append(result.Scope, fmt.Sprintf("%s: %s and %s", host.Host, ui.Count(host.Locks, "lock"), ui.Count(host.Writes, "write")))
-	}
-	return result
-}
-
-func gapsOf(run *results.Run) []string {
-	gaps := slices.Clone(run.Watch.Gaps)
-	if !run.Complete {
-		gaps = append(gaps, "the watch was saved before its end")
-	}
-	return gaps
-}
 
 // WatchLine is an event of a watch as one line of text.
 func WatchLine(began time.Time, event results.Event) string {
@@ -54,17 +21,16 @@ func WatchLine(began time.Time, event results.Event) string {
 }
 
 // WriteWatchSummary writes what follows the events of a watch in a terminal.
-func WriteWatchSummary(w io.Writer, run *results.Run, colour bool) error {
+func WriteWatchSummary(w io.Writer, answer matrix.Answer, colour bool) error {
 	p := page.NewTerminal(colour)
-	watchSummary(p, run)
+	watchSummary(p, answer)
 	_, err := p.WriteTo(w)
 	return err
 }
 
-func watchSummary(p page.Page, run *results.Run) {
-	result, watch := WatchResult(run), run.Watch
-	tone := map[results.Status]page.Tone{results.Pass: page.Good, results.Fail: page.Bad, results.Inconclusive: page.Doubtful}[result.Status]
-	p.Banner(page.Cell{Text: result.Headline, Tone: tone}, fmt.Sprintf("%s, watched for %s", run.Label, ui.Duration(run.Duration)))
+func watchSummary(p page.Page, answer matrix.Answer) {
+	run, watch := answer.Run, answer.Run.Watch
+	p.Banner(Headline(answer), fmt.Sprintf("%s, watched for %s", run.Label, ui.Duration(run.Duration)))
 	var facts []page.Fact
 	if f := watch.Failover; f != nil && f.Takeover > 0 {
 		facts = append(facts, page.Fact{Name: "takeover", Text: fmt.Sprintf("%s got the lock on %s %s after the %s of %s", f.Standby, f.File, ui.Duration(f.Takeover), f.Kind, f.Holder.Host)})
@@ -76,7 +42,7 @@ func watchSummary(p page.Page, run *results.Run) {
 		}
 		facts = append(facts, page.Fact{Name: "alarm", Mark: page.Cell{Text: alarm.Kind.Headline(), Tone: page.Bad}, Text: text})
 	}
-	for _, gap := range gapsOf(run) {
+	for _, gap := range matrix.Gaps(run) {
 		facts = append(facts, page.Fact{Name: "gap", Text: gap})
 	}
 	var bounds []string
@@ -84,38 +50,34 @@ func watchSummary(p page.Page, run *results.Run) {
 		bounds = append(bounds, host.Host+" "+ui.Duration(host.ClockBound))
 	}
 	p.Facts(append(facts,
-		page.Fact{Name: "seen", Text: strings.Join(result.Scope, "; ")},
+		page.Fact{Name: "seen", Text: strings.Join(answer.Scope, "; ")},
 		page.Fact{Name: "clocks", Text: "known to within: " + strings.Join(bounds, ", ") + ". An overlap that is shorter than that is not claimed"},
 		page.Fact{Name: "not seen", Text: strings.Join(watch.Unseen, "; ")}))
 }
 
-func writeWatch(w io.Writer, format Format, run *results.Run, colour bool) error {
+func writeWatch(w io.Writer, format Format, answer matrix.Answer, colour bool) error {
+	run := answer.Run
 	var p page.Page
 	switch format {
 	case JSON:
-		judged := *run
-		judged.Result = WatchResult(run)
-		return json.NewEncoder(w).Encode(&judged)
+		return answer.Saved().Encode(w)
 	case Prometheus:
 		var metrics Metrics
-		metrics.Set(exitStatusGauge, ExitStatus(WatchResult(run).Status), "share", run.Label)
+		metrics.Set(exitStatusGauge, float64(answer.Status.ExitStatus()), "share", run.Label)
 		_, err := metrics.WriteTo(w)
 		return err
 	case CSV:
-		return writeWatchCSV(w, run)
+		return writeWatchCSV(w, answer)
 	case JUnit:
-		result := WatchResult(run)
 		suite := newJUnitSuite(run.Label, run)
-		suite.add("watch", "result", result.Status, true, result.Headline, strings.Join(append(result.Why, result.Scope...), "\n"))
+		suite.add("watch", "result", answer.Status, true, answer.Headline, strings.Join(slices.Concat(answer.Why, answer.Scope), "\n"))
 		return writeSuites(w, []junitSuite{suite})
 	case HTML:
 		p = page.NewHTML("Watch of "+run.Label, fmt.Sprintf("What the programs did from %s. Shown by locktrial %s.", run.Started.UTC().Format(time.DateTime+" MST"), version.String()))
-	case Markdown:
-		p = new(page.Markdown)
 	default:
-		p = page.NewTerminal(colour)
+		p = NewPage(format, "", colour)
 	}
-	watchSummary(p, run)
+	watchSummary(p, answer)
 	p.Heading("Timeline, in UTC")
 	if html, is := p.(*page.HTML); is {
 		html.Figures(page.Figure{Picture: watchChart(run), Caption: "Each host's events"})
@@ -131,12 +93,12 @@ func writeWatch(w io.Writer, format Format, run *results.Run, colour bool) error
 	return err
 }
 
-func writeWatchCSV(w io.Writer, run *results.Run) error {
+func writeWatchCSV(w io.Writer, answer matrix.Answer) error {
+	run := answer.Run
 	records := [][]string{{"time", "host", "kind", "pid", "file", "text"}}
 	for _, e := range run.Watch.Timeline {
 		records = append(records, []string{run.Started.Add(e.At).UTC().Format(time.RFC3339Nano), e.Host, string(e.Kind), strconv.Itoa(e.PID), e.File, e.Text})
 	}
-	result := WatchResult(run)
-	records = append(records, []string{run.Started.Add(run.Duration).UTC().Format(time.RFC3339Nano), "", "result", "", "", joined(": ", result.Headline, strings.Join(result.Why, "; "))})
+	records = append(records, []string{run.Started.Add(run.Duration).UTC().Format(time.RFC3339Nano), "", "result", "", "", joined(": ", answer.Headline, strings.Join(answer.Why, "; "))})
 	return writeRecords(w, records)
 }

@@ -54,7 +54,9 @@ func (r *runner) confirmFaults(ctx context.Context) error {
 // rehearse makes one fault, and records the results of its probes.
 func (r *runner) rehearse(ctx context.Context, f fault.Fault) {
 	entries := slices.DeleteFunc(r.entries(probes.Fault), func(entry probes.Entry) bool { return entry.Fault != f.Kind })
-	apis := slices.DeleteFunc(fault.APIs(), func(api call.API) bool { return r.run.Probe(string(api)+".exclusive").Status != results.Pass })
+	apis := slices.DeleteFunc(fault.APIs(), func(api call.API) bool {
+		return r.run.Probe(probes.ID(api, probes.Exclusive)).Status != results.Pass
+	})
 	slices.Reverse(apis) // fcntl first: the old holder looks for its loss on the first lock file
 	var judged results.Run
 	otherwise := results.Probe{Status: results.Skipped, Summary: "no lock excludes across these hosts, so there is nothing to take over"}

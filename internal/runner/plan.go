@@ -31,7 +31,9 @@ func (r *runner) longest() time.Duration {
 			total = max(total, probeTime+4*r.Dialer.Timeout+2*host.Lease)
 		}
 	}
-	total += 4*r.raceTime() + time.Duration(len(stages(r.Entries)))*longestStage + r.SoakTime
+	// A stage takes about as long again to check what it has done, and to clear up.
+	races := len(stages(r.Entries))
+	total += 2*time.Duration(races)*r.raceTime(races).Longest + r.SoakTime
 	for _, entry := range r.entries(probes.Benchmark) {
 		total += time.Duration(len(r.hosts)) * (r.Length(entry).Most + r.Dialer.Timeout)
 	}
@@ -113,8 +115,10 @@ func (r *runner) plan(ctx context.Context) (string, error) {
 	}
 	line("directory", path.Join(r.Targets[0].Path, r.space.Name())+", under a new id, removed afterwards")
 	line("probes", fmt.Sprint(len(r.entries(probes.Lock, probes.Filesystem))))
-	if len(stages(r.Entries)) > 0 {
-		line("races", "at most "+ui.Duration(r.raceTime())+" together")
+	if races := len(stages(r.Entries)); races > 0 {
+		each := r.raceTime(races)
+		line("races", fmt.Sprintf("%s of %s, or on slow storage of up to %s",
+			ui.Count(races, "stage"), ui.Duration(each.Time), ui.Duration(each.Longest)))
 	}
 	for _, entry := range r.entries(probes.Benchmark) {
 		line("benchmark", fmt.Sprintf("%s, at most %s a host", entry.ID, ui.Duration(r.Length(entry).Most)))

@@ -14,8 +14,8 @@ import (
 	"locktrial/results"
 )
 
-// outcome is a probe's result, with the steps still tied to their processes.
-type outcome struct {
+// probeResult is a probe's result, with the steps still tied to their processes.
+type probeResult struct {
 	results.Probe
 	steps []scene.Step
 }
@@ -23,7 +23,7 @@ type outcome struct {
 // probe plays the lock and filesystem probes side by side, each as soon as what it needs has passed.
 func (r *runner) probe(ctx, after context.Context) {
 	entries := slices.DeleteFunc(r.entries(probes.Lock, probes.Filesystem, probes.Soak), func(entry probes.Entry) bool { return entry.Race })
-	outcomes := make([]outcome, len(entries))
+	outcomes := make([]probeResult, len(entries))
 	decided := map[string]chan struct{}{}
 	for _, entry := range entries {
 		decided[entry.ID] = make(chan struct{})
@@ -72,7 +72,7 @@ func (r *runner) probe(ctx, after context.Context) {
 	}
 }
 
-func (r *runner) record(o outcome) {
+func (r *runner) record(o probeResult) {
 	for _, step := range o.steps {
 		o.Steps = append(o.Steps, step.Step)
 	}
@@ -92,7 +92,7 @@ func unmet(entry probes.Entry, lookUp func(id string) *results.Probe) (status re
 	return status, reason
 }
 
-func (r *runner) playEverywhere(ctx context.Context, entry probes.Entry, slots *slots) outcome {
+func (r *runner) playEverywhere(ctx context.Context, entry probes.Entry, slots *slots) probeResult {
 	script := entry.Script()
 	play := func(pairs []hostPair) []scene.Result {
 		played := make([]scene.Result, len(pairs))
@@ -160,14 +160,12 @@ func (r *runner) setup(id string, placement scene.Placement, pair hostPair) scen
 }
 
 // join makes one outcome of a probe's scenes: the worst wins, as does the largest of each measure.
-func (r *runner) join(entry probes.Entry, pairs []hostPair, played []scene.Result) outcome {
-	o := outcome{Probe: results.Probe{ID: entry.ID, Level: entry.Level}}
-	// A pass must hold for every pair, so here even a skip outranks it.
-	rank := []results.Status{"", results.Pass, results.Skipped, results.Inconclusive, results.Fail}
+func (r *runner) join(entry probes.Entry, pairs []hostPair, played []scene.Result) probeResult {
+	o := probeResult{Probe: results.Probe{ID: entry.ID, Level: entry.Level}}
 	for i, result := range played {
 		// Only one transcript is kept, and one that shows two holders makes the failure core.
 		twoHolders := result.Status == results.Fail && slices.ContainsFunc(result.Steps, scene.Step.SecondHolder)
-		if slices.Index(rank, result.Status) > slices.Index(rank, o.Status) || twoHolders && !slices.ContainsFunc(o.steps, scene.Step.SecondHolder) {
+		if result.Status.Worse(o.Status) || twoHolders && !slices.ContainsFunc(o.steps, scene.Step.SecondHolder) {
 			o.Status, o.Summary, o.steps = result.Status, cmp.Or(result.Summary, entry.Claim), result.Steps
 			o.StepsLeftOut, o.Calls = result.StepsLeftOut, result.Calls
 		}

@@ -3,48 +3,81 @@ package runner
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"sync"
 	"time"
 
+	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/scene"
 	"locktrial/probes"
 	"locktrial/results"
 )
 
+const (
+	// stageTime is the default time for each stage of the races.
+	stageTime = 2 * time.Second
+	// longestStage is how long a stage goes on by default while it has too few trials.
+	longestStage = 40 * time.Second
+)
+
+// stages groups the races into those that run side by side.
+func stages(entries []probes.Entry) (grouped [][]probes.Entry) {
+	stageOf := func(entry probes.Entry) scene.Stage { return entry.Script().Stage }
+	entries = slices.DeleteFunc(slices.Clone(entries), func(entry probes.Entry) bool { return !entry.Race })
+	slices.SortStableFunc(entries, func(a, b probes.Entry) int { return cmp.Compare(stageOf(a), stageOf(b)) })
+	for i, entry := range entries {
+		if i == 0 || entry.ManyLocks || stageOf(entry) != stageOf(entries[i-1]) {
+			grouped = append(grouped, nil)
+		}
+		grouped[len(grouped)-1] = append(grouped[len(grouped)-1], entry)
+	}
+	return grouped
+}
+
+// raceTime returns the time for each of so many stages.
+func (r *runner) raceTime(stages int) scene.RaceTime {
+	if r.RaceTime > 0 {
+		part := r.RaceTime / time.Duration(max(stages, 1))
+		return scene.RaceTime{Time: part, Longest: 4 * part, Scale: math.Inf(1)}
+	}
+	scale := float64(max(r.RaceScale, 1))
+	// Nobody deploys across hosts on a local disk, so a run there is a try of the tool, and should be short.
+	if !slices.ContainsFunc(r.run.Hosts, func(host results.Host) bool { return !hostinfo.Local(host) }) {
+		scale /= 4
+	}
+	return scene.RaceTime{Time: time.Duration(scale * float64(stageTime)), Longest: longestStage, Scale: scale}
+}
+
 // race plays the races after the other probes, whose timing they would disturb.
 func (r *runner) race(ctx context.Context) {
 	var ready []probes.Entry
-	for _, entry := range r.Entries {
-		if !entry.Race {
-			continue
-		} else if status, reason := unmet(entry, r.run.Probe); status != "" {
-			r.record(outcome{Probe: results.Probe{ID: entry.ID, Level: entry.Level, Status: status, Summary: reason}})
+	for _, entry := range slices.Concat(stages(r.Entries)...) {
+		if status, reason := unmet(entry, r.run.Probe); status != "" {
+			r.record(probeResult{Probe: results.Probe{ID: entry.ID, Level: entry.Level, Status: status, Summary: reason}})
 		} else {
 			ready = append(ready, entry)
 		}
 	}
-	left := stages(ready)
-	for budget := r.raceBudget(left); len(left) > 0; left = left[1:] {
-		races, given, began := left[0], budget.next(left), time.Now()
+	all := stages(ready)
+	for _, races := range all {
 		r.Status.Show("races: " + races[0].ID)
-		outcomes := make([]outcome, len(races))
+		played := make([]probeResult, len(races))
 		var playing sync.WaitGroup
 		for i, entry := range races {
 			playing.Go(func() {
 				setup := r.setup(entry.ID, scene.AllHosts, r.pairs(scene.AllHosts)[0])
-				setup.Race = given
-				outcomes[i] = r.join(entry, nil, []scene.Result{scene.Play(ctx, entry.Script(), setup)})
+				setup.Race = r.raceTime(len(all))
+				played[i] = r.join(entry, nil, []scene.Result{scene.Play(ctx, entry.Script(), setup)})
 			})
 		}
 		playing.Wait()
-		for _, o := range outcomes {
-			r.record(o)
+		for _, result := range played {
+			r.record(result)
 		}
 		r.closeFiles(ctx)
-		budget.spend(given, time.Since(began))
 	}
-	slices.SortStableFunc(r.run.Probes, func(a, b results.Probe) int { return cmp.Compare(r.place(a.ID), r.place(b.ID)) })
+	slices.SortStableFunc(r.run.Probes, func(a, b results.Probe) int { return r.place(a.ID) - r.place(b.ID) })
 	blameRandomFault(r.run.Probes)
 }
 

@@ -21,7 +21,7 @@ func (r *runner) judgeStalls() {
 			slowest = step
 		}
 	}
-	entry, _ := probes.Find(probes.Responsive)
+	entry := probes.Find(probes.Responsive)
 	judged := results.Probe{ID: entry.ID, Level: entry.Level, Status: results.Pass, Measures: map[results.Measure]int64{results.Stall: int64(slowest.Duration)}}
 	judged.Summary = "the slowest call took " + ui.Duration(slowest.Duration)
 	if slowest.Duration >= probes.StallLimit {

@@ -38,16 +38,28 @@ type runner struct {
 	mu sync.Mutex // guards run while probes go side by side
 }
 
+// Unreached returns the record of a run that stopped at its set-up, so that a history shows that it was tried.
+func Unreached(options Options, why error) *results.Run {
+	run := newRun(options)
+	run.Problems = []string{why.Error()}
+	return run
+}
+
+func newRun(options Options) *results.Run {
+	run := &results.Run{
+		Format: results.Format, Catalogue: probes.Edition, Tool: version.String(), Settings: options.Settings,
+		Label: cmp.Or(options.Label, path.Base(options.Targets[0].Path)), Started: time.Now().UTC().Truncate(time.Second),
+		Probes: []results.Probe{}, Benchmarks: []results.Benchmark{}, Traces: []results.Trace{}, Verdicts: []results.Verdict{},
+	}
+	for _, t := range options.Targets {
+		run.Hosts = append(run.Hosts, results.Host{Name: t.Name, Path: t.Path, Options: []string{}})
+	}
+	return run
+}
+
 // Run carries out a run. If the set-up fails there is only an error. If ctx ends there is a partial run.
 func Run(ctx context.Context, options Options) (*results.Run, error) {
-	started := time.Now()
-	r := &runner{Options: options, run: &results.Run{
-		Format: results.Format, Catalogue: probes.Edition, Tool: version.String(), Label: options.Label, Started: started.UTC().Truncate(time.Second), Settings: options.Settings,
-		Probes: []results.Probe{}, Benchmarks: []results.Benchmark{}, Traces: []results.Trace{}, Verdicts: []results.Verdict{},
-	}}
-	for _, t := range options.Targets {
-		r.run.Hosts = append(r.run.Hosts, results.Host{Name: t.Name, Path: t.Path, Options: []string{}})
-	}
+	started, r := time.Now(), &runner{Options: options, run: newRun(options)}
 	defer r.Status.Clear()
 	err := r.connectAndPlay(ctx)
 	r.run.Duration = time.Since(started)

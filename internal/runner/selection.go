@@ -72,7 +72,7 @@ func (c Selection) Entries() ([]probes.Entry, error) {
 		// Every rehearsal holds whichever of these locks work.
 		if entry.Kind == probes.Fault && chosen[entry.ID] {
 			for _, api := range fault.APIs() {
-				chosen[string(api)+".exclusive"] = true
+				chosen[probes.ID(api, probes.Exclusive)] = true
 			}
 		}
 	}

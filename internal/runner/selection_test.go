@@ -31,7 +31,7 @@ func TestEntries(t *testing.T) {
 		}
 		for _, id := range append(c.has, c.lacks...) {
 			chosen := slices.ContainsFunc(entries, func(entry probes.Entry) bool { return entry.ID == id })
-			if _, exists := probes.Find(id); !exists || chosen != slices.Contains(c.has, id) {
+			if exists := probes.Find(id).Kind != ""; !exists || chosen != slices.Contains(c.has, id) {
 				t.Errorf("%s: %s exists: %t, was chosen: %t", name, id, exists, chosen)
 			}
 		}

@@ -16,8 +16,8 @@ type Pending struct {
 	request call.Request
 	since   time.Time
 	lasts   time.Duration // how long it is meant to take
-	arrives <-chan call.Outcome
-	outcome *call.Outcome
+	arrives <-chan call.Response
+	outcome *call.Response
 	// noted says that the scene's record has its beginning.
 	noted bool
 }

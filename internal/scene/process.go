@@ -138,12 +138,12 @@ func (p *Process) doAll(request call.Request) []Call {
 }
 
 // Ask makes a call with no deadline, no transcript and no verdict, for a rehearsal's history.
-func (p *Process) Ask(ctx context.Context, request call.Request) call.Outcome {
+func (p *Process) Ask(ctx context.Context, request call.Request) call.Response {
 	select {
 	case outcome := <-p.worker.Start(p.inScene(request)):
 		return outcome
 	case <-ctx.Done():
-		return call.Outcome{Err: context.Cause(ctx)}
+		return call.Response{Err: context.Cause(ctx)}
 	}
 }
 

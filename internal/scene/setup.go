@@ -44,7 +44,7 @@ const RenewTicket = "the account's Kerberos ticket has expired or is missing, so
 type Worker interface {
 	PID() int
 	// Start sends a request. Exactly one outcome follows, unless the call never returns.
-	Start(request call.Request) <-chan call.Outcome
+	Start(request call.Request) <-chan call.Response
 	Signal(ctx context.Context, signal syscall.Signal) error
 	// Exited is closed when the process has gone.
 	Exited() <-chan struct{}
@@ -90,21 +90,14 @@ type Script struct {
 	Run   func(*Scene)
 }
 
-// Stage says when a race runs. Races of one Order run side by side, unless they must be Alone.
-type Stage struct {
-	Order int
-	Alone bool
-	// Share is the stage's weight when the time for all races is divided.
-	Share float64
-}
+// Stage says when a race runs, from 1. The races of one stage run side by side.
+type Stage int
 
 // RaceTime is a race's part of --race-time.
 type RaceTime struct {
 	Time time.Duration
 	// Longest is how long it may go on while it has too few trials for a verdict.
 	Longest time.Duration
-	// Left is the time for this and all later races, which it may use if it has a goal within reach.
-	Left time.Duration
 	// Scale multiplies the count at which a race has seen enough, and may end early.
 	Scale float64
 }

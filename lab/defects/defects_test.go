@@ -1,7 +1,7 @@
 //go:build lab
 
 // Package defects_test runs the built binary, with its default settings, on a FUSE filesystem that has one rare defect at a time.
-// It needs no guests, but it takes minutes.
+// It needs no guests.
 package defects_test
 
 import (
@@ -20,9 +20,6 @@ import (
 var binary string
 
 func TestMain(m *testing.M) {
-	if !harness.Full() {
-		return
-	}
 	harness.Main("../../scripts/build.sh", filepath.Join(os.TempDir(), "locktrial-defects"), func(built string) error {
 		binary = built
 		m.Run()
@@ -44,39 +41,65 @@ func locktrial(t *testing.T, defects sharedfs.Defects, args ...string) (int, str
 	return command.ProcessState.ExitCode(), strings.Join(strings.Fields(string(output)), " ")
 }
 
-func TestADefaultRunFindsEachDefect(t *testing.T) {
-	const gap = 200 * time.Microsecond
-	for name, c := range map[string]struct {
-		sharedfs.Defects
-		says string
-	}{
-		"a wrong grant":         {sharedfs.Defects{GrantEvery: 2000}, "now and then grants a lock that is held"},
-		"a grant among readers": {sharedfs.Defects{GrantBesideReadersEvery: 2000}, "now and then grants a lock that is held"},
-		"a gap in a grant":      {sharedfs.Defects{GrantGap: gap}, "a gap between checking a lock and granting it"},
-		"a gap in O_EXCL":       {sharedfs.Defects{CreateGap: gap}, "both created the same name"},
-		"a gap in mkdir":        {sharedfs.Defects{MkdirGap: gap}, "both created the same name"},
-		"a gap in link":         {sharedfs.Defects{LinkGap: gap}, "both created the same name"},
-		"forgotten files":       {sharedfs.Defects{ForgetBeyondFiles: 1000}, "forgets them instead of refusing"},
-		"forgotten ranges":      {sharedfs.Defects{ForgetBeyondRanges: 1000}, "forgets them instead of refusing"},
-		"a lost unlock":         {sharedfs.Defects{LoseUnlockEvery: 500}, "now and then loses an unlock"},
-		"a lost wake-up":        {sharedfs.Defects{LoseWakeUpEvery: 500}, "forgets to wake a waiter"},
-		"a hidden write":        {sharedfs.Defects{HideWriteEvery: 200}, "hidden from the next holder"},
-	} {
+const gap = 200 * time.Microsecond
+
+type defect struct {
+	sharedfs.Defects
+	// race finds it, and the report then says this.
+	race, says string
+	// stuck is set if a lock stays in place, which a run waits minutes for.
+	stuck bool
+}
+
+var defects = map[string]defect{
+	"a wrong grant":         {sharedfs.Defects{GrantEvery: 2000}, "*.race-held", "now and then grants a lock that is held", false},
+	"a grant among readers": {sharedfs.Defects{GrantBesideReadersEvery: 2000}, "*.race-held", "now and then grants a lock that is held", false},
+	"a gap in a grant":      {sharedfs.Defects{GrantGap: gap}, "*.race-free", "a gap between checking a lock and granting it", false},
+	"a gap in O_EXCL":       {sharedfs.Defects{CreateGap: gap}, "fs.race-create", "both created the same name", false},
+	"a gap in mkdir":        {sharedfs.Defects{MkdirGap: gap}, "fs.race-mkdir", "both created the same name", false},
+	"a gap in link":         {sharedfs.Defects{LinkGap: gap}, "fs.race-link", "both created the same name", false},
+	"forgotten files":       {sharedfs.Defects{ForgetBeyondFiles: 1000}, "fcntl.race-many-files", "forgets them instead of refusing", false},
+	"forgotten ranges":      {sharedfs.Defects{ForgetBeyondRanges: 1000}, "fcntl.race-many-ranges", "forgets them instead of refusing", false},
+	"a lost unlock":         {sharedfs.Defects{LoseUnlockEvery: 500}, "*.race-hand-over", "now and then loses an unlock", true},
+	"a lost wake-up":        {sharedfs.Defects{LoseWakeUpEvery: 500}, "*.race-hand-over", "forgets to wake a waiter", true},
+	"a hidden write":        {sharedfs.Defects{HideWriteEvery: 200}, "*.race-hand-over", "hidden from the next holder", false},
+}
+
+func (d defect) expectFound(t *testing.T, flags ...string) {
+	t.Helper()
+	status, report := locktrial(t, d.Defects, append([]string{"run", "--bench", "off"}, flags...)...)
+	if status != 1 || !strings.Contains(report, d.says) {
+		t.Errorf("got the exit status %d, want 1 and %q", status, d.says)
+	}
+}
+
+// A race has the same time with --only as in a whole run.
+func TestARaceFindsItsDefectInItsDefaultTime(t *testing.T) {
+	for name, d := range defects {
 		t.Run(name, func(t *testing.T) {
-			if status, report := locktrial(t, c.Defects, "run", "--bench", "off"); status != 1 || !strings.Contains(report, c.says) {
-				t.Errorf("got the exit status %d, want 1 and %q", status, c.says)
+			if d.stuck {
+				harness.OnlyInFull(t)
 			}
+			d.expectFound(t, "--only", d.race)
 		})
 	}
 }
 
+func TestADefaultRunFindsEachDefect(t *testing.T) {
+	harness.OnlyInFull(t)
+	for name, d := range defects {
+		t.Run(name, func(t *testing.T) { d.expectFound(t) })
+	}
+}
+
 func TestAQuotaIsOnlyMeasured(t *testing.T) {
-	if status, report := locktrial(t, sharedfs.Defects{Quota: 500}, "run", "--bench", "off", "-v"); status != 0 || !strings.Contains(report, "500 files locked at once") {
+	if status, report := locktrial(t, sharedfs.Defects{Quota: 500}, "run", "--only", "fcntl.race-many-files", "-v"); status != 0 || !strings.Contains(report, "500 files locked at once") {
 		t.Errorf("got the exit status %d", status)
 	}
 }
 
 func TestTwentyRunsWithoutADefectPass(t *testing.T) {
+	harness.OnlyInFull(t)
 	for range 20 {
 		// A subtest unmounts its share, which has thousands of this process's descriptors.
 		t.Run("", func(t *testing.T) {
@@ -88,6 +111,7 @@ func TestTwentyRunsWithoutADefectPass(t *testing.T) {
 }
 
 func TestATwoMinuteSoakFindsALockThatLapses(t *testing.T) {
+	harness.OnlyInFull(t)
 	status, report := locktrial(t, sharedfs.Defects{Lapse: 45 * time.Second}, "soak", "--duration", "2m", "--bench", "off")
 	if status != 1 || !strings.Contains(report, "a lock lapsed") {
 		t.Errorf("got the exit status %d", status)

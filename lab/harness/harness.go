@@ -10,12 +10,21 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"testing"
 
 	"golang.org/x/sys/unix"
 )
 
 // Full reports whether the long tests are wanted.
 func Full() bool { return os.Getenv("LAB_FULL") != "" }
+
+// OnlyInFull leaves a long test to make test-lab-full.
+func OnlyInFull(tb testing.TB) {
+	tb.Helper()
+	if !Full() {
+		tb.Skip("runs in make test-lab-full")
+	}
+}
 
 // Main builds locktrial with the script, waits until nobody else uses the lab in the directory, and
 // gives the binary to the tests. If any of that fails, it exits.

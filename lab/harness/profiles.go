@@ -8,12 +8,13 @@ import (
 
 	"locktrial/internal/report"
 	"locktrial/matrix"
+	"locktrial/results"
 )
 
 // ExpectSameLockingVerdicts holds the profile in a file against a built-in one, on each saved run in a directory.
 func ExpectSameLockingVerdicts(t *testing.T, directory, file, builtIn string) {
 	t.Helper()
-	profiles, err := matrix.Load(file)
+	profiles, err := matrix.ReadProfiles(file)
 	runs, _ := filepath.Glob(filepath.Join(directory, "*.json"))
 	if err != nil || len(runs) == 0 {
 		t.Fatal(err, runs)
@@ -23,7 +24,7 @@ func ExpectSameLockingVerdicts(t *testing.T, directory, file, builtIn string) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		verdicts := profiles.Judge(run)
+		verdicts := matrix.Ask(run, results.Question{Profiles: profiles}).Verdicts()
 		learnt := verdicts[len(verdicts)-1]
 		for _, verdict := range verdicts {
 			if verdict.Application == builtIn && verdict.Locking != learnt.Locking {

@@ -33,7 +33,7 @@ var (
 
 func TestMain(m *testing.M) {
 	if !harness.Full() {
-		fmt.Println("the Kubernetes tests are part of make test-lab-full")
+		m.Run() // with no cluster, since every test skips itself
 		return
 	}
 	harness.Main("../../scripts/build.sh", labDir, func(built string) error {

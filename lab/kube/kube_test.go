@@ -37,6 +37,7 @@ func (tr *trial) saved(t *testing.T) (run results.Run) {
 }
 
 func TestAnExistingClaimIsTestedFromBothNodes(t *testing.T) {
+	harness.OnlyInFull(t)
 	mustLeaveAllAsItWas(t)
 	directory := offerVolume(t, "store", bothNodes)
 	if err := os.WriteFile(filepath.Join(directory, "journal"), nil, 0o600); err != nil {
@@ -68,6 +69,7 @@ func TestAnExistingClaimIsTestedFromBothNodes(t *testing.T) {
 }
 
 func TestWhatIsInTheWayIsExplained(t *testing.T) {
+	harness.OnlyInFull(t)
 	mustLeaveAllAsItWas(t)
 	offerVolume(t, "one-node", "node1")
 	offerVolume(t, "bad-image", bothNodes)
@@ -93,6 +95,7 @@ func TestWhatIsInTheWayIsExplained(t *testing.T) {
 }
 
 func TestCtrlCLeavesNothing(t *testing.T) {
+	harness.OnlyInFull(t)
 	t.Run("while the pods are Pending", func(t *testing.T) {
 		mustLeaveAllAsItWas(t)
 		before := objects(t)
@@ -118,6 +121,7 @@ func TestCtrlCLeavesNothing(t *testing.T) {
 }
 
 func TestAllGoesByItselfWhenLocktrialAndKubectlAreKilled(t *testing.T) {
+	harness.OnlyInFull(t)
 	before := objects(t)
 	directory := offerVolume(t, "killed", bothNodes)
 	tr := start(t, "--storage-class killed --lifetime 45s"+longRun)

@@ -27,11 +27,11 @@ func learn(t *testing.T, store, script string, args ...string) string {
 
 func needsOf(t *testing.T, file string) (needs []string) {
 	t.Helper()
-	profiles, err := matrix.Load(file)
+	profiles, err := matrix.ReadProfiles(file)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, rule := range profiles.All()[len(profiles.All())-1].Rules {
+	for _, rule := range profiles[0].Rules {
 		needs = append(needs, rule.Needs...)
 	}
 	return needs

@@ -27,8 +27,8 @@ type Trial struct {
 	Fault results.FaultKind `json:"fault,omitempty"`
 }
 
-// Outcome is what a program did.
-type Outcome struct {
+// Observed is what a program did.
+type Observed struct {
 	Trial
 	// Safe says that it worked, kept to one writer, and lost nothing that it had acknowledged.
 	Safe bool   `json:"safe"`
@@ -36,7 +36,7 @@ type Outcome struct {
 }
 
 // Load reads the saved outcomes.
-func Load(path string) (saved []Outcome, err error) {
+func Load(path string) (saved []Observed, err error) {
 	data, err := os.ReadFile(path)
 	if err == nil {
 		err = json.Unmarshal(data, &saved)
@@ -45,13 +45,13 @@ func Load(path string) (saved []Outcome, err error) {
 }
 
 // Save adds an outcome to the file, in place of an earlier one of the same trial.
-func Save(path string, outcome Outcome) error {
+func Save(path string, outcome Observed) error {
 	saved, err := Load(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	saved = append(slices.DeleteFunc(saved, func(old Outcome) bool { return old.Trial == outcome.Trial }), outcome)
-	slices.SortFunc(saved, func(a, b Outcome) int {
+	saved = append(slices.DeleteFunc(saved, func(old Observed) bool { return old.Trial == outcome.Trial }), outcome)
+	slices.SortFunc(saved, func(a, b Observed) int {
 		return cmp.Or(cmp.Compare(a.Profile, b.Profile), cmp.Compare(a.Program, b.Program), cmp.Compare(a.Fault, b.Fault), cmp.Compare(a.Storage, b.Storage))
 	})
 	data, err := json.MarshalIndent(saved, "", "  ")

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"locktrial/internal/fault"
 	"locktrial/internal/report"
 	"locktrial/matrix"
 	"locktrial/probes"
@@ -23,17 +24,13 @@ const root = "../../"
 // notInstallable are the profiles of programs that neither Debian, conda-forge nor Maven Central has.
 var notInstallable = []string{"activemq-native-locker", "ibm-mq", "qpid", "tibco-ems", "weblogic", "websphere"}
 
-func load(t *testing.T) (*matrix.Profiles, []Outcome) {
+func load(t *testing.T) []Observed {
 	t.Helper()
-	profiles, err := matrix.Load()
-	if err != nil {
-		t.Fatal(err)
-	}
 	saved, err := Load(root + File)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return profiles, saved
+	return saved
 }
 
 // prediction is a profile's grade for one trial.
@@ -50,7 +47,7 @@ func (p prediction) String() string {
 	return string(p.grade)
 }
 
-func predict(t *testing.T, profiles *matrix.Profiles, trial Trial) prediction {
+func predict(t *testing.T, trial Trial) prediction {
 	t.Helper()
 	paths, _ := filepath.Glob(root + "results/reference/[0-9][0-9]-" + trial.Storage + ".json")
 	if len(paths) != 1 {
@@ -62,11 +59,12 @@ func predict(t *testing.T, profiles *matrix.Profiles, trial Trial) prediction {
 	}
 	// The trial had one fault at most, so what the other rehearsals found must not count.
 	run.Probes = slices.DeleteFunc(run.Probes, func(probe results.Probe) bool {
-		entry, _ := probes.Find(probe.ID)
+		entry := probes.Find(probe.ID)
 		return entry.Fault != "" && entry.Fault != trial.Fault
 	})
-	run.Faults = slices.DeleteFunc(run.Faults, func(fault results.Fault) bool { return fault.Kind != trial.Fault })
-	verdicts := profiles.Judge(run)
+	run.Faults = slices.DeleteFunc(run.Faults, func(made results.Fault) bool { return made.Kind != trial.Fault })
+	// With these, a verdict tells a need for fencing from a failure, and waits for no other fault.
+	verdicts := matrix.Ask(run, results.Question{ExternalFencing: true, Assumed: fault.Kinds()}).Verdicts()
 	verdict := verdicts[slices.IndexFunc(verdicts, func(v results.Verdict) bool { return v.Application == trial.Profile })]
 	if trial.Fault == "" {
 		return prediction{verdict.Locking, verdict.TakesNoLock && verdict.Locking == results.GradeConditional}
@@ -85,10 +83,10 @@ func predict(t *testing.T, profiles *matrix.Profiles, trial Trial) prediction {
 }
 
 func TestProfilesPredictWhatTheProgramsDid(t *testing.T) {
-	profiles, saved := load(t)
+	saved := load(t)
 	table := "| program | storage | fault | predicted | what it did |\n|---|---|---|---|---|\n"
 	for _, outcome := range saved {
-		predicted := predict(t, profiles, outcome.Trial)
+		predicted := predict(t, outcome.Trial)
 		// An old master that is not fenced need not do harm each time. Every other prediction must come true.
 		mayBeSafe := predicted.grade != results.GradeFail && (!predicted.fencing || outcome.Fault != "")
 		mayBeUnsafe := predicted.grade == results.GradeFail || predicted.fencing
@@ -116,16 +114,16 @@ func TestProfilesPredictWhatTheProgramsDid(t *testing.T) {
 }
 
 func TestEveryInstallableProfileWasRunBothWays(t *testing.T) {
-	profiles, saved := load(t)
-	for _, profile := range profiles.All() {
+	saved := load(t)
+	for _, profile := range matrix.Profiles() {
 		kept, broken := false, false
 		for _, outcome := range saved {
 			if outcome.Profile == profile.Name && outcome.Fault == "" {
-				fails := predict(t, profiles, outcome.Trial).grade == results.GradeFail
+				fails := predict(t, outcome.Trial).grade == results.GradeFail
 				kept, broken = kept || !fails, broken || fails
 			}
 		}
-		saysRun := slices.ContainsFunc(profile.Rules, func(rule matrix.Rule) bool { return rule.Checked == "run" })
+		saysRun := slices.ContainsFunc(profile.Rules, func(rule results.Rule) bool { return rule.Checked == "run" })
 		if want := !slices.Contains(notInstallable, profile.Name); kept != want || broken != want || saysRun != want {
 			t.Errorf("%s: run on a mount that keeps its rules: %t; on one that breaks them: %t; a rule says so: %t", profile.Name, kept, broken, saysRun)
 		}

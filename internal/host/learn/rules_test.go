@@ -27,11 +27,11 @@ func TestEveryRuleMakesAProfileThatLoads(t *testing.T) {
 	if err != nil || os.WriteFile(path, []byte(text), 0o600) != nil {
 		t.Fatal(err)
 	}
-	profiles, err := matrix.Load(path)
+	profiles, err := matrix.ReadProfiles(path)
 	if err != nil {
 		t.Fatalf("%v\n%s", err, text)
 	}
-	if got := profiles.All()[len(profiles.All())-1].Rules; len(got) < len(rules) {
+	if got := profiles[0].Rules; len(got) < len(rules) {
 		t.Errorf("%d rules gave only %d", len(rules), len(got))
 	}
 }

@@ -33,10 +33,6 @@ func lock(fd int, l call.Lock) (call.Lock, error) {
 }
 
 func flock(fd int, l call.Lock) error {
-	return retryEINTR(func() error { return unix.Flock(fd, flockOperation(l)) })
-}
-
-func flockOperation(l call.Lock) int {
 	how := unix.LOCK_EX
 	if l.Type == call.Shared {
 		how = unix.LOCK_SH
@@ -47,28 +43,23 @@ func flockOperation(l call.Lock) int {
 	case call.Unlock:
 		how = unix.LOCK_UN
 	}
-	return how
+	return retryEINTR(func() error { return unix.Flock(fd, how) })
 }
 
 // lockf makes the fcntl calls with which glibc and musl implement lockf(3). Their F_TEST asks about a read lock,
 // and ignores a holder that has the caller's pid.
 func lockf(fd int, action call.Action, length int64) error {
-	command, record := lockfRecord(action, length)
+	l := call.Lock{API: call.Fcntl, Action: action, Type: call.Exclusive, Range: call.Range{Len: length}}
+	if action == call.Query {
+		l.Type = call.Shared
+	}
+	command, record := recordLock(l)
+	record.Whence = io.SeekCurrent
 	err := fcntl(fd, command, &record)
 	if err == nil && action == call.Query && record.Type != unix.F_UNLCK && int(record.Pid) != os.Getpid() {
 		return unix.EACCES
 	}
 	return err
-}
-
-func lockfRecord(action call.Action, length int64) (command int, record unix.Flock_t) {
-	l := call.Lock{API: call.Fcntl, Action: action, Type: call.Exclusive, Range: call.Range{Len: length}}
-	if action == call.Query {
-		l.Type = call.Shared
-	}
-	command, record = recordLock(l)
-	record.Whence = io.SeekCurrent
-	return command, record
 }
 
 func recordLock(l call.Lock) (command int, record unix.Flock_t) {

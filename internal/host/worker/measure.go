@@ -45,7 +45,6 @@ func (w *Worker) repeat(op operation, length call.Length, standsFor int) (*call.
 	waitBefore := proc.ReadCPUWait()
 	start, cpuBefore := time.Now(), proc.Clock(unix.CLOCK_THREAD_CPUTIME_ID)
 	var now time.Duration
-	var scheduler yielder
 	finish := func() *call.Measurement {
 		spent := proc.Clock(unix.CLOCK_THREAD_CPUTIME_ID) - cpuBefore
 		waitShare := proc.ReadCPUWait().ShareSince(waitBefore, now)
@@ -57,7 +56,7 @@ func (w *Worker) repeat(op operation, length call.Length, standsFor int) (*call.
 	for count := int64(0); now < length.Least || now < length.Most && count < length.Samples; count++ {
 		prepared, err := op.prepare()
 		began := now
-		if scheduler.yield(now) || prepared {
+		if prepared {
 			began = time.Since(start)
 		}
 		if err == nil {

@@ -24,7 +24,6 @@ type ring struct {
 // handOver goes round the ring until its budget ends or a counter is wrong. A member that leaves does
 // not write, so the one behind it reads a wrong counter and leaves too.
 func (w *Worker) handOver(part call.Ring) (*call.Raced, error) {
-	var scheduler yielder
 	r := &ring{Ring: part, w: w, start: time.Now()}
 	for _, file := range part.Files {
 		r.fds = append(r.fds, w.fd(file))
@@ -40,7 +39,6 @@ func (w *Worker) handOver(part call.Ring) (*call.Raced, error) {
 			err = r.write(turn)
 		}
 		err = errors.Join(err, r.unlock(turn))
-		scheduler.yield(r.Turns[turn].Locked)
 	}
 	// If this lock were freed, the ring could come round to one that has stuck, and its owner would free that too.
 	if !r.GaveUp {

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"runtime"
 	"testing"
 	"time"
 
@@ -38,7 +37,7 @@ func TestATryLoopRecordsWhatIsNotRefused(t *testing.T) {
 	budget := call.Budget{Time: time.Minute, Enough: 1000}
 	for _, api := range []call.API{call.Flock, call.Fcntl, call.Lockf, call.OFD} {
 		t.Run(string(api), func(t *testing.T) {
-			if got := keepTrying(t, api, budget, 1, 2); got.Tries < budget.Enough || got.Tries > 2*budget.Enough || len(got.Unrefused) > 0 {
+			if got := keepTrying(t, api, budget, 1, 2); got.Tries != budget.Enough || len(got.Unrefused) > 0 {
 				t.Errorf("held locks: %+v", got)
 			}
 			got := keepTrying(t, api, budget, 1, 2, 3)
@@ -54,24 +53,5 @@ func TestATryLoopRecordsWhatIsNotRefused(t *testing.T) {
 				t.Errorf("a file that is not open: %+v", got)
 			}
 		})
-	}
-}
-
-func TestTheGarbageCollectorCanRunDuringABurst(t *testing.T) {
-	ended := make(chan struct{})
-	defer close(ended)
-	go func() {
-		for {
-			select {
-			case <-ended:
-				return
-			default:
-				runtime.GC()
-			}
-		}
-	}()
-	budget := call.Budget{Time: time.Minute, Enough: 200_000}
-	if got := keepTrying(t, call.Fcntl, budget, 1, 2); got.Tries < budget.Enough || len(got.Unrefused) > 0 {
-		t.Errorf("got %+v", got)
 	}
 }

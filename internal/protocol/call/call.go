@@ -126,8 +126,8 @@ type Reply struct {
 	Raced    *Raced       `json:",omitzero"`
 }
 
-// Outcome is a reply, or the reason why none will come.
-type Outcome struct {
+// Response is a reply, or the reason why none will come.
+type Response struct {
 	Reply
 	Err error
 }

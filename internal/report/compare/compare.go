@@ -77,27 +77,27 @@ type Identity struct {
 
 // Options say how to judge two runs.
 type Options struct {
-	Profiles *matrix.Profiles
+	// Override changes the questions that the runs saved. Only the applications that it names narrow the comparison.
+	matrix.Override
 	// Threshold is the smallest rise in latency that counts, as a fraction.
 	Threshold float64
-	// AllowSameKernel accepts two runs that each had one kernel.
-	AllowSameKernel bool
-	// Demands, if there are any, are the only applications whose needs can make a regression.
-	Demands []matrix.Demand
 }
 
-// Runs compares two runs, and judges both by the same profiles.
+// Runs compares two runs. It puts the new run's question to both, so that only the evidence differs.
 func Runs(before, after *results.Run, options Options) Result {
-	before, after = matrix.Derive(before), matrix.Derive(after)
-	hosts := pairHosts(before, after)
+	now := options.Ask(after)
+	old := matrix.Ask(before, now.Question)
+	before, after = old.Run, now.Run
 	result := Result{
-		Status: results.Pass, Old: before.Label, New: after.Label, Threshold: options.Threshold, CrossHost: before.CrossHost && after.CrossHost,
-		OldRun: identify(before, options.Profiles), NewRun: identify(after, options.Profiles), Warnings: mixUps(before, after),
+		Status: results.Pass, Old: before.Label, New: after.Label, Threshold: options.Threshold,
+		CrossHost: before.CrossHost && after.CrossHost, Warnings: mixUps(before, after),
+		OldRun: identify(options.Ask(before)), NewRun: identify(now),
 	}
-	result.Changes = slices.Concat([]Change{}, runChanges(before, after, options.AllowSameKernel), probeChanges(before, after),
-		benchmarkChanges(before, after, hosts), latencyChanges(before, after, hosts, options.Threshold),
-		verdictChanges(before, after, options.Profiles), environmentChanges(before, after, hosts))
-	result.setAside(options)
+	result.Changes = slices.Concat([]Change{}, runChanges(before, after, *cmp.Or(options.AllowSameKernel, new(false))),
+		evidenceChanges(before, after, options.Threshold), verdictChanges(old, now, len(options.Given.For) > 0))
+	if len(options.Given.For) > 0 {
+		result.setAside(now)
+	}
 	slices.SortStableFunc(result.Changes, func(a, b Change) int {
 		return slices.Index(weights(), a.Weight) - slices.Index(weights(), b.Weight)
 	})
@@ -113,45 +113,39 @@ func Runs(before, after *results.Run, options Options) Result {
 // DefaultThreshold is that of the command.
 const DefaultThreshold = 0.2
 
-// Evidence returns just the statuses, latencies and facts that changed between two runs which report.Load has read.
-// It is much quicker than Runs, since it judges no application.
-func Evidence(before, after *results.Run, options Options) []Change {
+func evidenceChanges(before, after *results.Run, threshold float64) []Change {
 	hosts := pairHosts(before, after)
-	result := Result{Changes: slices.Concat(probeChanges(before, after), benchmarkChanges(before, after, hosts),
-		latencyChanges(before, after, hosts, options.Threshold), environmentChanges(before, after, hosts))}
-	result.setAside(options)
-	return slices.DeleteFunc(result.Changes, func(c Change) bool { return c.Weight == Unchanged || c.Weight == Neutral && c.Kind != Environment })
+	return slices.Concat(probeChanges(before, after), benchmarkChanges(before, after, hosts),
+		latencyChanges(before, after, hosts, threshold), environmentChanges(before, after, hosts))
 }
 
-// setAside takes the weight from the changes that no demanded application depends on.
-func (r *Result) setAside(options Options) {
-	if len(options.Demands) == 0 {
-		return
-	}
-	bearsOn := options.Profiles.BearsOn(options.Demands)
-	demanded := func(application string, aspect results.Aspect) bool {
-		return slices.ContainsFunc(options.Demands, func(d matrix.Demand) bool {
-			return d.Application == application && (d.Aspect == "" || d.Aspect == aspect)
-		})
-	}
-	r.Changes = slices.DeleteFunc(r.Changes, func(change Change) bool {
-		application, aspect, _ := strings.Cut(change.Subject, " ")
-		return change.Kind == Verdict && !demanded(application, results.Aspect(aspect))
+// Evidence returns just the statuses, latencies and facts that have changed for an answer since an earlier run.
+// It is much quicker than Runs, since it judges no application.
+func Evidence(before *results.Run, now matrix.Answer) []Change {
+	result := Result{Changes: evidenceChanges(before, now.Run, DefaultThreshold)}
+	result.setAside(now)
+	return slices.DeleteFunc(result.Changes, func(c Change) bool {
+		return c.Weight == Unchanged || c.Weight == Neutral && c.Kind != Environment
 	})
+}
+
+// setAside takes the weight from the changes that no named application depends on.
+func (r *Result) setAside(answer matrix.Answer) {
 	for i, change := range r.Changes {
 		id, _, _ := strings.Cut(change.Subject, " ")
-		if slices.Contains([]Kind{Probe, Benchmark, Latency}, change.Kind) && !bearsOn(id) && (change.Weight == Regression || change.Weight == Unconfirmed) {
+		ofOneResult := change.Kind == Probe || change.Kind == Benchmark || change.Kind == Latency
+		if ofOneResult && !answer.DependsOn(id) && (change.Weight == Regression || change.Weight == Unconfirmed) {
 			r.Changes[i].Weight, r.Changes[i].Detail = Neutral, "nothing that --for names depends on it"
 		}
 	}
 }
 
-func identify(run *results.Run, profiles *matrix.Profiles) Identity {
+func identify(answer matrix.Answer) Identity {
 	kernels := []string{}
-	for _, host := range run.Hosts {
+	for _, host := range answer.Run.Hosts {
 		kernels = distinct.Append(kernels, host.Kernel)
 	}
-	return Identity{run.Started, kernels, profiles.Conclude(run, matrix.Policy{}).Headline}
+	return Identity{answer.Run.Started, kernels, answer.Headline}
 }
 
 // mixUps finds the signs of a wrong file. A run that stops at a fault of the set-up saves nothing, so the file

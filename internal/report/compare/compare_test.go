@@ -3,14 +3,12 @@ package compare
 import (
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"locktrial/internal/ui/page"
-	"locktrial/matrix"
 	"locktrial/probes"
 	"locktrial/results"
 )
@@ -50,15 +48,9 @@ func slow(run *results.Run, factor float64, benchmarks ...int) {
 	}
 }
 
-var builtInProfiles = sync.OnceValues(func() (*matrix.Profiles, error) { return matrix.Load() })
-
 func compared(t *testing.T, before, after *results.Run) Result {
 	t.Helper()
-	profiles, err := builtInProfiles()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return Runs(before, after, Options{Profiles: profiles, Threshold: 0.2})
+	return Runs(before, after, Options{Threshold: 0.2})
 }
 
 func TestOutcomes(t *testing.T) {

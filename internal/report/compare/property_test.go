@@ -27,6 +27,7 @@ var (
 	headlineRank = map[string]int{
 		"PASS": 0, "CONDITIONAL": 1, "PARTIAL": 2, "NO LOCK TESTED": 3, "INCONCLUSIVE": 4, "ONE HOST ONLY": 4,
 		"FAIL": 5, "FAIL, ONE HOST ONLY": 5, "TWO WRITERS": 6,
+		matrix.Go: 0, matrix.GoOnConditions: 1, matrix.Undecided: 4, matrix.NoGo: 5,
 	}
 )
 
@@ -63,7 +64,7 @@ func drawSoundRun(t *rapid.T) *results.Run {
 			run.Settings.Only = append(run.Settings.Only, entry.ID)
 		}
 		if entry.Kind != probes.Benchmark {
-			stall := map[results.Measure]int64{results.Stall: int64(time.Second)}
+			stall := map[results.Measure]int64{results.Stall: int64(time.Second), results.NewFileTries: 1}
 			run.Probes = append(run.Probes, results.Probe{ID: entry.ID, Level: entry.Level, Status: results.Pass, Measures: stall})
 			continue
 		}
@@ -152,16 +153,17 @@ func drawDamage(t *rapid.T, run *results.Run) *results.Run {
 	return run
 }
 
-func drawPolicy(t *rapid.T, profiles *matrix.Profiles) matrix.Policy {
-	policy := matrix.Policy{
+func drawQuestion(t *rapid.T) results.Question {
+	question := results.Question{
 		Strict: rapid.Bool().Draw(t, "strict"), AllowSameKernel: rapid.Bool().Draw(t, "same kernel"), ExternalFencing: rapid.Bool().Draw(t, "fencing"),
 	}
 	if rapid.Bool().Draw(t, "for") {
-		profile := profiles.All()[rapid.IntRange(0, len(profiles.All())-1).Draw(t, "application")]
+		profile := matrix.Profiles()[rapid.IntRange(0, len(matrix.Profiles())-1).Draw(t, "application")]
 		aspect := profile.Rules[rapid.IntRange(0, len(profile.Rules)-1).Draw(t, "rule")].Aspect
-		policy.Demands = []matrix.Demand{{Application: profile.Name, Aspect: rapid.SampledFrom([]results.Aspect{"", aspect}).Draw(t, "aspect")}}
+		question.For = []string{profile.Name + rapid.SampledFrom([]string{"", ":" + string(aspect)}).Draw(t, "aspect")}
+		question.Assumed = rapid.SliceOfDistinct(rapid.SampledFrom(fault.Kinds()), rapid.ID).Draw(t, "assumed")
 	}
-	return policy
+	return question
 }
 
 // answers is what the three commands say about one run.
@@ -172,17 +174,17 @@ type answers struct {
 }
 
 // ask decides as run does, then saves the run, and checks that report reads the same answer from the file.
-func ask(t *rapid.T, old, run *results.Run, profiles *matrix.Profiles, policy matrix.Policy) answers {
-	outcome := profiles.Conclude(run, policy)
+func ask(t *rapid.T, old, run *results.Run, question results.Question) answers {
+	outcome := matrix.Ask(run, question)
 	var file, written bytes.Buffer
-	if err := run.Encode(&file); err != nil {
+	if err := outcome.Saved().Encode(&file); err != nil {
 		t.Fatal(err)
 	}
 	saved, err := results.Decode(file.Bytes())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := report.Write(&written, report.JSON, []*results.Run{saved}, report.Options{Profiles: profiles, Policy: policy}); err != nil {
+	if err := report.Write(&written, report.JSON, report.Options{}, matrix.Override{}.Ask(saved)); err != nil {
 		t.Fatal(err)
 	}
 	var reported struct {
@@ -193,21 +195,17 @@ func ask(t *rapid.T, old, run *results.Run, profiles *matrix.Profiles, policy ma
 		t.Fatal(err)
 	}
 	if _, known := headlineRank[outcome.Headline]; !known || reported.Result.Headline != outcome.Headline || reported.Result.Status != outcome.Status {
-		t.Fatalf("run says %v, and report %v", outcome, reported.Result)
+		t.Fatalf("run says %v, and report %v", outcome.Result, reported.Result)
 	}
-	options := Options{Profiles: profiles, Threshold: 0.2, AllowSameKernel: policy.AllowSameKernel}
+	options := Options{Threshold: 0.2}
 	return answers{reported.Result, reported.Verdicts, Runs(old, saved, options).Status}
 }
 
 func TestWorseEvidenceNeverGivesABetterAnswer(t *testing.T) {
-	profiles, err := builtInProfiles()
-	if err != nil {
-		t.Fatal(err)
-	}
 	seeded.Check(t, func(t *rapid.T) {
-		sound, policy := drawSoundRun(t), drawPolicy(t, profiles)
+		sound, question := drawSoundRun(t), drawQuestion(t)
 		old, run := drawDamage(t, sound), drawDamage(t, sound)
-		was, is := ask(t, old, run, profiles, policy), ask(t, old, drawWorsening(t, run).on(run), profiles, policy)
+		was, is := ask(t, old, run, question), ask(t, old, drawWorsening(t, run).on(run), question)
 		if exitRank[is.Status] < exitRank[was.Status] || headlineRank[is.Headline] < headlineRank[was.Headline] {
 			t.Errorf("%v became %v", was.Result, is.Result)
 		}
@@ -225,27 +223,23 @@ func TestWorseEvidenceNeverGivesABetterAnswer(t *testing.T) {
 }
 
 func TestWithoutANeededPieceNothingPasses(t *testing.T) {
-	profiles, err := builtInProfiles()
-	if err != nil {
-		t.Fatal(err)
-	}
 	seeded.Check(t, func(t *rapid.T) {
-		sound, policy := drawSoundRun(t), drawPolicy(t, profiles)
-		needed := neededBy(sound, profiles, policy)
+		sound, question := drawSoundRun(t), drawQuestion(t)
+		needed := neededBy(sound, question)
 		if len(needed) == 0 {
 			t.Skip("a soak needs no probe")
 		}
 		id := rapid.SampledFrom(needed).Draw(t, "needed")
 		run := drawRemoval(t, id).on(sound)
-		got := ask(t, sound, run, profiles, policy)
+		got := ask(t, sound, run, question)
 		// What is left is sound, so only a condition that always applies can fail, and only with --strict.
-		if before := profiles.Conclude(sound, policy).Status; got.Status != results.Inconclusive && (before != results.Fail || got.Status != results.Fail) {
+		if before := matrix.Ask(sound, question).Status; got.Status != results.Inconclusive && (before != results.Fail || got.Status != results.Fail) {
 			t.Errorf("without %s: %v", id, got.Result)
 		}
 		if got.compared != results.Inconclusive {
 			t.Errorf("without %s, compare says %s", id, got.compared)
 		}
-		for i, profile := range profiles.All() {
+		for i, profile := range matrix.Profiles() {
 			for _, rule := range profile.Rules {
 				if grade := got.verdicts[i].Grade(rule.Aspect); slices.Contains(rule.Needs, id) && !rule.Optional && grade != results.GradeUntested {
 					t.Errorf("without %s, %s %s is %s", id, profile.Name, rule.Aspect, grade)
@@ -253,19 +247,19 @@ func TestWithoutANeededPieceNothingPasses(t *testing.T) {
 			}
 		}
 		// More damage beside the gap must not make a pass either.
-		if worse := profiles.Conclude(drawWorsening(t, run).on(run), policy); worse.Status == results.Pass {
-			t.Errorf("without %s: %v", id, worse)
+		if worse := matrix.Ask(drawWorsening(t, run).on(run), question); worse.Status == results.Pass {
+			t.Errorf("without %s: %v", id, worse.Result)
 		}
 	})
 }
 
 // neededBy lists the pieces of a run without which its answer cannot be known: the core probes of its faults, and
 // what the rules name or else the core probes that a default run has.
-func neededBy(run *results.Run, profiles *matrix.Profiles, policy matrix.Policy) (ids []string) {
-	demanded := profiles.Needs(policy.Demands).IDs
+func neededBy(run *results.Run, question results.Question) (ids []string) {
+	demanded := matrix.DemandsOf(question).Needs().IDs
 	for _, entry := range probes.All() {
 		inRun := run.Probe(entry.ID) != nil || slices.ContainsFunc(run.Benchmarks, func(b results.Benchmark) bool { return b.ID == entry.ID })
-		core := entry.Level == results.Core && !entry.Thorough && (entry.Fault != "" || len(policy.Demands) == 0)
+		core := entry.Level == results.Core && !entry.Thorough && (entry.Fault != "" || len(question.For) == 0)
 		if inRun && (core || slices.Contains(demanded, entry.ID) && entry.Level != results.Trait) {
 			ids = append(ids, entry.ID)
 		}

@@ -15,8 +15,6 @@ import (
 
 const notRun = "not run"
 
-func answered(status results.Status) bool { return status == results.Pass || status == results.Fail }
-
 // weigh classifies a change of status. An empty status means that the run lacks the result.
 // A failure that the old run did not have is a regression, even if the old run did not test it.
 func weigh(before, after results.Status) Weight {
@@ -52,10 +50,10 @@ func runChanges(before, after *results.Run, allowSameKernel bool) []Change {
 		changes = append(changes, Change{Unconfirmed, Run, "the new run", "", "lacks results of its rehearsal", ui.Some(ids, 4)})
 	}
 	probeInBoth := func(p results.Probe) bool {
-		return answered(p.Status) && after.Probe(p.ID) != nil && answered(after.Probe(p.ID).Status)
+		return p.Status.Answered() && after.Probe(p.ID) != nil && after.Probe(p.ID).Status.Answered()
 	}
 	benchmarkInBoth := func(old results.Benchmark) bool {
-		return answered(old.Status) && slices.ContainsFunc(after.Benchmarks, func(b results.Benchmark) bool { return b.ID == old.ID && answered(b.Status) })
+		return old.Status.Answered() && slices.ContainsFunc(after.Benchmarks, func(b results.Benchmark) bool { return b.ID == old.ID && b.Status.Answered() })
 	}
 	if !slices.ContainsFunc(before.Probes, probeInBoth) && !slices.ContainsFunc(before.Benchmarks, benchmarkInBoth) {
 		changes = append(changes, Change{Unconfirmed, Run, "the runs", "", "", "no probe or benchmark gave an answer in both"})
@@ -88,7 +86,7 @@ func probeChanges(before, after *results.Run) []Change {
 }
 
 func answer(probe results.Probe) string {
-	if probe.Level == results.Trait && answered(probe.Status) {
+	if probe.Level == results.Trait && probe.Status.Answered() {
 		return map[results.Status]string{results.Pass: "yes", results.Fail: "no"}[probe.Status]
 	}
 	return cmp.Or(string(probe.Status), notRun)

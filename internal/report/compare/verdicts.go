@@ -12,14 +12,17 @@ import (
 // tailNoise is the factor by which a tail latency may differ between runs for no reason.
 const tailNoise = 2
 
-func verdictChanges(before, after *results.Run, profiles *matrix.Profiles) []Change {
-	olds, news := profiles.Judge(before), profiles.Judge(after)
-	lenient := sync.OnceValue(func() []results.Verdict { return profiles.Judge(withFasterBenchmarks(after)) })
+// verdictChanges compares the grades of every application, or with onlyNamed of those that the question names.
+func verdictChanges(before, after matrix.Answer, onlyNamed bool) []Change {
+	olds, news := before.Verdicts(), after.Verdicts()
+	lenient := sync.OnceValue(func() []results.Verdict {
+		return matrix.Ask(withFasterBenchmarks(after.Run), after.Question).Verdicts()
+	})
 	var changes []Change
 	for i, old := range olds {
 		for _, aspect := range results.Aspects() {
 			from, to := old.Grade(aspect), news[i].Grade(aspect)
-			if from == to {
+			if from == to || onlyNamed && !after.Demands.Covers(old.Application, aspect) {
 				continue
 			}
 			change := Change{weighGrades(from, to), Verdict, old.Application + " " + string(aspect), string(from), string(to), ""}
@@ -55,17 +58,15 @@ func withFasterBenchmarks(run *results.Run) *results.Run {
 }
 
 func weighGrades(from, to results.Grade) Weight {
-	ranks := []results.Grade{results.GradeFail, results.GradeConditional, matrix.GradeAccepted, results.GradePass}
-	old, now := slices.Index(ranks, from), slices.Index(ranks, to)
 	switch {
-	case to == results.GradeFail && from != to:
-		return Regression
-	case old > 0 && now < 0:
-		return Unconfirmed
-	case old < 0 || now < 0 || old == now:
+	case from == to, from == results.GradeFail && to == results.GradeUntested:
 		return Neutral
-	case now < old:
+	case to == results.GradeUntested:
+		return Unconfirmed
+	case results.Compare(to, from) > 0:
 		return Regression
+	case from == results.GradeUntested:
+		return Neutral
 	}
 	return Improvement
 }

@@ -4,6 +4,7 @@ package history
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -14,7 +15,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"locktrial/internal/base/distinct"
 	"locktrial/internal/report"
 	"locktrial/internal/report/compare"
 	"locktrial/matrix"
@@ -32,6 +32,8 @@ type History struct {
 type Share struct {
 	Name string  `json:"name"`
 	Runs []Point `json:"runs"`
+
+	storage string
 }
 
 // Point is one run of a share.
@@ -48,27 +50,37 @@ type Point struct {
 	// Changes has what differs from the run before.
 	Changes []compare.Change `json:"changes,omitempty"`
 
-	run     *results.Run
-	options report.Options
+	run    *results.Run
+	answer matrix.Answer
 }
 
-// Judge returns the options by which to judge a run.
-type Judge func(*results.Run) report.Options
-
-// Read reads the runs in the folders and below. A file that is no run is named, and costs nothing else.
-func Read(folders []string, judge Judge, redact bool) (History, error) {
-	var paths []string
+// Files lists the run files in the folders and below.
+func Files(folders []string) (paths []string, err error) {
 	for _, folder := range folders {
 		// The separator makes the walk enter a folder that is a symbolic link.
-		if err := filepath.WalkDir(folder+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
+		err = filepath.WalkDir(folder+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && !entry.IsDir() && strings.EqualFold(filepath.Ext(path), ".json") && !strings.HasPrefix(entry.Name(), ".") {
 				paths = append(paths, path)
 			}
 			return err
-		}); err != nil {
-			return History{}, err
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
+	return paths, nil
+}
+
+// Options say how to read a history.
+type Options struct {
+	matrix.Override
+	Redact bool
+	// Latest are runs that come after those of the files.
+	Latest []*results.Run
+}
+
+// Read reads the run files. A file that is no run is named, and costs nothing else.
+func Read(paths []string, options Options) (History, error) {
 	points, problems := make([]Point, len(paths)), make([]string, len(paths))
 	inParallel(len(paths), func(i int) {
 		if run, err := report.Load(paths[i]); err != nil {
@@ -80,18 +92,24 @@ func Read(folders []string, judge Judge, redact bool) (History, error) {
 		}
 	})
 	h := History{Skipped: slices.DeleteFunc(problems, func(problem string) bool { return problem == "" })}
-	if points = slices.DeleteFunc(points, func(point Point) bool { return point.run == nil }); len(points) == 0 {
-		return h, fmt.Errorf("there is no run file in %s", strings.Join(append(folders, h.Skipped...), "\n"))
+	points = slices.DeleteFunc(points, func(point Point) bool { return point.run == nil })
+	for _, run := range options.Latest {
+		points = append(points, Point{run: run})
+	}
+	if len(points) == 0 {
+		return h, errors.New(strings.Join(append([]string{"there is no run file"}, h.Skipped...), "\n"))
 	}
 	slices.SortStableFunc(points, func(a, b Point) int { return a.run.Started.Compare(b.run.Started) })
-	if redact {
-		h.redact(points)
+	if options.Redact {
+		h.redact(points, &options.Given)
 	}
 	h.Shares = byShare(points)
+	var latest []results.Question
 	for _, share := range h.Shares {
-		inParallel(len(share.Runs), func(i int) { share.sumUp(i, judge) })
+		inParallel(len(share.Runs), func(i int) { share.sumUp(i, options.Override) })
+		latest = append(latest, share.latest().run.Settings.Question)
 	}
-	return h, nil
+	return h, options.Check(latest...)
 }
 
 func inParallel(count int, do func(int)) {
@@ -125,74 +143,76 @@ func withoutBulk(run *results.Run) *results.Run {
 	return run
 }
 
-func (h *History) redact(points []Point) {
+func (h *History) redact(points []Point, asked *results.Question) {
 	var runs []*results.Run
 	for i := range points {
 		points[i].File, runs = fmt.Sprint("run ", i+1), append(runs, points[i].run)
 	}
-	report.Redact(runs)
+	report.Redact(runs, asked)
 	for i := range h.Skipped {
 		h.Skipped[i] = "a file that is no run"
 	}
 }
 
-// byShare tells shares apart by their sources too, since many directories are called store or data.
+// byShare sorts the runs by their labels and their storage, since many directories are called store or data.
 func byShare(points []Point) (shares []Share) {
-	type key struct{ label, sources string }
-	places, sharing := map[key]int{}, map[string]int{}
 	for _, point := range points {
-		var sources []string
-		for _, host := range point.run.Hosts {
-			sources = distinct.Append(sources, host.Source)
+		at := slices.IndexFunc(shares, func(share Share) bool { return share.has(point.run) })
+		if at < 0 {
+			at, shares = len(shares), append(shares, Share{})
 		}
-		slices.Sort(sources)
-		k := key{cmp.Or(point.run.Label, "run"), strings.Join(sources, ", ")}
-		if _, known := places[k]; !known {
-			places[k], shares = len(shares), append(shares, Share{})
-			sharing[k.label]++
+		shares[at].Runs = append(shares[at].Runs, point)
+		if storage := report.StorageName(point.run); storage != "" {
+			shares[at].storage = storage
 		}
-		shares[places[k]].Runs = append(shares[places[k]].Runs, point)
 	}
-	for k, at := range places {
-		if shares[at].Name = k.label; sharing[k.label] > 1 {
-			shares[at].Name += " from " + k.sources
+	sharing := map[string]int{}
+	for _, share := range shares {
+		sharing[share.latest().run.Label]++
+	}
+	for i, share := range shares {
+		label := share.latest().run.Label
+		if shares[i].Name = cmp.Or(label, "run"); sharing[label] > 1 {
+			shares[i].Name += " from " + cmp.Or(share.storage, fmt.Sprint("unknown storage ", i+1))
 		}
 	}
 	slices.SortFunc(shares, func(a, b Share) int { return strings.Compare(a.Name, b.Name) })
 	return shares
 }
 
-// sumUp fills in one point, from its run and the run before.
-func (s Share) sumUp(i int, judge Judge) {
-	point := &s.Runs[i]
-	run, options := point.run, judge(point.run)
-	outcome, bearsOn := options.Profiles.Conclude(run, options.Policy), options.Profiles.BearsOn(options.Policy.Demands)
-	point.options, point.Started, point.Headline, point.Status = options, run.Started, outcome.Headline, outcome.Status
-	if options.Policy.Qualify {
-		point.Headline = string(options.Profiles.Decide(run, options.Policy).Answer)
+// has reports whether a run is of this share. One that did not reach its hosts knows only their names and paths.
+func (s Share) has(run *results.Run) bool {
+	latest, storage := s.latest().run, report.StorageName(run)
+	if storage == "" || s.storage == "" {
+		sameTarget := func(a, b results.Host) bool { return a.Name == b.Name && a.Path == b.Path }
+		return latest.Label == run.Label && slices.EqualFunc(latest.Hosts, run.Hosts, sameTarget)
 	}
-	latency, _ := matrix.SlowestSync(run, bearsOn)
-	point.SyncP50, point.SyncP99 = latency.P50, latency.P99
-	for _, probe := range run.Probes {
-		if probe.Status == results.Fail && probe.Level != results.Trait && bearsOn(probe.ID) {
+	return latest.Label == run.Label && s.storage == storage
+}
+
+// sumUp fills in one point, from its run and the run before.
+func (s Share) sumUp(i int, override matrix.Override) {
+	point := &s.Runs[i]
+	answer := override.Ask(point.run)
+	point.answer, point.Started, point.Headline, point.Status = answer, point.run.Started, answer.Headline, answer.Status
+	latency, _ := matrix.SlowestSync(point.run, answer.DependsOn)
+	point.SyncP50, point.SyncP99, point.Takeover = latency.P50, latency.P99, matrix.SlowestTakeover(point.run, answer.DependsOn)
+	for _, probe := range point.run.Probes {
+		if probe.Status == results.Fail && probe.Level != results.Trait && answer.DependsOn(probe.ID) {
 			point.Failed++
-		} else if probe.Status == results.Pass && bearsOn(probe.ID) {
-			point.Takeover = max(point.Takeover, time.Duration(probe.Measures[results.Takeover]))
 		}
 	}
 	if i > 0 {
-		point.Changes = compare.Evidence(s.Runs[i-1].run, run, compare.Options{Profiles: options.Profiles, Threshold: compare.DefaultThreshold, Demands: options.Policy.Demands})
+		point.Changes = compare.Evidence(s.Runs[i-1].run, answer)
 	}
 }
 
-// Status is the worst of the shares' latest runs.
-func (h History) Status() (worst results.Status) {
+// Latest returns the answer of each share's latest run.
+func (h History) Latest() (answers []matrix.Answer) {
 	for _, share := range h.Shares {
-		if status := share.latest().Status; status.Worse(worst) {
-			worst = status
-		}
+		answers = append(answers, share.latest().answer)
 	}
-	return worst
+	return answers
 }
 
 func (s Share) latest() Point { return s.Runs[len(s.Runs)-1] }

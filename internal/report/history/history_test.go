@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"locktrial/internal/report"
-	"locktrial/matrix"
 	"locktrial/results"
 )
 
@@ -37,13 +36,13 @@ func nights(tb testing.TB, from string, count int, edit func(night int, run *res
 
 func written(tb testing.TB, folder string, format report.Format) string {
 	tb.Helper()
-	profiles, err := matrix.Load()
+	files, err := Files([]string{folder})
 	if err != nil {
 		tb.Fatal(err)
 	}
 	var text strings.Builder
-	read, err := Read([]string{folder}, func(*results.Run) report.Options { return report.Options{Profiles: profiles} }, false)
-	if err = cmp.Or(err, read.Write(&text, format, false, false)); err != nil {
+	read, err := Read(files, Options{})
+	if err = cmp.Or(err, read.Write(&text, format, report.Options{})); err != nil {
 		tb.Fatal(err)
 	}
 	return text.String()

@@ -13,8 +13,6 @@ import (
 	"locktrial/internal/report/compare"
 	"locktrial/internal/ui"
 	"locktrial/internal/ui/page"
-	"locktrial/matrix"
-	"locktrial/results"
 )
 
 // Formats lists those of Write.
@@ -23,7 +21,7 @@ func Formats() []report.Format {
 }
 
 // Write writes the history. A page that is not verbose folds a long stretch of runs in which nothing changed.
-func (h History) Write(w io.Writer, format report.Format, verbose, colour bool) (err error) {
+func (h History) Write(w io.Writer, format report.Format, options report.Options) (err error) {
 	switch format {
 	case report.JSON:
 		return json.NewEncoder(w).Encode(h)
@@ -31,20 +29,20 @@ func (h History) Write(w io.Writer, format report.Format, verbose, colour bool) 
 		var metrics report.Metrics
 		for _, share := range h.Shares {
 			latest := share.latest()
-			metrics.AddRun(share.Name, latest.run, latest.options)
+			metrics.Add(share.Name, latest.answer)
 			metrics.Set(report.Gauge{Name: "regressions", Help: "What got worse since the share's run before."}, float64(len(latest.with(isRegression))), "share", share.Name)
 		}
 		_, err = metrics.WriteTo(w)
 		return err
 	}
-	p := report.NewPage(format, "Shared storage over time", colour)
+	p := report.NewPage(format, "Shared storage over time", options.Colour)
 	for _, share := range h.Shares {
 		p.Title(share.Name)
-		p.Facts(share.turningPoints())
+		p.Facts(append(share.turningPoints(), page.Fact{Name: "changed", Text: strings.Join(share.latest().answer.Changed, "; ")}))
 		if pictures, can := p.(*page.HTML); can {
 			pictures.Figures(share.figures()...)
 		}
-		p.Table(share.table(verbose))
+		p.Table(share.table(options.Verbose))
 	}
 	if len(h.Skipped) > 0 {
 		p.Title("Files that were left out")
@@ -70,23 +68,13 @@ func (p Point) with(chosen func(compare.Change) bool) (changes []string) {
 
 func (p Point) when() string { return p.Started.UTC().Format("2006-01-02 15:04") }
 
-func (p Point) headline() page.Cell {
-	tone := page.Doubtful
-	if p.Status == results.Fail {
-		tone = page.Bad
-	} else if p.Headline == "PASS" || p.Headline == string(matrix.Go) {
-		tone = page.Good
-	}
-	return page.Cell{Text: p.Headline, Tone: tone}
-}
-
 // turningPoints names the first run in which a result changed, and the one since which the headline has stood.
 func (s Share) turningPoints() []page.Fact {
 	latest, since := s.latest(), len(s.Runs)-1
 	for since > 0 && s.Runs[since-1].Headline == latest.Headline {
 		since--
 	}
-	facts := []page.Fact{{Name: "now", Mark: latest.headline(), Text: fmt.Sprintf("since %s, in %d of %s", s.Runs[since].when(), len(s.Runs)-since, ui.Count(len(s.Runs), "run"))}}
+	facts := []page.Fact{{Name: "now", Mark: report.Headline(latest.answer), Text: fmt.Sprintf("since %s, in %d of %s", s.Runs[since].when(), len(s.Runs)-since, ui.Count(len(s.Runs), "run"))}}
 	at := slices.IndexFunc(s.Runs, func(p Point) bool { return len(p.with(isResult)) > 0 })
 	if at < 0 {
 		return append(facts, page.Fact{Name: "first change", Text: "no status, latency or takeover has changed"})
@@ -95,13 +83,6 @@ func (s Share) turningPoints() []page.Fact {
 	return append(facts,
 		page.Fact{Name: "first change", Text: fmt.Sprintf("%s, in %s: %s", first.when(), first.File, ui.Some(first.with(isResult), 3))},
 		page.Fact{Name: "along with", Text: cmp.Or(strings.Join(first.with(isSetUp), "; "), "no change of kernel or options")})
-}
-
-func figure(d time.Duration) string {
-	if d == 0 {
-		return "-"
-	}
-	return ui.Figure(d)
 }
 
 func (s Share) table(verbose bool) page.Table {
@@ -125,7 +106,7 @@ func (s Share) table(verbose bool) page.Table {
 		if inResults := p.with(isResult); len(inResults) > 0 {
 			changed = append(changed, ui.Some(inResults, 2))
 		}
-		row := slices.Concat(page.Row(p.when()), []page.Cell{p.headline()}, page.Row(fmt.Sprint(p.Failed), figure(p.SyncP50), figure(p.SyncP99), figure(p.Takeover)))
+		row := slices.Concat(page.Row(p.when()), []page.Cell{report.Headline(p.answer)}, page.Row(fmt.Sprint(p.Failed), ui.Figure(p.SyncP50), ui.Figure(p.SyncP99), ui.Figure(p.Takeover)))
 		table.Rows = append(table.Rows, append(row, page.Cell{Text: strings.Join(changed, "; "), Tone: page.Prose}))
 	}
 	return table

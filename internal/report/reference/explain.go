@@ -16,9 +16,9 @@ import (
 
 // Explain describes a probe, a benchmark or a profile. A behaviour with no API, as a report's row
 // has it, stands for all its APIs.
-func Explain(p page.Page, profiles *matrix.Profiles, name string) error {
+func Explain(p page.Page, profiles []results.Profile, name string) error {
 	var names []string
-	for _, profile := range profiles.All() {
+	for _, profile := range profiles {
 		if names = append(names, profile.Name); profile.Name == name {
 			explainProfile(p, profile)
 			return nil
@@ -27,7 +27,7 @@ func Explain(p page.Page, profiles *matrix.Profiles, name string) error {
 	found := false
 	for _, section := range sections() {
 		for _, whole := range families(section.kind) {
-			_, behaviour, _ := strings.Cut(whole.name(), ".")
+			behaviour := whole[0].Behaviour
 			names = append(append(names, whole.ids()...), behaviour)
 			if i := slices.Index(whole.ids(), name); i >= 0 {
 				whole[i:i+1].explain(p, profiles, name)
@@ -46,7 +46,7 @@ func Explain(p page.Page, profiles *matrix.Profiles, name string) error {
 		fmt.Sprintf("did you mean %s? locktrial list shows them all", ui.Nearest(name, names)))
 }
 
-func (f family) explain(p page.Page, profiles *matrix.Profiles, title string) {
+func (f family) explain(p page.Page, profiles []results.Profile, title string) {
 	entry := f[0]
 	claim, ids := "claim", ""
 	if entry.Kind == probes.Benchmark {
@@ -83,18 +83,18 @@ func levelMeaning(level results.Level) string {
 	}[level]
 }
 
-func (f family) namedBy(profiles *matrix.Profiles) []string {
+func (f family) namedBy(profiles []results.Profile) []string {
 	var names []string
 	ours := func(id string) bool { return slices.Contains(f.ids(), id) }
-	for _, profile := range profiles.All() {
-		if slices.ContainsFunc(profile.Rules, func(rule matrix.Rule) bool { return slices.ContainsFunc(rule.Needs, ours) }) {
+	for _, profile := range profiles {
+		if slices.ContainsFunc(profile.Rules, func(rule results.Rule) bool { return slices.ContainsFunc(rule.Needs, ours) }) {
 			names = append(names, profile.Name)
 		}
 	}
 	return names
 }
 
-func explainProfile(p page.Page, profile matrix.Profile) {
+func explainProfile(p page.Page, profile results.Profile) {
 	facts := []page.Fact{
 		{Name: "covers", Text: coverage(profile)},
 		{Name: "file", Text: profile.File},
@@ -105,8 +105,11 @@ func explainProfile(p page.Page, profile matrix.Profile) {
 		faults = append(faults, "--fault "+string(fault))
 	}
 	facts = append(facts, page.Fact{Name: "failover needs", Text: strings.Join(faults, " or ")})
-	if apis := profile.LockAPIs(); len(apis) > 0 {
+	if apis := matrix.LockAPIs(profile); len(apis) > 0 {
 		facts = append(facts, page.Fact{Name: "also needs", Text: "that no probe of " + ui.List(apis) + " locks shows two holders"})
+	}
+	if matrix.ReplacesBuiltIn(profile) {
+		facts = append(facts, page.Fact{Name: "note", Text: "This is your own " + profile.Name + " profile, not the built-in one."})
 	}
 	for _, note := range profile.Notes {
 		if len(note.On) > 0 {
@@ -139,7 +142,7 @@ func explainProfile(p page.Page, profile matrix.Profile) {
 	}
 }
 
-func limits(rule matrix.Rule) string {
+func limits(rule results.Rule) string {
 	var parts []string
 	for i, limit := range []time.Duration{rule.P50, rule.P99, rule.Max} {
 		if limit != 0 {
@@ -150,13 +153,13 @@ func limits(rule matrix.Rule) string {
 	if rule.SyncOnly {
 		text += " for the sync call alone"
 	}
-	return text + map[matrix.Author]string{matrix.ByVendor: "; the vendor's", matrix.ByProfile: "; this profile's own, not the vendor's"}[rule.LimitBy]
+	return text + map[results.Author]string{results.ByVendor: "; the vendor's", results.ByProfile: "; this profile's own, not the vendor's"}[rule.LimitBy]
 }
 
-func checkMeaning(check matrix.Check) string {
-	return map[matrix.Check]string{
-		matrix.CheckedRun:    "checked against the real program on two hosts",
-		matrix.CheckedTraced: "the real program's calls were traced on one host",
-		matrix.CheckedRead:   "only read",
+func checkMeaning(check results.Check) string {
+	return map[results.Check]string{
+		results.CheckedRun:    "checked against the real program on two hosts",
+		results.CheckedTraced: "the real program's calls were traced on one host",
+		results.CheckedRead:   "only read",
 	}[check]
 }

@@ -5,12 +5,11 @@ package reference
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"locktrial/internal/ui"
 	"locktrial/internal/ui/page"
-	"locktrial/matrix"
 	"locktrial/probes"
+	"locktrial/results"
 )
 
 // family is the entries of one declaration: a behaviour with each of its APIs, or a single entry.
@@ -33,11 +32,10 @@ func families(kind probes.Kind) []family {
 
 // name is API.BEHAVIOUR for a lock probe, and otherwise the id.
 func (f family) name() string {
-	subject, behaviour, _ := strings.Cut(f[0].ID, ".")
-	if subject == "fs" || subject == "sync" {
+	if f[0].API == "" {
 		return f[0].ID
 	}
-	return "API." + behaviour
+	return "API." + f[0].Behaviour
 }
 
 func (f family) ids() []string {
@@ -78,7 +76,7 @@ func sections() []section {
 
 // List shows the topics, each of probes, benchmarks and profiles, or all of them if none is named.
 // Every id has a line of its own, for grep.
-func List(p page.Page, profiles *matrix.Profiles, topics []string) error {
+func List(p page.Page, profiles []results.Profile, topics []string) error {
 	known := []string{"probes", "benchmarks", "profiles"}
 	for _, topic := range topics {
 		if !slices.Contains(known, topic) {
@@ -108,7 +106,7 @@ func List(p page.Page, profiles *matrix.Profiles, topics []string) error {
 	}
 	if slices.Contains(topics, "profiles") {
 		var rows [][]string
-		for _, profile := range profiles.All() {
+		for _, profile := range profiles {
 			rows = append(rows, []string{profile.Name, coverage(profile)})
 		}
 		p.Heading("Application profiles")
@@ -117,7 +115,7 @@ func List(p page.Page, profiles *matrix.Profiles, topics []string) error {
 	return nil
 }
 
-func coverage(profile matrix.Profile) string {
+func coverage(profile results.Profile) string {
 	if profile.Versions == "" {
 		return profile.Product
 	}

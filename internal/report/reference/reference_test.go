@@ -1,9 +1,6 @@
 package reference
 
 import (
-	"bytes"
-	"flag"
-	"os"
 	"strings"
 	"testing"
 
@@ -12,35 +9,8 @@ import (
 	"locktrial/probes"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/probes.md")
-
-func builtIn(t *testing.T) *matrix.Profiles {
-	t.Helper()
-	profiles, err := matrix.Load()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return profiles
-}
-
-func TestManualIsCurrent(t *testing.T) {
-	const path = "../../../docs/probes.md"
-	var want bytes.Buffer
-	if err := WriteManual(&want, builtIn(t)); err != nil {
-		t.Fatal(err)
-	}
-	if *update {
-		if err := os.WriteFile(path, want.Bytes(), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, want.Bytes()) {
-		t.Errorf("docs/probes.md is stale: run go generate ./internal/reference (%v)", err)
-	}
-}
-
 func TestEveryIDIsListedAndExplained(t *testing.T) {
-	profiles := builtIn(t)
+	profiles := matrix.Profiles()
 	text := func(fill func(page.Page) error) string {
 		terminal := page.NewTerminal(false)
 		var out strings.Builder

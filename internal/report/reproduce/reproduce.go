@@ -90,7 +90,7 @@ func definitions(source, code string) string {
 
 // head has the claim, what was seen, and the set-up.
 func head(run *results.Run, probe results.Probe, b body) string {
-	entry, _ := probes.Find(probe.ID)
+	entry := probes.Find(probe.ID)
 	lines := []string{
 		"Expected:  " + entry.Claim, "Seen:      " + probe.Summary,
 		fmt.Sprintf("Found by:  the probe %s of locktrial %s, on %s", probe.ID, run.Tool, run.Started.UTC().Format(time.DateOnly)),

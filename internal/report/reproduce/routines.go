@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
+	"locktrial/internal/base/topic"
 	"locktrial/internal/fault"
 	"locktrial/probes"
 	"locktrial/results"
@@ -27,39 +27,42 @@ var attempts = map[string]string{
 
 // routineFor returns the body for a probe whose calls race or outlast a fault, and so cannot be repeated one by one.
 func routineFor(run *results.Run, probe results.Probe) (_ body, found bool) {
-	api, behaviour, _ := strings.Cut(probe.ID, ".")
-	entry, _ := probes.Find(probe.ID)
+	entry := probes.Find(probe.ID)
+	is := func(behaviours ...string) bool { return slices.Contains(behaviours, entry.Behaviour) }
 	var routine, settings string
-	switch is := func(stems ...string) bool {
-		return slices.ContainsFunc(stems, func(stem string) bool { return strings.HasPrefix(behaviour, stem) })
-	}; {
+	switch {
 	case is("contention", "race-hand-over", "journal-through-soak"):
 		routine = "count_under_the_lock"
 	case is("race-held", "held-through-soak"):
-		routine, settings = "try_a_held_lock", fmt.Sprintf("SECONDS = %.0f\n", max(20*time.Second, 2*time.Duration(probe.Measures[results.HeldFor])).Seconds())
-	case is("race-many-"):
+		length := max(20*time.Second, 2*time.Duration(probe.Measures[results.HeldFor]))
+		routine, settings = "try_a_held_lock", fmt.Sprintf("SECONDS = %.0f\n", length.Seconds())
+	case entry.ManyLocks:
 		routine = "hold_many_locks"
-	case attempts[behaviour] != "":
+	case attempts[entry.Behaviour] != "":
 		routine = "race_for_names"
 	case is("atomic-rename", "race-rename-over"):
 		routine = "read_during_renames"
 	case probe.ID == probes.Responsive:
 		routine = "time_syncs"
-	case is("takeover-"):
+	case entry.BearsOn == topic.Takeover:
 		routine = "take_over"
-	case is("fenced-"):
-		routine, settings = "write_after_takeover", "WRITTEN = "+strconv.Quote(map[bool]string{true: "journal", false: "fd"}[api == "fs"])+"\n"
-	case is("durable-", "direct-durable-"):
-		routine, settings = "read_after_the_fault", fmt.Sprintf("DIRECT, ON_SERVER = %s, %s\n", truth(is("direct-")), truth(!fault.Find(entry.Fault).LosesHolder))
+	case entry.BearsOn == topic.Fencing && entry.API == "":
+		routine, settings = "write_after_takeover", `WRITTEN = "journal"`+"\n"
+	case entry.BearsOn == topic.Fencing:
+		routine, settings = "write_after_takeover", `WRITTEN = "fd"`+"\n"
+	case entry.BearsOn == topic.Durability:
+		// Of these probes, only those of direct writes without a sync are not core.
+		direct, onServer := entry.Level != results.Core, !fault.Find(entry.Fault).LosesHolder
+		routine, settings = "read_after_the_fault", fmt.Sprintf("DIRECT, ON_SERVER = %s, %s\n", truth(direct), truth(onServer))
 	case entry.Fault != "":
-		routine, settings = "keep_the_lock", "STABLE = "+truth(api == "fs")+"\n"
+		routine, settings = "keep_the_lock", "STABLE = "+truth(entry.API == "")+"\n"
 	default:
 		return body{}, false
 	}
-	if attempt := attempts[behaviour]; attempt != "" {
+	if attempt := attempts[entry.Behaviour]; attempt != "" {
 		settings += "ATTEMPT = " + strconv.Quote(attempt) + "\n"
 	}
-	b := body{worker: lockFunctions(api), method: "the probe's calls race with each other, so this makes the same kind of calls in a loop. A rare fault may take several tries."}
+	b := body{worker: lockFunctions(entry.Subject), method: "the probe's calls race with each other, so this makes the same kind of calls in a loop. A rare fault may take several tries."}
 	if f := fault.Find(entry.Fault); entry.Fault != "" {
 		machine := map[bool]string{true: "the file server", false: "the first host"}[f.OnServer]
 		settings += fmt.Sprintf("MAKE, UNDO = %q, %q\n", fmt.Sprintf(f.Make.Request, machine), fmt.Sprintf(f.Undo.Request, machine))

@@ -2,14 +2,13 @@ package soak
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"locktrial/internal/base/distinct"
 	"locktrial/internal/base/histogram"
-	"locktrial/internal/ui"
+	"locktrial/internal/base/topic"
 	"locktrial/probes"
 	"locktrial/results"
 )
@@ -62,7 +61,7 @@ func (r *record) addCycle(c cycle, played *results.Run, interrupted bool) {
 		if interrupted && probe.Status == results.Inconclusive {
 			continue
 		}
-		entry, _ := probes.Find(probe.ID)
+		entry := probes.Find(probe.ID)
 		if entry.Kind == probes.Fault {
 			news = r.addProbe(probe, rehearsed) || news
 		} else {
@@ -95,7 +94,7 @@ func (r *record) addStanding(st *standing) {
 		return
 	}
 	for _, probe := range st.run.Probes {
-		entry, _ := probes.Find(probe.ID)
+		entry := probes.Find(probe.ID)
 		if entry.Kind == probes.Soak && (!disturbed || probe.Status != results.Inconclusive) || probe.ID == probes.Responsive && !disturbed {
 			r.addProbe(probe, results.Fault{})
 		}
@@ -118,32 +117,8 @@ func (r *record) addProbe(probe results.Probe, during results.Fault) (worse bool
 		r.run.Probes = append(r.run.Probes, probe)
 		return true
 	}
-	// A race that counted its trials and had too few adds them to the others'. It casts no doubt on them.
-	tooFew := func(p results.Probe) bool {
-		_, counted := p.Measures[results.Trials]
-		entry, _ := probes.Find(p.ID)
-		return entry.Race && counted && p.Status == results.Inconclusive
-	}
-	other := probe
-	if worse = probe.Status.Worse(kept.Status) && !tooFew(probe) || tooFew(*kept) && probe.Status == results.Pass; worse {
-		*kept, other = probe, *kept
-	}
-	if kept.Status == results.Fail && other.Status != results.Fail || len(other.Measures) == 0 {
-		return worse // a failure keeps its own figures
-	}
-	measures := maps.Clone(other.Measures)
-	for name, value := range kept.Measures {
-		// The locks that a race holds at once do not add up over time.
-		if counts := name == results.Trials || name == results.WrongTrials || name == results.Records; counts && !strings.Contains(probe.ID, "race-many") {
-			measures[name] += value
-		} else {
-			measures[name] = max(measures[name], value)
-		}
-	}
-	if kept.Measures = measures; kept.Status == results.Pass && measures[results.Trials] > 0 {
-		entry, _ := probes.Find(probe.ID)
-		kept.Summary = fmt.Sprintf("%s, in %s trials", entry.Claim, ui.Thousands(measures[results.Trials]))
-	}
+	worse = probes.Supersedes(probe, *kept)
+	*kept = probes.Join(*kept, probe)
 	return worse
 }
 
@@ -189,9 +164,11 @@ func (r *record) addFault(kind results.FaultKind, judged []results.Probe) {
 	var takeover, stall int64
 	everyLock := true
 	for _, probe := range judged {
-		if entry, _ := probes.Find(probe.ID); entry.Fault == kind {
+		if entry := probes.Find(probe.ID); entry.Fault == kind {
 			takeover, stall = max(takeover, probe.Measures[results.Takeover]), max(stall, probe.Measures[results.Stall])
-			everyLock = everyLock && (!strings.Contains(probe.ID, ".takeover-") || probe.Status == results.Pass || probe.Status == results.Skipped)
+			if entry.BearsOn == topic.Takeover && probe.Status.Worse(results.Skipped) {
+				everyLock = false
+			}
 		}
 	}
 	if takeover > 0 && everyLock {

@@ -164,7 +164,7 @@ func TestALostJournalWriteIsFound(t *testing.T) {
 	if err := errors.Join(workspace.Enter(t.Context(), hosts), workspace.New(time.Now()).Create(t.Context(), hosts)); err != nil {
 		t.Fatal(err)
 	}
-	entry, _ := probes.Find("fs.journal-through-soak")
+	entry := probes.Find("fs.journal-through-soak")
 	got := scene.Play(t.Context(), entry.Script(), scene.Setup{
 		Name: entry.ID, Hosts: []scene.Host{hosts[0], hosts[1]}, Soak: &standing{faults: new(faultClock)},
 		Limits: scene.Limits{Call: time.Minute, Release: 50 * time.Millisecond, Second: time.Millisecond},

@@ -14,7 +14,7 @@ func edition(run *results.Run) int {
 	}
 	latest := 1
 	for _, probe := range run.Probes {
-		entry, _ := probes.Find(probe.ID)
+		entry := probes.Find(probe.ID)
 		latest = max(latest, entry.Since)
 	}
 	return latest
@@ -26,7 +26,7 @@ func existed(run *results.Run, entry probes.Entry) bool { return entry.Since <= 
 // splitFirstEdition gives a run of the first catalogue the narrower probes that its evidence already answers.
 func splitFirstEdition(run *results.Run) {
 	infer := func(id string, from results.Probe) {
-		if entry, _ := probes.Find(id); run.Probe(id) == nil {
+		if entry := probes.Find(id); run.Probe(id) == nil {
 			if from.Status == results.Pass {
 				from = results.Probe{Status: results.Pass, Summary: "it follows from " + from.ID}
 			}
@@ -39,7 +39,7 @@ func splitFirstEdition(run *results.Run) {
 	}
 	for i, probe := range slices.Clone(run.Probes) {
 		passed := probe.Status == results.Pass && !slices.ContainsFunc(probe.Pairs, func(pair results.Pair) bool { return pair.Status != results.Pass })
-		switch renames := behaviour(probe.ID) == "survives-rename"; {
+		switch renames := probes.Find(probe.ID).Behaviour == "survives-rename"; {
 		case renames && probe.Status == results.Fail && slices.ContainsFunc(probe.Steps, refusedDirectory):
 			infer("fs.rename-while-open", probe)
 			run.Probes[i] = results.Probe{ID: probe.ID, Level: probe.Level, Status: results.Pass, Summary: "the lock held while its file was renamed"}
@@ -49,6 +49,22 @@ func splitFirstEdition(run *results.Run) {
 			infer("fs.stable-creation-time", probe)
 		case probe.ID == "fs.direct-aio" && passed && slices.Contains([]int64{1, 512}, probe.Measures[results.Alignment]):
 			infer("fs.direct-sectors", probe)
+		}
+	}
+}
+
+// RestoreQuestion completes the question of a run from a release that saved only a part of it.
+func RestoreQuestion(run *results.Run) {
+	q := &run.Settings.Question
+	q.Strict = q.Strict || run.Settings.Strict
+	q.ExternalFencing = q.ExternalFencing || slices.Contains(run.Result.Scope, fencingDeclared)
+	for _, verdict := range run.Verdicts {
+		name := verdict.Application
+		named := slices.ContainsFunc(q.For, func(spec string) bool { other, _ := parseDemand(spec); return other == name })
+		fromFile := find(builtIn(), name) == nil || slices.Contains(verdict.Notes, ownProfileNote(name))
+		if named && fromFile && find(q.Profiles, name) == nil {
+			failures := where(verdict.Reasons, func(r results.Reason) bool { return r.Grade == results.GradeFail })
+			q.Profiles = append(q.Profiles, results.Profile{Name: name, Product: name, Failures: failures})
 		}
 	}
 }

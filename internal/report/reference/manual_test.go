@@ -1,12 +1,17 @@
 package reference
 
 import (
+	"bytes"
+	"flag"
 	"io"
+	"os"
+	"testing"
 
 	"locktrial/internal/fault"
 	"locktrial/internal/ui/page"
 	"locktrial/matrix"
 	"locktrial/probes"
+	"locktrial/results"
 )
 
 //go:generate go test -run TestManualIsCurrent -update
@@ -18,8 +23,8 @@ An id is SUBJECT.BEHAVIOUR. The subject is a lock API (flock, fcntl, lockf, ofd)
 A and B are processes on different hosts. A probe is skipped when one that it needs has failed.
 ` + "`locktrial list` shows the ids, and `locktrial explain ID` one entry.\n\n"
 
-// WriteManual writes docs/probes.md.
-func WriteManual(w io.Writer, profiles *matrix.Profiles) error {
+// writeManual writes docs/probes.md.
+func writeManual(w io.Writer, profiles []results.Profile) error {
 	var manual page.Markdown
 	for _, section := range sections() {
 		manual.Title(section.title)
@@ -54,5 +59,23 @@ func describeFaults(p page.Page) {
 			facts = append(facts, page.Fact{Name: "without hooks, it refuses", Text: refusal})
 		}
 		p.Facts(facts)
+	}
+}
+
+var update = flag.Bool("update", false, "rewrite docs/probes.md")
+
+func TestManualIsCurrent(t *testing.T) {
+	const path = "../../../docs/probes.md"
+	var want bytes.Buffer
+	if err := writeManual(&want, matrix.Profiles()); err != nil {
+		t.Fatal(err)
+	}
+	if *update {
+		if err := os.WriteFile(path, want.Bytes(), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, want.Bytes()) {
+		t.Errorf("docs/probes.md is stale: run go generate ./internal/report/reference (%v)", err)
 	}
 }

@@ -43,7 +43,7 @@ func Again(run *results.Run, ids ...string) string {
 	var faults []results.FaultKind
 	seeded := false
 	for _, id := range ids {
-		entry, _ := probes.Find(id)
+		entry := probes.Find(id)
 		if entry.Fault != "" {
 			faults = distinct.Append(faults, entry.Fault)
 		}
@@ -55,7 +55,7 @@ func Again(run *results.Run, ids ...string) string {
 			}
 			return ui.ShellQuote(slices.Concat(flags, faultFlags(run, faults), commandWords(run)[1:])...)
 		}
-		seeded = seeded || behaviour(id) == "model"
+		seeded = seeded || entry.Seeded
 	}
 	if seeded {
 		flags = append(flags, "--seed", strconv.FormatUint(run.Settings.Seed, 10))
@@ -75,13 +75,19 @@ func faultFlags(run *results.Run, kinds []results.FaultKind) []string {
 	if inPods(run) {
 		return append(flags, hookFlags(kinds...)...) // the pods have no privilege
 	}
-	// A built-in fault needs root on the holder. With --user, the agent has it already.
-	privileged := len(run.Hosts) == 0 || run.Hosts[0].UID == 0 ||
-		slices.ContainsFunc(commandWords(run), func(word string) bool { return word == "--sudo" || strings.HasPrefix(word, "--user") })
-	if slices.ContainsFunc(kinds, builtin) && !privileged {
-		flags = append(flags, "--sudo")
+	if slices.ContainsFunc(kinds, builtin) {
+		return append(flags, sudoFlag(run)...)
 	}
 	return flags
+}
+
+// sudoFlag gives root on the holder to a run that lacked it. With --user, the agent has it already.
+func sudoFlag(run *results.Run) []string {
+	hadRoot := func(word string) bool { return word == "--sudo" || strings.HasPrefix(word, "--user") }
+	if len(run.Hosts) == 0 || run.Hosts[0].UID == 0 || slices.ContainsFunc(commandWords(run), hadRoot) {
+		return nil
+	}
+	return []string{"--sudo"}
 }
 
 func hookFlags(kinds ...results.FaultKind) (flags []string) {
@@ -97,11 +103,41 @@ func builtin(kind results.FaultKind) bool { return fault.Find(kind).Builtin != n
 // suitable picks the fault to suggest among those of which one is enough. A built-in one needs no
 // hook, but works only where the hosts know the addresses of their servers.
 func suitable(run *results.Run, kinds []results.FaultKind) results.FaultKind {
-	canCut := slices.ContainsFunc(run.Hosts, hostinfo.KnowsServers)
 	for _, kind := range kinds {
-		if !builtin(kind) || canCut {
+		if fault.Find(kind).AppliesTo(run.Hosts) && (!builtin(kind) || canCut(run)) {
 			return kind
 		}
 	}
 	return kinds[0]
+}
+
+func canCut(run *results.Run) bool { return slices.ContainsFunc(run.Hosts, hostinfo.KnowsServers) }
+
+// qualifyCommand asks the same question again, with what it takes to make the faults.
+func (in inquiry) qualifyCommand(kinds ...results.FaultKind) string {
+	// A fault that is assumed would not be made.
+	in.Question.Assumed = where(in.Question.Assumed, not(among(kinds)))
+	reach := commandWords(in.Run)
+	words := []string{"locktrial", "qualify"}
+	if inPods(in.Run) {
+		words[1] = reach[0]
+	}
+	for _, flag := range flagsOf(in.Question) {
+		for _, value := range flag.values {
+			if words = append(words, flag.name); value != "" {
+				words = append(words, value)
+			}
+		}
+	}
+	for _, kind := range kinds {
+		switch {
+		case inPods(in.Run):
+			words = append(words, faultFlags(in.Run, kinds)...)
+		case builtin(kind) && canCut(in.Run):
+			words = slices.Concat(words, []string{"--yes"}, sudoFlag(in.Run))
+		default:
+			words = slices.Concat(words, []string{"--yes"}, hookFlags(kind))
+		}
+	}
+	return ui.ShellQuote(append(words, reach[1:]...)...)
 }

@@ -35,13 +35,15 @@ func TestEachProbeThatTheFirstReleaseLackedIsMarked(t *testing.T) {
 
 func TestARunOfTheFirstEditionIsJudgedOnWhatItHas(t *testing.T) {
 	old := flawless(rehearsing(), func(run *results.Run) {
-		run.Probes = slices.DeleteFunc(run.Probes, func(p results.Probe) bool { entry, _ := probes.Find(p.ID); return entry.Since > 1 })
+		run.Probes = slices.DeleteFunc(run.Probes, func(p results.Probe) bool { entry := probes.Find(p.ID); return entry.Since > 1 })
 	})
-	profiles := load(t)
-	if got := profiles.Conclude(old, Policy{}); got.Headline != "PASS" || !strings.Contains(strings.Join(got.Strength, ""), "had no races") {
+	if got := ask(t, old, ""); got.Headline != "PASS" || !strings.Contains(strings.Join(got.Strength, ""), "had no races") {
 		t.Errorf("got %+v", got)
 	}
-	if old.Catalogue = probes.Edition; profiles.Conclude(old, Policy{}).Status != results.Inconclusive {
+	if got := ask(t, old, "activemq:locking"); got.Headline != Undecided || !strings.Contains(said(got), "fcntl.race-held") {
+		t.Errorf("without the races: %+v", got.Result)
+	}
+	if old.Catalogue = probes.Edition; ask(t, old, "").Status != results.Inconclusive {
 		t.Error("a run of this edition passed without its races")
 	}
 	// SMB renames a locked file, and refuses to rename its directory.
@@ -58,13 +60,23 @@ func TestAPassStatesTheStrengthOfItsWeakestAPI(t *testing.T) {
 		}
 		run.Probe("lockf.race-held").Measures[results.Trials] = 41_500
 	})
-	mustContain(t, strings.Join(load(t).Conclude(run, Policy{}).Strength, ""), "no wrong grant in 41,000 contended tries: under 1 in 13,000, at 95% confidence")
+	mustContain(t, strings.Join(ask(t, run, "").Strength, ""), "no wrong grant in 41,000 contended tries: under 1 in 13,000, at 95% confidence")
 }
 
 func TestALostRaceFailsThoseWhoRelyOnItsLock(t *testing.T) {
-	for _, verdict := range load(t).Judge(flawless(failing("flock.race-hand-over"))) {
+	for _, verdict := range ask(t, flawless(failing("flock.race-hand-over")), "").Verdicts() {
 		if want, named := map[string]results.Grade{"flock-cron": results.GradeFail, "sqlite": results.GradePass}[verdict.Application]; named && verdict.Locking != want {
 			t.Errorf("%s is %s", verdict.Application, verdict.Locking)
 		}
+	}
+}
+
+func TestAFenceThatWasNotTriedWithANewFileIsOpen(t *testing.T) {
+	old := flawless(func(run *results.Run) { delete(run.Probe("fs.fenced-after-partition").Measures, results.NewFileTries) })
+	if got := ask(t, old, "activemq"); got.Headline != Undecided || !strings.Contains(said(got), "from writing? Not known") {
+		t.Error(said(got))
+	}
+	if got := ask(t, old, ""); got.Headline != "PASS" || got.Run.Probe("fs.fenced-after-partition").Status != results.Pass {
+		t.Errorf("it did not keep its status: %v", got.Result)
 	}
 }

@@ -1,0 +1,111 @@
+package matrix
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/ui"
+	"locktrial/probes"
+	"locktrial/results"
+)
+
+// Basis says what the answer rests on besides the evidence. Whoever signs it must know all of this.
+func (a Answer) Basis() (basis []hostinfo.Setting) {
+	add := func(name, text string) { basis = append(basis, hostinfo.Setting{Name: name, Value: text}) }
+	if len(a.Demands) > 0 {
+		add("limits", cmp.Or(strings.Join(limitsInWords(a.Demands.rules()), "; "), "none"))
+	}
+	if SlowestTakeover(a.Run, a.DependsOn) > 0 {
+		add("timeout", "the takeover waited for "+cmp.Or(Timeout(a.Run), "a timeout that is not known")+
+			". A longer one in production makes the takeover longer")
+	}
+	for _, r := range where(a.reasons, ofKind(assumed)) {
+		add("assumed", "a "+faultInWords(r.fault)+" does no harm. It was not rehearsed (--assume)")
+	}
+	if a.Question.ExternalFencing {
+		add("declared", "something outside the storage stops the old master before the standby starts. "+
+			"That was not tested (--external-fencing)")
+	}
+	if a.Question.Strict && len(a.Demands) > 0 {
+		add("strict", "no condition is allowed (--strict)")
+	}
+	for _, change := range a.Changed {
+		add("changed", change)
+	}
+	return distinct.Of(basis)
+}
+
+func limitsInWords(rules []results.Rule) (limits []string) {
+	for _, rule := range rules {
+		add := func(what string, limit time.Duration) {
+			if limit != 0 {
+				limits = distinct.Append(limits, fmt.Sprintf("%s may take %s (%s limit)", what, ui.Duration(limit), whose(rule.LimitBy)))
+			}
+		}
+		add("a takeover", rule.Takeover)
+		add("a stall", rule.Max)
+		add("the median sync", rule.P50)
+		add("99 of 100 syncs", rule.P99)
+	}
+	return limits
+}
+
+// Notes has what the vendors of the named applications say about this storage, and where they contradict each other.
+func (a Answer) Notes() (notes []string) {
+	for i, demand := range a.Demands {
+		notes = append(notes, notesOn(a.Run, demand.Profile)...)
+		for _, other := range a.Demands[i+1:] {
+			if ours := clashes(demand.NFSOptions, other.NFSOptions); len(ours) > 0 {
+				notes = append(notes, fmt.Sprintf("On NFS %s wants %s, but %s wants %s: give each a mount of its own.",
+					demand.Name, ui.List(ours), other.Name, ui.List(clashes(other.NFSOptions, demand.NFSOptions))))
+			}
+		}
+	}
+	return notes
+}
+
+// ReplacesBuiltIn reports whether a user's profile has the name of a built-in one.
+func ReplacesBuiltIn(profile results.Profile) bool {
+	return profile.File != "" && find(builtIn(), profile.Name) != nil
+}
+
+func ownProfileNote(name string) string {
+	return "Judged by your own " + name + " profile, not by the built-in one."
+}
+
+// notesOn returns what stands beside an application's grades on this storage.
+func notesOn(run *results.Run, profile results.Profile) (notes []string) {
+	for _, note := range profile.Notes {
+		if len(note.On) == 0 || slices.ContainsFunc(run.Hosts, hostinfo.OneOf(note.On...)) {
+			notes = append(notes, note.Text)
+		}
+	}
+	if ReplacesBuiltIn(profile) {
+		notes = append(notes, ownProfileNote(profile.Name))
+	}
+	for _, host := range where(run.Hosts, hostinfo.NFS) {
+		if wanted := clashes(profile.NFSOptions, host.Options); len(wanted) > 0 {
+			notes = distinct.Append(notes, fmt.Sprintf("The vendor asks for %s, but the mount has %s.",
+				ui.List(wanted), ui.List(clashes(host.Options, wanted))))
+		}
+	}
+	return notes
+}
+
+// takeoverNotes says how long the standby waited, for the takeover probes that the profile needs.
+func takeoverNotes(run *results.Run, profile results.Profile) (notes []string) {
+	for _, rule := range rulesOf(profile, results.AspectFailover) {
+		for _, id := range needsIn(run, rule) {
+			if probe, entry := run.Probe(id), probes.Find(id); has(run, id, results.Pass) && probe.Measures[results.Takeover] > 0 {
+				notes = distinct.Append(notes, fmt.Sprintf("Another host got the %s lock %s after the %s.",
+					entry.API, ui.Duration(time.Duration(probe.Measures[results.Takeover])), faultInWords(entry.Fault)))
+			}
+		}
+	}
+	return notes
+}

@@ -1,0 +1,55 @@
+package probes
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"locktrial/internal/race"
+	"locktrial/internal/ui"
+	"locktrial/results"
+)
+
+// Join makes one result of two that a probe had on the same storage, in a soak or in runs that are merged.
+func Join(earlier, later results.Probe) results.Probe {
+	kept, other := earlier, later
+	if Supersedes(later, earlier) {
+		kept, other = later, earlier
+	}
+	// A failure keeps its own figures.
+	if kept.Status == results.Fail && other.Status != results.Fail || len(other.Measures) == 0 {
+		return kept
+	}
+	entry, measures := Find(kept.ID), maps.Clone(other.Measures)
+	for name, value := range kept.Measures {
+		if slices.Contains(Counts(), name) && !entry.ManyLocks {
+			measures[name] += value
+		} else {
+			measures[name] = max(measures[name], value)
+		}
+	}
+	kept.Measures = measures
+	if kept.Status == results.Pass && measures[results.Trials] > 0 {
+		kept.Summary = fmt.Sprintf("%s, in %s trials", entry.Claim, ui.Thousands(measures[results.Trials]))
+	}
+	return kept
+}
+
+// Counts lists the measures that Join adds up. Of any other it keeps the largest.
+func Counts() []results.Measure {
+	return []results.Measure{results.Trials, results.WrongTrials, results.Records}
+}
+
+// Supersedes reports whether Join keeps the status and the transcript of the later result.
+func Supersedes(later, earlier results.Probe) bool {
+	// A probe that was skipped, or a race that only had too few trials, casts no doubt on another's answer.
+	idle := func(p results.Probe) bool { return p.Status == results.Skipped || race.TooFewTrials(p) }
+	twoHolders := func(p results.Probe) bool { return slices.ContainsFunc(p.Steps, results.Step.SecondHolder) }
+	switch {
+	case idle(later) != idle(earlier):
+		return idle(earlier)
+	case later.Status == earlier.Status:
+		return twoHolders(later) && !twoHolders(earlier)
+	}
+	return later.Status.Worse(earlier.Status)
+}
