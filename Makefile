@@ -42,7 +42,7 @@ $(LINTER):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
 	mv $(@D)/golangci-lint $@
 
-# The eBPF objects, the run file's schema, and the references of probes and commands.
+# The eBPF objects, the run file's schema, the references of probes and commands, and the tables of the reference runs.
 generate:
 	go generate ./...
 
@@ -67,7 +67,7 @@ lab-matrix: build
 
 # The saved runs in results/reference, and the README's matrix and the screenshot that are made of them.
 reference: lab-matrix
-	scripts/reference.sh bin/locktrial bin/matrix
+	scripts/reference.sh bin/matrix
 
 bench:
 	$(LAB_BENCH) -bench Speed -benchtime 2x ./lab

@@ -102,7 +102,7 @@ func (t *Tracer) attachCalls(options Options) (err error) {
 	switch {
 	case options.WholeMount:
 		err = t.attachRaw(tracerProgExitCall, tracerProgEnterMount)
-	case !options.onlyFiles():
+	case !options.OnlyFiles():
 		err = t.attachRaw(tracerProgExitCall, tracerProgEnterWorker)
 	}
 	if err != nil || options.Operations == 0 {

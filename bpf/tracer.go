@@ -38,7 +38,8 @@ type Options struct {
 	Directory  uint64
 }
 
-func (o Options) onlyFiles() bool { return o.Operations != 0 && !o.WholeMount }
+// OnlyFiles reports whether the Tracer reports nothing but FileCalls.
+func (o Options) OnlyFiles() bool { return o.Operations != 0 && !o.WholeMount }
 
 // Tracer is a set of attached programs. Its methods must not be called concurrently.
 type Tracer struct {
@@ -97,7 +98,7 @@ func configure(spec *ebpf.CollectionSpec, options Options) error {
 	}
 	return errors.Join(
 		spec.Variables[tracerVarWholeMount].Set(options.WholeMount),
-		spec.Variables[tracerVarOnlyFollowed].Set(options.OnlyFollowed || !options.WholeMount && !options.onlyFiles()),
+		spec.Variables[tracerVarOnlyFollowed].Set(options.OnlyFollowed || !options.WholeMount && !options.OnlyFiles()),
 		spec.Variables[tracerVarDirectoryInode].Set(options.Directory),
 		spec.Variables[tracerVarUsesNlm].Set(options.NLM),
 		spec.Variables[tracerVarMountDevice].Set(kernelDevice(uint32(options.Major), uint32(options.Minor))),

@@ -18,7 +18,7 @@ import (
 func (a Answer) Basis() (basis []hostinfo.Setting) {
 	add := func(name, text string) { basis = append(basis, hostinfo.Setting{Name: name, Value: text}) }
 	if len(a.Demands) > 0 {
-		add("limits", cmp.Or(strings.Join(limitsInWords(a.Demands.rules()), "; "), "none"))
+		add("limits", cmp.Or(strings.Join(LimitsInWords(a.Demands.rules()...), "; "), "none"))
 	}
 	if SlowestTakeover(a.Run, a.DependsOn) > 0 {
 		add("timeout", "the takeover waited for "+cmp.Or(Timeout(a.Run), "a timeout that is not known")+
@@ -40,17 +40,20 @@ func (a Answer) Basis() (basis []hostinfo.Setting) {
 	return distinct.Of(basis)
 }
 
-func limitsInWords(rules []results.Rule) (limits []string) {
+// LimitsInWords says what the rules limit, and who chose each limit.
+func LimitsInWords(rules ...results.Rule) (limits []string) {
 	for _, rule := range rules {
 		add := func(what string, limit time.Duration) {
 			if limit != 0 {
-				limits = distinct.Append(limits, fmt.Sprintf("%s may take %s (%s limit)", what, ui.Duration(limit), whose(rule.LimitBy)))
+				text := fmt.Sprintf("%s may take %s (%s limit)", what, ui.Duration(limit), whose(rule.LimitBy))
+				limits = distinct.Append(limits, text)
 			}
 		}
+		alone := map[bool]string{true: ", without the write,"}[rule.SyncOnly]
 		add("a takeover", rule.Takeover)
 		add("a stall", rule.Max)
-		add("the median sync", rule.P50)
-		add("99 of 100 syncs", rule.P99)
+		add("the median sync"+alone, rule.P50)
+		add("99 of 100 syncs"+alone, rule.P99)
 	}
 	return limits
 }
@@ -69,13 +72,12 @@ func (a Answer) Notes() (notes []string) {
 	return notes
 }
 
-// ReplacesBuiltIn reports whether a user's profile has the name of a built-in one.
-func ReplacesBuiltIn(profile results.Profile) bool {
-	return profile.File != "" && find(builtIn(), profile.Name) != nil
-}
-
-func ownProfileNote(name string) string {
-	return "Judged by your own " + name + " profile, not by the built-in one."
+// OwnProfileNote says that a user's profile has the name of a built-in one, or is empty.
+func OwnProfileNote(profile results.Profile) string {
+	if profile.File == "" || find(builtIn(), profile.Name) == nil {
+		return ""
+	}
+	return "Judged by your own " + profile.Name + " profile, not by the built-in one."
 }
 
 // notesOn returns what stands beside an application's grades on this storage.
@@ -85,8 +87,8 @@ func notesOn(run *results.Run, profile results.Profile) (notes []string) {
 			notes = append(notes, note.Text)
 		}
 	}
-	if ReplacesBuiltIn(profile) {
-		notes = append(notes, ownProfileNote(profile.Name))
+	if note := OwnProfileNote(profile); note != "" {
+		notes = append(notes, note)
 	}
 	for _, host := range where(run.Hosts, hostinfo.NFS) {
 		if wanted := clashes(profile.NFSOptions, host.Options); len(wanted) > 0 {

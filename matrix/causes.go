@@ -18,12 +18,17 @@ import (
 
 // cause is a known reason for some failures on some mounts.
 type cause struct {
-	ids   []string // patterns of the ids that it makes fail
+	ids   string   // patterns of the ids that it makes fail, with spaces between them
 	hosts hostTest // a host that took part must pass it; {hosts} in the texts names those that do
 	// shows, if set, must hold of the failure, so that an option is not blamed for another fault.
 	shows     symptom
 	text, fix string
 }
+
+const (
+	keptAcrossRestart = "*.kept-across-server-crash *.kept-across-rolling-restart"
+	lockFileFenced    = "flock.fenced-after-* fcntl.fenced-after-*"
+)
 
 func causes() []cause {
 	return slices.Concat(serverCauses(), exclusionCauses(), setUpCauses(), raceCauses(), semanticCauses(), cacheCauses(), accountCauses(), faultCauses())
@@ -40,7 +45,7 @@ var causesByID = sync.OnceValue(func() map[string][]cause {
 })
 
 func (c cause) concerns(entry probes.Entry) bool {
-	return slices.ContainsFunc(c.ids, func(pattern string) bool {
+	return slices.ContainsFunc(strings.Fields(c.ids), func(pattern string) bool {
 		matched, _ := path.Match(pattern, entry.ID) // a test shows that each pattern is sound
 		return matched
 	})
@@ -73,51 +78,51 @@ func (test hostTest) without(options ...string) hostTest {
 }
 
 func exclusionCauses() []cause {
-	all, posix := []string{"*.exclusive"}, []string{"fcntl.exclusive", "lockf.exclusive", "ofd.exclusive"}
+	all, posix := "*.exclusive", "fcntl.exclusive lockf.exclusive ofd.exclusive"
 	return []cause{
-		{all, hostTest(hostinfo.NFSv3).with("nolock"), keptLocal,
+		{all, nfs3.with("nolock"), keptLocal,
 			"the nolock mount option on {hosts} keeps every lock from the server",
 			withLocks},
-		{all, hostTest(hostinfo.NFSv3).with("local_lock=all"), keptLocal,
+		{all, nfs3.with("local_lock=all"), keptLocal,
 			"the local_lock=all mount option on {hosts} keeps every lock from the server",
 			withoutLocalLock},
-		{[]string{"flock.exclusive"}, hostTest(hostinfo.NFSv3).with("local_lock=flock"), keptLocal,
+		{"flock.exclusive", nfs3.with("local_lock=flock"), keptLocal,
 			"the local_lock=flock mount option on {hosts} keeps flock locks from the server",
 			withoutLocalLock},
-		{posix, hostTest(hostinfo.NFSv3).with("local_lock=posix"), keptLocal,
+		{posix, nfs3.with("local_lock=posix"), keptLocal,
 			"the local_lock=posix mount option on {hosts} keeps fcntl locks, which Java uses, from the server",
 			withoutLocalLock},
-		{all, hostTest(hostinfo.SMB).with("nobrl"), keptLocal,
+		{all, smb.with("nobrl"), keptLocal,
 			"the nobrl mount option on {hosts} keeps every lock from the server",
 			withoutNobrl},
-		{[]string{"flock.exclusive"}, hostinfo.SMBWithLocalFlock, keptLocal,
+		{"flock.exclusive", hostinfo.SMBWithLocalFlock, keptLocal,
 			"before Linux 5.5, as on {hosts}, the SMB client keeps flock locks from the server",
 			"upgrade the kernel, or have the application use fcntl locks"},
-		{all, hostTest(hostinfo.SMB).without("nobrl", "nolease"), holderSentNoRPC,
+		{all, smb.without("nobrl", "nolease"), holderSentNoRPC,
 			"an SMB client keeps locks to itself while it has an oplock, and the holder still did after another host had opened the file. That happens with ksmbd",
 			withoutOplocks},
-		{all, hostTest(hostinfo.Cluster).with("localflocks"), keptLocal,
+		{all, cluster.with("localflocks"), keptLocal,
 			"the localflocks mount option on {hosts} keeps every lock from the cluster",
 			withoutLocalflocks},
-		{all, hostTest(hostinfo.Cluster).with("lockproto=lock_nolock"), keptLocal,
+		{all, cluster.with("lockproto=lock_nolock"), keptLocal,
 			"lock_nolock on {hosts} keeps every lock from the cluster",
 			"unmount on every node at once, since this corrupts a shared disk, and mount with lock_dlm"},
 		{posix, hostinfo.O2CB, keptLocal,
 			"OCFS2's o2cb stack shares flock locks but not fcntl locks, which Java uses",
 			"use the pcmk cluster stack, or a locker that is not an fcntl lock"},
-		{[]string{"*.*"}, hostinfo.Cluster, returned("ENOENT").and(calls("fcntl", "lockf")),
+		{"*.*", cluster, returned("ENOENT").and(calls("fcntl", "lockf")),
 			"dlm_controld answered out of turn, as it does when a program unlocks a file that its host has never locked, and the kernel gave that answer to this call",
 			"look for warnings from fs/dlm/plock.c in dmesg, and stop the program that makes such unlocks"},
-		{all, hostinfo.FUSE, keptLocal,
+		{all, fuse, keptLocal,
 			"a FUSE daemon that does not take over a kind of lock leaves it to each mount's own kernel, and no mount option shows that",
 			"turn on locking in the daemon, if it has it; most object-store gateways do not"},
-		{[]string{"*.*"}, hostTest(hostinfo.NFSv3).without("nolock"), returned("ENOLCK"),
+		{"*.*", nfs3.without("nolock"), returned("ENOLCK"),
 			"NFSv3 locks need rpc.statd on each client, and lockd and rpc.statd on the server; one is not running or not reachable",
 			"start rpc-statd on every host and open the lockd and statd ports both ways (rpcinfo -p lists them); or use NFSv4"},
-		{[]string{"*.exclusive", "*.exclusive-same-host"}, hostinfo.NFSv4, returned("ENOLCK", "EOPNOTSUPP", "ENOTSUP"),
+		{"*.exclusive *.exclusive-same-host", nfs4, returned("ENOLCK", "EOPNOTSUPP", "ENOTSUP"),
 			"the server does not offer locks on this export, as when it re-exports another NFS mount",
 			"mount the original export, or turn on locking on the server"},
-		{[]string{"*.exclusive", "*.exclusive-same-host"}, hostinfo.OneOf("lustre"), returned("ENOSYS"),
+		{"*.exclusive *.exclusive-same-host", hostinfo.OneOf("lustre"), returned("ENOSYS"),
 			"Lustre on {hosts} is mounted without lock support",
 			"mount with the flock option on every client"},
 	}
@@ -129,22 +134,22 @@ func raceCauses() []cause {
 	granted := symptom(func(f failure) bool { return f.wrong.Result == "ok" })
 	const report = "do not rely on it until it is mended; keep the run file, and measure the rate with a longer --race-time"
 	return []cause{
-		{[]string{"*.race-many-*"}, anyHost, granted, "the storage keeps a limited number of locks, and past that it forgets them instead of refusing", report},
-		{[]string{"*.held-through-soak"}, anyHost, granted, "the storage frees a lock that has been held for a time, although its holder is alive", "do not rely on it for a lock that is held for long, such as a master's"},
-		{[]string{"*.race-free"}, anyHost, granted, "the lock manager has a gap between checking a lock and granting it, which two requests at one instant both pass", report},
-		{[]string{"fs.race-create", "fs.race-mkdir", "fs.race-link", "fs.race-rename-noreplace"}, anyHost, granted,
+		{"*.race-many-*", anyHost, granted, "the storage keeps a limited number of locks, and past that it forgets them instead of refusing", report},
+		{"*.held-through-soak", anyHost, granted, "the storage frees a lock that has been held for a time, although its holder is alive", "do not rely on it for a lock that is held for long, such as a master's"},
+		{"*.race-free", anyHost, granted, "the lock manager has a gap between checking a lock and granting it, which two requests at one instant both pass", report},
+		{"fs.race-create fs.race-mkdir fs.race-link fs.race-rename-noreplace", anyHost, granted,
 			"the storage has a gap between looking a name up and creating it, which two requests at one instant both pass", report},
-		{[]string{"*.race-*"}, anyHost, atRandom.and(says(race.Stuck)), "a fault that comes at random: the storage now and then loses an unlock", report},
-		{[]string{"*.race-*"}, anyHost, atRandom.and(says(race.NotWoken)), "a fault that comes at random: the storage now and then forgets to wake a waiter", report},
-		{[]string{"*.race-*"}, anyHost, atRandom.and(says(race.StaleRead)), "a fault that comes at random: a synced write is now and then hidden from the next holder", report},
-		{[]string{"*.race-*"}, anyHost, atRandom.and(granted), "a fault that comes at random: the lock manager now and then grants a lock that is held", report},
-		{[]string{"*.race-*"}, anyHost, atRandom, "a fault that comes at random, in the lock manager or in a cache", report},
+		{"*.race-*", anyHost, atRandom.and(says(race.Stuck)), "a fault that comes at random: the storage now and then loses an unlock", report},
+		{"*.race-*", anyHost, atRandom.and(says(race.NotWoken)), "a fault that comes at random: the storage now and then forgets to wake a waiter", report},
+		{"*.race-*", anyHost, atRandom.and(says(race.StaleRead)), "a fault that comes at random: a synced write is now and then hidden from the next holder", report},
+		{"*.race-*", anyHost, atRandom.and(granted), "a fault that comes at random: the lock manager now and then grants a lock that is held", report},
+		{"*.race-*", anyHost, atRandom, "a fault that comes at random, in the lock manager or in a cache", report},
 	}
 }
 
 // setUpCauses can break any probe.
 func setUpCauses() []cause {
-	every := []string{"*.*"}
+	every := "*.*"
 	// A client whose state was wiped loses its locks and its open files, and spends its time on recovery.
 	lostState := func(f failure) bool {
 		aboutHeldLocks := f.entry.Kind == probes.Lock || recordsStall(f.entry)
@@ -152,25 +157,25 @@ func setUpCauses() []cause {
 	}
 	stalled := symptom(func(f failure) bool { return f.ID == probes.Responsive && f.Measures[results.Stall] > 0 })
 	return []cause{
-		{every, hostinfo.NFSv4, lostState,
+		{every, nfs4, lostState,
 			"{hosts} give the server the same NFSv4 client name, so it takes each for a restart of the other, and drops the other's locks and open files",
 			"give each host its own hostname or nfs.nfs4_unique_id, then unmount every NFSv4 mount of this server and mount again"},
-		{every, hostTest(hostinfo.NFSv3).without("nolock"), lockCall.and(hung),
+		{every, nfs3.without("nolock"), lockCall.and(hung),
 			"the lock service does not answer, while writes and fsync on the same mount work. NFSv3 sends locks to lockd, which has a port of its own, and a firewall often drops it",
 			"check that lockd and rpc.statd run on the server and on {hosts}, and open their ports both ways (rpcinfo -p lists them as nlockmgr and status); or use NFSv4, which needs only port 2049"},
-		{every, hostinfo.Cluster, lockCall.and(hung),
+		{every, cluster, lockCall.and(hung),
 			"the cluster's lock manager does not answer, while writes and fsync on the same mount work",
 			"check that the cluster stack runs on every node, and that it is not waiting to fence one"},
-		{every, hostinfo.FUSE, lockCall.and(hung),
+		{every, fuse, lockCall.and(hung),
 			"the FUSE daemon does not answer lock calls, while writes and fsync on the same mount work",
 			"look in the daemon's log, and check that it can reach its lock service"},
-		{every, hostTest(hostinfo.NFS).with("soft", "softerr"), returned("EIO", "ETIMEDOUT").and(func(f failure) bool {
+		{every, nfs.with("soft", "softerr"), returned("EIO", "ETIMEDOUT").and(func(f failure) bool {
 			// A soft mount gives up only after a timeout. A quick EIO comes from something else.
 			return recordsStall(f.entry) || f.wrong.Duration >= time.Second
 		}),
 			"the soft mount on {hosts} fails I/O that a hard one would wait for",
 			withHard},
-		{[]string{probes.Responsive}, anyHost, stalled,
+		{probes.Responsive, anyHost, stalled,
 			"the storage or the path to it stopped answering for a while, and then went on. A client cannot see why",
 			"look in the logs of the hosts and the storage, at the time of the run, for a failover, a snapshot, an overload or lost packets; then repeat the run"},
 	}
@@ -178,92 +183,91 @@ func setUpCauses() []cause {
 
 func semanticCauses() []cause {
 	return []cause{
-		{[]string{"*.split", "*.merge", "*.relock", "*.upgrade", "*.downgrade", "*.model", "*.sqlite-ladder", "*.any-close-releases", "*.query", "*.query-shared"}, hostinfo.SMB, silent,
+		{"*.split *.merge *.relock *.upgrade *.downgrade *.model *.sqlite-ladder *.any-close-releases *.query *.query-shared", smb, silent,
 			"SMB has Windows' range locks: each belongs to one handle, cannot be split, merged or converted, and cannot be queried",
 			"no mount option mends this, and nobrl hides it by giving up exclusion; keep SQLite and other users of ranges on NFSv4 or a local disk"},
-		{[]string{"*.only-owner-releases", "*.follows-open-file", "*.last-reader"}, hostinfo.SMB, noError.and(func(f failure) bool { return f.entry.API != call.Fcntl }),
+		{"*.only-owner-releases *.follows-open-file *.last-reader", smb, noError.and(func(f failure) bool { return f.entry.API != call.Fcntl }),
 			"the SMB client shares one handle among a host's opens of a file, and drops its flock or OFD lock when any of them closes: another host can then take a lock that is still held",
 			"use fcntl locks, or make sure that nothing else on the holder's host opens the lock file"},
-		{[]string{"fcntl.last-reader"}, hostinfo.SMB, noError,
+		{"fcntl.last-reader", smb, noError,
 			"the SMB client shares one handle among a host's processes, so the first reader that closes the file unlocks it for the others too",
 			"have at most one reader on each host, or use NFSv4"},
-		{[]string{"*.abandoned-wait"}, hostinfo.SMB, silent,
+		{"*.abandoned-wait", smb, silent,
 			"the SMB client does not cancel a killed waiter's request, so the server grants it to a handle that other processes keep open",
 			"have the application poll instead of block"},
-		{[]string{"*.survives-rename", "fs.rename-while-open"}, hostinfo.SMB, returned("EACCES"),
+		{"*.survives-rename fs.rename-while-open", smb, returned("EACCES"),
 			"SMB does not rename a directory that has an open file in it",
 			"keep programs that do this on NFSv4 or a local disk"},
-		{[]string{"fs.atomic-rename"}, hostinfo.SMB, returned("EACCES", "EBUSY", "EEXIST", "ENOENT"),
+		{"fs.atomic-rename", smb, returned("EACCES", "EBUSY", "EEXIST", "ENOENT"),
 			"SMB cannot replace a file that is open, so the client gives up, or first moves the old file out of the way",
 			"have readers and the writer take a lock, or keep such programs on NFSv4 or a local disk"},
-		{[]string{"fs.stable-times"}, hostinfo.SMB, noError.and(says("mtime")),
+		{"fs.stable-times", smb, noError.and(says("mtime")),
 			"an SMB server may set a file's mtime some time after the write; Samba does it 2 s later",
 			"use a locker that needs no file times, such as ActiveMQ's lease database locker; with the keep-alive off, a master that has lost its lock never stops"},
-		{[]string{"*.query-shared"}, hostinfo.NFSv3, noError.and(says("did not report")),
+		{"*.query-shared", nfs3, noError.and(says("did not report")),
 			"Linux's lockd tests every F_GETLK as if it asked for a read lock, so it misses readers. QEMU finds other users of an image in this way, so two hosts can write one image",
 			"use NFSv4 for QEMU and for other programs that rely on F_GETLK"},
-		{[]string{"*.blocks", "*.contention", "*.downgrade"}, hostinfo.NFS, notWoken,
+		{"*.blocks *.contention *.downgrade", nfs, notWoken,
 			"the waiter was not told of the release, and its own polling did not get the lock",
 			"check that the server can call the clients back through any firewall or NAT, or have the application poll instead of block"},
-		{[]string{"fs.direct-aio", "sync.direct-aio"}, anyHost, returned("EINVAL", "EOPNOTSUPP", "ENOTSUP"),
+		{"fs.direct-aio sync.direct-aio", anyHost, returned("EINVAL", "EOPNOTSUPP", "ENOTSUP"),
 			"this filesystem does not offer O_DIRECT writes through io_submit",
 			"give Artemis journal-type NIO; Qpid has no such fallback"},
-		{[]string{"fs.directory-sync"}, anyHost, returned("EINVAL", "EOPNOTSUPP", "ENOTSUP", "ENOSYS"),
+		{"fs.directory-sync", anyHost, returned("EINVAL", "EOPNOTSUPP", "ENOTSUP", "ENOSYS"),
 			"this filesystem's client cannot sync a directory",
 			"use a newer kernel or client, or other storage for programs that stop on this error"},
-		{[]string{"fs.hard-link"}, anyHost, calls("link").and(returned("EPERM", "EOPNOTSUPP", "ENOTSUP", "ENOSYS", "EMLINK")),
+		{"fs.hard-link", anyHost, calls("link").and(returned("EPERM", "EOPNOTSUPP", "ENOTSUP", "ENOSYS", "EMLINK")),
 			"this filesystem does not offer hard links",
 			"keep programs that lock or publish with link on other storage"},
 	}
 }
 
 func cacheCauses() []cause {
-	underLock := []string{"*.coherent", "*.coherent-unsynced", "*.coherent-append", "*.contention"}
-	reopened, rapid := []string{"fs.close-to-open", "fs.close-to-open-rapid"}, []string{"fs.close-to-open-rapid"}
-	smb, nfs := hostTest(hostinfo.SMB), hostTest(hostinfo.NFS)
+	underLock := "*.coherent *.coherent-unsynced *.coherent-append *.contention"
+	reopened, rapid := "fs.close-to-open fs.close-to-open-rapid", "fs.close-to-open-rapid"
 	outdated := staleRead.or(returned("ESTALE"))
 	return []cause{
-		{slices.Concat(underLock, reopened), smb.with("cache=loose"), staleRead,
+		{underLock + " " + reopened, smb.with("cache=loose"), staleRead,
 			"cache=loose on {hosts} lets a host read its own stale cache, even under a lock",
 			withStrictCache},
-		{[]string{"*.coherent-unsynced"}, smb.without("cache=none"), staleRead,
+		{"*.coherent-unsynced", smb.without("cache=none"), staleRead,
 			"the SMB client does not write its cache back when a lock is released",
 			withoutCache},
-		{[]string{"*.coherent-append"}, smb, staleRead,
+		{"*.coherent-append", smb, staleRead,
 			"the SMB client appends at the file size that it has cached, and taking a lock does not refresh it",
 			"have the application open the file after it has the lock, or give each host a file of its own"},
-		{[]string{"*.coherent-append"}, hostinfo.OneOf("ocfs2"), staleRead,
+		{"*.coherent-append", hostinfo.OneOf("ocfs2"), staleRead,
 			"OCFS2 appends at the file size that the node last saw, and taking a lock does not refresh it",
 			"have the application open or stat the file after it has the lock, or give each host a file of its own"},
-		{[]string{"*.coherent-create"}, nfs.without("lookupcache=pos", "lookupcache=none"), returned("ENOENT"),
+		{"*.coherent-create", nfs.without("lookupcache=pos", "lookupcache=none"), returned("ENOENT"),
 			"the NFS client on {hosts} remembers that a name was missing, and taking a lock does not make it ask again",
 			withPositiveLookups},
 		{reopened, nfs.with("nocto"), staleRead,
 			"the nocto mount option on {hosts} lets open trust cached attributes",
 			withoutNocto},
-		{reopened, hostinfo.NFSv3, openSentNoRPC,
+		{reopened, nfs3, openSentNoRPC,
 			"open did not ask the server. Linux's NFS client can mistake a new name for a delegated one, by a field that it leaves unset. It hits few files, and most often on a host that has also used NFSv4, so check again with --thorough",
 			"boot the clients with init_on_alloc=1, which zeroes the field"},
-		{rapid, hostinfo.NFSv3, staleRead,
+		{rapid, nfs3, staleRead,
 			"NFSv3 tells a file's versions apart by their times, and two writes within one tick of the server's clock get the same time",
 			"read the file under a lock, or use NFSv4, whose change attribute does not depend on the clock"},
 		{rapid, smb.without("cache=none"), staleRead,
 			"an SMB server lets a write go ahead before a reader has dropped its cache",
 			"read the file under a lock, or mount with cache=none"},
-		{[]string{"fs.close-to-open", "fs.atomic-rename"}, nfs.without("noac", "acregmax=0"), outdated.or(says("did not show")),
+		{"fs.close-to-open fs.atomic-rename", nfs.without("noac", "acregmax=0"), outdated.or(says("did not show")),
 			"probably attribute caching: a host goes on using the name or the attributes that it last saw",
 			"mount with actimeo=0 and lookupcache=none, which costs a round trip for each stat"},
-		{[]string{"fs.close-to-open", "fs.atomic-rename"}, smb.without("actimeo=0"), outdated.or(says("did not show")),
+		{"fs.close-to-open fs.atomic-rename", smb.without("actimeo=0"), outdated.or(says("did not show")),
 			"probably attribute caching: a host goes on using the name or the attributes that it last saw",
 			"mount with actimeo=0, which costs a round trip for each stat"},
-		{slices.Concat(underLock, reopened), hostinfo.FUSE, staleRead,
+		{underLock + " " + reopened, fuse, staleRead,
 			"the kernel or the FUSE daemon on {hosts} keeps a file's data after another host has changed it",
 			"turn off the daemon's caches of data and attributes; many have an option named direct_io"},
 	}
 }
 
 func accountCauses() []cause {
-	owned := []string{"fs.shared-ownership", "fs.chmod", "fs.private-directory"}
+	owned := "fs.shared-ownership fs.chmod fs.private-directory"
 	notOwner := denied.or(says("belongs to uid"))
 	// Without unix extensions, the client shows every file as owned by the mount's uid: see mount.cifs(8).
 	otherOwner := func(host results.Host) bool {
@@ -275,19 +279,19 @@ func accountCauses() []cause {
 		{owned, otherOwner, notOwner,
 			"the SMB mount on {hosts} shows every file as owned by the account of its uid= option, or by root if it has none, so no other account owns the files that it makes",
 			withAccount},
-		{[]string{"fs.private-directory"}, hostTest(hostinfo.SMB).without("dir_mode=0700"), says("has mode"),
+		{"fs.private-directory", smb.without("dir_mode=0700"), says("has mode"),
 			"the SMB mount on {hosts} shows every directory with the mode of its dir_mode= option",
 			withPrivateDirectories},
-		{[]string{"fs.shared-ownership"}, anyHost, func(f failure) bool { return len(uids(f.run)) > 1 && denied(f) },
+		{"fs.shared-ownership", anyHost, func(f failure) bool { return len(uids(f.run)) > 1 && denied(f) },
 			"the account has different uids on the hosts, so a file that one made is not the other's",
 			"give the application's account the same uid and gid on every host"},
 		{owned, asRoot, notOwner,
 			"the server maps root to another owner, as a root_squash export does",
 			"run with --user as the application's account"},
-		{owned, hostinfo.NFSv4, notOwner,
+		{owned, nfs4, notOwner,
 			"the server maps the account to another owner: an all_squash export, or an NFSv4 id domain that differs",
 			"export without all_squash, or set anonuid and anongid to the account; and give idmapd.conf the same Domain everywhere"},
-		{owned, hostinfo.NFSv3, notOwner,
+		{owned, nfs3, notOwner,
 			"the server maps the account to another owner, as an all_squash export does",
 			"export without all_squash, or set anonuid and anongid to the account"},
 	}
@@ -295,49 +299,49 @@ func accountCauses() []cause {
 
 func faultCauses() []cause {
 	return []cause{
-		{[]string{"*.takeover-after-*"}, hostinfo.NFSv3, silent,
+		{"*.takeover-after-*", nfs3, silent,
 			"NFSv3 has no lease: the server keeps a silent host's locks until that host reboots and says so",
 			"use NFSv4, or a cluster manager that fences the host and then has the server free its locks"},
-		{[]string{"*.takeover-after-*"}, hostinfo.SMB, silent,
+		{"*.takeover-after-*", smb, silent,
 			"an SMB server keeps a silent host's locks until it gives up on the connection, which can take hours",
 			"shorten the server's TCP keep-alive and its timeout for durable handles, or use NFSv4"},
-		{[]string{"*.takeover-after-*"}, hostinfo.Cluster, silent,
+		{"*.takeover-after-*", cluster, silent,
 			"a cluster frees a node's locks only after it has fenced the node",
 			"check that fencing is set up and that it succeeded"},
-		{[]string{"flock.fenced-after-*", "fcntl.fenced-after-*"}, recoversLostLocks, nil,
+		{lockFileFenced, recoversLostLocks, nil,
 			"nfs.recover_lost_locks on {hosts} takes a lost lock back silently, though another host has held it since",
 			"set the nfs module's recover_lost_locks parameter to N"},
-		{[]string{"flock.fenced-after-*", "fcntl.fenced-after-*"}, hostinfo.SMB, nil,
+		{lockFileFenced, smb, nil,
 			"the SMB client reopens its files after a reconnect, and does not tell the application if it could not lock them again",
 			"fence the old holder (power it off, or revoke its access) before another host takes over"},
-		{[]string{"fs.fenced-after-*"}, func(host results.Host) bool { return hostinfo.Served(host) || hostinfo.FUSE(host) }, nil,
+		{"fs.fenced-after-*", func(host results.Host) bool { return hostinfo.Served(host) || hostinfo.FUSE(host) }, nil,
 			"a lost lock stops I/O on the locked file at most; the old holder is not told, and its other files still work",
 			"no mount option closes this: fence the old holder before another host takes over. The application's own lock check only shortens it"},
-		{[]string{"fs.durable-across-*"}, hostTest(hostinfo.SMB).with("nostrictsync"), nil,
+		{"fs.durable-across-*", smb.with("nostrictsync"), nil,
 			"the nostrictsync mount option on {hosts} keeps fsync from the server",
 			withoutNostrictsync},
-		{[]string{"fs.durable-across-server-crash", "fs.durable-across-rolling-restart"}, hostinfo.NFS, nil,
+		{"fs.durable-across-server-crash fs.durable-across-rolling-restart", nfs, nil,
 			"the server acknowledged data that was not on stable storage: an async export, or a write cache with no battery",
 			"export with sync, and check the server's write cache"},
-		{[]string{"fs.durable-across-server-crash", "fs.durable-across-rolling-restart"}, hostinfo.SMB, nil,
+		{"fs.durable-across-server-crash fs.durable-across-rolling-restart", smb, nil,
 			"the server acknowledged data that was not on stable storage: Samba's strict sync = no, or a write cache with no battery",
 			"set strict sync = yes, and check the server's write cache"},
-		{[]string{"*.kept-across-server-crash", "*.kept-across-rolling-restart"}, hostinfo.NFSv4, nil,
+		{keptAcrossRestart, nfs4, nil,
 			"the holder did not reclaim its lock in the server's grace period",
 			"keep the server's record of its clients (/var/lib/nfs) across restarts, and give it a grace period of at least a lease"},
-		{[]string{"*.kept-across-server-crash", "*.kept-across-rolling-restart"}, hostinfo.NFSv3, nil,
+		{keptAcrossRestart, nfs3, nil,
 			"the holder did not reclaim its lock in the server's grace period",
 			"keep the server's record of its clients (/var/lib/nfs) across restarts, and let its sm-notify reach the clients"},
-		{[]string{"fs.direct-durable-across-server-crash"}, hostinfo.SMB, nil,
+		{"fs.direct-durable-across-server-crash", smb, nil,
 			"O_DIRECT passes by the client's cache only, and an SMB server may keep a write in memory until the next fsync",
 			"have the application sync its direct writes, or keep it on NFSv4"},
-		{[]string{"*.kept-across-server-crash", "*.kept-across-rolling-restart"}, hostTest(hostinfo.SMB).without("persistenthandles"), lockCall.and(returned("EBADF")),
+		{keptAcrossRestart, smb.without("persistenthandles"), lockCall.and(returned("EBADF")),
 			"the server's restart closed every handle, and the SMB client does not open a file again for a lock call: a standby that keeps its lock file open can never take over",
 			"use a continuously available share, mounted with persistenthandles; or restart master and standby after each restart of the server"},
-		{[]string{"*.kept-across-server-crash", "*.kept-across-rolling-restart"}, hostTest(hostinfo.SMB).with("soft"), calls("open").and(returned("EAGAIN", "EHOSTDOWN")),
+		{keptAcrossRestart, smb.with("soft"), calls("open").and(returned("EAGAIN", "EHOSTDOWN")),
 			"the SMB mount on {hosts} is soft, as it is by default, and so fails a call while the server is away",
 			"mount with hard, and test again: the locks themselves outlast a restart only with persistenthandles"},
-		{[]string{"*.kept-across-server-crash", "*.kept-across-rolling-restart"}, hostTest(hostinfo.SMB).without("persistenthandles"), nil,
+		{keptAcrossRestart, smb.without("persistenthandles"), nil,
 			"an SMB server forgets its locks when it restarts, unless the handles are persistent",
 			"use a continuously available share, mounted with persistenthandles"},
 	}

@@ -130,7 +130,8 @@ func (f failure) grantedTwice() bool {
 // whatToCollect is the advice when no cause is known.
 func whatToCollect(f failure) string {
 	advice := "collect the run file, the output of dmesg on each host, and the storage's own log from the time of the run"
-	if len(hostsWhere(f.run, hostinfo.Served)) > 0 && len(f.Steps) > 0 && !slices.ContainsFunc(f.Steps, func(step results.Step) bool { return step.Traced }) {
+	traced := slices.ContainsFunc(f.Steps, func(step results.Step) bool { return step.Traced })
+	if slices.ContainsFunc(f.run.Hosts, hostinfo.Served) && len(f.Steps) > 0 && !traced {
 		advice += "; as root, --trace on also records what each call sent"
 	}
 	return advice
@@ -180,7 +181,7 @@ func oddHost(run *results.Run, name string) string {
 			others = append(others, facts(host)...)
 		}
 	}
-	own = slices.DeleteFunc(own, func(fact string) bool { return slices.Contains(others, fact) })
+	own = slices.DeleteFunc(own, among(others))
 	if len(own) == 0 {
 		return fmt.Sprintf("Every failure involved %s, so look at that host first", name)
 	}

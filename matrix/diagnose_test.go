@@ -202,7 +202,7 @@ func TestCoreFindingsComeFirst(t *testing.T) {
 
 func TestCausesNameRealProbes(t *testing.T) {
 	for _, c := range causes() {
-		for _, pattern := range c.ids {
+		for _, pattern := range strings.Fields(c.ids) {
 			if !slices.ContainsFunc(probes.All(), func(entry probes.Entry) bool { matched, _ := path.Match(pattern, entry.ID); return matched }) {
 				t.Errorf("%s matches no id", pattern)
 			}

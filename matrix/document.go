@@ -175,7 +175,5 @@ func recordsStall(entry probes.Entry) bool {
 }
 
 func unknownID(file *input.TOMLFile, key input.TOMLKey, id string) error {
-	nearest := ui.Nearest(id, probes.IDs(func(probes.Entry) bool { return true }))
-	err := file.Errorf(key, "unknown probe or benchmark %q", id)
-	return ui.WithHint(err, "did you mean "+nearest+"? locktrial list shows them all")
+	return ui.WithHint(file.Errorf(key, "unknown probe or benchmark %q", id), probes.Suggest(id))
 }

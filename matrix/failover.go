@@ -21,20 +21,20 @@ type family struct {
 
 func familyOf(run *results.Run) family {
 	const unknown = "nothing is known about what this filesystem does with the lock of a host that dies"
-	const cluster = "a cluster filesystem frees a dead host's lock only after it has been fenced, and waits for ever if fencing fails"
+	const fenced = "a cluster filesystem frees a dead host's lock only after it has been fenced, and waits for ever if fencing fails"
 	for _, f := range []family{
 		// NLM has no lease: a lock goes only when the rebooted host's statd notifies the server (statd(8)).
-		{hostinfo.NFSv3, "", 0, "NFSv3 keeps a dead host's lock until that host boots again, so the standby does not take over"},
+		{nfs3, "", 0, "NFSv3 keeps a dead host's lock until that host boots again, so the standby does not take over"},
 		// RFC 8881, sections 8.3 and 8.4.3: only I/O under the lost lock's state is refused. The default is Linux's.
-		{hostinfo.NFSv4, "the lease", 90 * time.Second,
+		{nfs4, "the lease", 90 * time.Second,
 			"NFSv4 frees a silent host's lock after its lease, but that host can still write to other files, so it must be fenced"},
-		{hostinfo.SMB, "the server's TCP keep-alive", 0,
+		{smb, "the server's TCP keep-alive", 0,
 			"SMB keeps a dead host's lock until the server drops its connection, which can take hours, so the standby waits"},
-		{hostinfo.O2CB, "o2cb's heartbeat", time.Minute, cluster},
-		{hostinfo.Cluster, "the cluster's fencing", 0, cluster},
+		{hostinfo.O2CB, "o2cb's heartbeat", time.Minute, fenced},
+		{cluster, "the cluster's fencing", 0, fenced},
 		{hostinfo.CephFS, "Ceph's eviction", 300 * time.Second, unknown},
-		{hostinfo.GlusterFS, "network.ping-timeout", 42 * time.Second, unknown},
-		{hostinfo.MooseFS, "SESSION_SUSTAIN_TIME", 24 * time.Hour, unknown},
+		{gluster, "network.ping-timeout", 42 * time.Second, unknown},
+		{moose, "SESSION_SUSTAIN_TIME", 24 * time.Hour, unknown},
 	} {
 		if slices.ContainsFunc(run.Hosts, f.is) {
 			return f

@@ -4,16 +4,23 @@ import (
 	"slices"
 	"strings"
 
+	"locktrial/internal/base/hostinfo"
 	"locktrial/results"
 )
 
 // hostTest picks hosts by their facts.
 type hostTest func(results.Host) bool
 
+// The kinds of storage.
+var (
+	nfs, nfs3, nfs4, smb          hostTest = hostinfo.NFS, hostinfo.NFSv3, hostinfo.NFSv4, hostinfo.SMB
+	cluster, fuse, gluster, moose hostTest = hostinfo.Cluster, hostinfo.FUSE, hostinfo.GlusterFS, hostinfo.MooseFS
+)
+
 // with narrows the test to mounts that have one of the options.
 func (test hostTest) with(options ...string) hostTest {
 	return func(host results.Host) bool {
-		return test(host) && slices.ContainsFunc(options, func(option string) bool { return slices.Contains(host.Options, option) })
+		return test(host) && slices.ContainsFunc(options, among(host.Options))
 	}
 }
 
@@ -37,7 +44,7 @@ func contrary(a, b string) bool {
 
 // clashes returns the options of ours that are contrary to one of theirs.
 func clashes(ours, theirs []string) []string {
-	return slices.DeleteFunc(slices.Clone(ours), func(our string) bool {
-		return !slices.ContainsFunc(theirs, func(their string) bool { return contrary(our, their) })
+	return where(ours, func(our string) bool {
+		return slices.ContainsFunc(theirs, func(their string) bool { return contrary(our, their) })
 	})
 }

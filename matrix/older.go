@@ -61,7 +61,7 @@ func RestoreQuestion(run *results.Run) {
 	for _, verdict := range run.Verdicts {
 		name := verdict.Application
 		named := slices.ContainsFunc(q.For, func(spec string) bool { other, _ := parseDemand(spec); return other == name })
-		fromFile := find(builtIn(), name) == nil || slices.Contains(verdict.Notes, ownProfileNote(name))
+		fromFile := find(builtIn(), name) == nil || slices.Contains(verdict.Notes, OwnProfileNote(results.Profile{Name: name, File: name}))
 		if named && fromFile && find(q.Profiles, name) == nil {
 			failures := where(verdict.Reasons, func(r results.Reason) bool { return r.Grade == results.GradeFail })
 			q.Profiles = append(q.Profiles, results.Profile{Name: name, Product: name, Failures: failures})

@@ -100,14 +100,11 @@ type flag struct {
 }
 
 func flagsOf(q results.Question) []flag {
-	var files, assumed []string
+	var files []string
 	for _, profile := range q.Profiles {
 		files = append(files, cmp.Or(profile.File, profile.Name+".toml"))
 	}
-	for _, kind := range q.Assumed {
-		assumed = append(assumed, string(kind))
-	}
-	flags := []flag{{"--profile-file", files}, {"--for", q.For}, {"--assume", assumed}}
+	flags := []flag{{"--profile-file", files}, {"--for", q.For}, {"--assume", ui.Strings(q.Assumed)}}
 	add := func(name string, set bool, value string) {
 		if flags = append(flags, flag{name: name}); set {
 			flags[len(flags)-1].values = []string{value}

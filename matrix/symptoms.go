@@ -37,7 +37,7 @@ func calls(names ...string) symptom {
 var (
 	// Release 0.1.0 names all the calls of a batch, as in "open or flock".
 	lockCall symptom = func(f failure) bool {
-		return slices.ContainsFunc(strings.Split(f.wrong.Call, " or "), func(name string) bool { return name == "flock" || name == "fcntl" || name == "lockf" })
+		return slices.ContainsFunc(strings.Split(f.wrong.Call, " or "), among([]string{"flock", "fcntl", "lockf"}))
 	}
 	// hung holds if a call that has nothing to wait for did not return.
 	hung symptom = func(f failure) bool {
@@ -77,6 +77,6 @@ func says(phrase string) symptom {
 
 // involves reports whether a host took part in the failure.
 func (f failure) involves(host results.Host) bool {
-	failed := slices.DeleteFunc(slices.Clone(f.Pairs), func(p results.Pair) bool { return p.Status != results.Fail })
+	failed := where(f.Pairs, func(p results.Pair) bool { return p.Status == results.Fail })
 	return len(failed) == 0 || slices.ContainsFunc(failed, func(p results.Pair) bool { return p.Holder == host.Name || p.Contender == host.Name })
 }

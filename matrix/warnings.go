@@ -24,12 +24,12 @@ func Warnings(run *results.Run) []string {
 		text  string
 	}{
 		{hostinfo.Local, "The directory is on a local filesystem on %s. If it should be a share, the mount is missing."},
-		{hostTest(hostinfo.NFS).with("soft", "softerr"), "The mount is soft on %s: in a long outage writes fail instead of waiting, and an application that ignores the error loses data."},
+		{nfs.with("soft", "softerr"), "The mount is soft on %s: in a long outage writes fail instead of waiting, and an application that ignores the error loses data."},
 		{recoversLostLocks, "nfs.recover_lost_locks is set on %s: a lost lock is taken back silently, even after another host has written under it."},
-		{hostTest(hostinfo.SMB).with("nostrictsync"), "The mount has nostrictsync on %s: fsync does not reach the server, so it is fast and makes nothing durable."},
-		{hostTest(hostinfo.SMB).with("cache=loose"), "The mount has cache=loose on %s: a host may read stale data, even under a lock."},
-		{hostTest(hostinfo.NFS).with("nocto"), "The mount has nocto on %s: a file that is opened without a lock may show stale data."},
-		{hostTest(hostinfo.Cluster).with("nobarrier", "barrier=0"), "Write barriers are off on %s: synced data can be lost with the disk's cache."},
+		{smb.with("nostrictsync"), "The mount has nostrictsync on %s: fsync does not reach the server, so it is fast and makes nothing durable."},
+		{smb.with("cache=loose"), "The mount has cache=loose on %s: a host may read stale data, even under a lock."},
+		{nfs.with("nocto"), "The mount has nocto on %s: a file that is opened without a lock may show stale data."},
+		{cluster.with("nobarrier", "barrier=0"), "Write barriers are off on %s: synced data can be lost with the disk's cache."},
 	} {
 		if hosts := hostsWhere(run, risk.hosts); len(hosts) > 0 {
 			warnings = append(warnings, fmt.Sprintf(risk.text, shortList(hosts)))
@@ -70,12 +70,12 @@ func Unseen(run *results.Run) []string {
 		hosts hostTest
 		text  string
 	}{
-		{hostinfo.NFS, "Whether the export is sync: an async one looks the same, only faster, until the server loses power."},
-		{hostinfo.NFSv3, "Whether the server's sm-notify reaches the clients after a restart: if not, they lose their locks and are not told."},
-		{hostinfo.SMB, "Whether the server honours a flush (Samba's strict sync), and how long it keeps a silent client's locks."},
+		{nfs, "Whether the export is sync: an async one looks the same, only faster, until the server loses power."},
+		{nfs3, "Whether the server's sm-notify reaches the clients after a restart: if not, they lose their locks and are not told."},
+		{smb, "Whether the server honours a flush (Samba's strict sync), and how long it keeps a silent client's locks."},
 		{hostinfo.Served, "Whether programs on the server, or clients of another protocol, respect these locks."},
-		{hostinfo.Cluster, "Whether the cluster's fencing works: a dead node's locks are freed only after it."},
-		{hostinfo.FUSE, "What the FUSE daemon does with locks and fsync when it restarts or loses its back end."},
+		{cluster, "Whether the cluster's fencing works: a dead node's locks are freed only after it."},
+		{fuse, "What the FUSE daemon does with locks and fsync when it restarts or loses its back end."},
 		{anyHost, "Whether the write caches under the filesystem survive a power cut."},
 	} {
 		if slices.ContainsFunc(run.Hosts, blind.hosts) {

@@ -3,6 +3,7 @@
 package probes
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"locktrial/internal/fault"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -89,7 +91,7 @@ type probe struct {
 	Also    call.API
 	// Needs is as in Entry, for a probe without APIs.
 	Needs []string
-	// Stage is set for a race.
+	// Stage is set for a race, which runs on all hosts.
 	Stage scene.Stage
 
 	Claim, Calls, Matters, Causes, Advice string
@@ -125,6 +127,10 @@ func faultProbes() (all []probe) {
 				Name: p.Name, Level: p.Level, BearsOn: p.BearsOn, Fault: f.Kind, Twin: p.Twin,
 				Claim: p.Claim, Calls: p.Calls, Matters: p.Matters, Causes: p.Causes, Advice: p.Advice,
 			}
+			if at := slices.IndexFunc(all, func(other probe) bool { return other.Name == p.Twin }); at >= 0 {
+				declared.Matters, declared.Causes = cmp.Or(p.Matters, all[at].Matters), cmp.Or(p.Causes, all[at].Causes)
+				declared.Advice = cmp.Or(p.Advice, all[at].Advice)
+			}
 			if p.PerAPI {
 				declared.APIs = fault.APIs()
 			}
@@ -159,6 +165,9 @@ func expand(kind Kind, groups ...[]probe) (entries []Entry) {
 }
 
 func (p probe) entry(kind Kind) Entry {
+	if p.Stage > 0 {
+		p.Placement = scene.AllHosts
+	}
 	return Entry{
 		ID: p.Name, Kind: kind, Level: p.Level, BearsOn: p.BearsOn, Since: since(p.Name), Needs: p.Needs,
 		OnlyWhereNamed: p.OnlyWhereNamed, NeedNotConflict: p.NeedNotConflict, OnOneHost: p.Placement == scene.OneHost,
@@ -200,6 +209,11 @@ func IDs(chosen func(Entry) bool) (ids []string) {
 		}
 	}
 	return ids
+}
+
+// Suggest returns the hint for an id that does not exist.
+func Suggest(id string) string {
+	return "did you mean " + ui.Nearest(id, IDs(func(Entry) bool { return true })) + "? locktrial list shows them all"
 }
 
 var byID = sync.OnceValue(func() map[string]Entry {

@@ -88,3 +88,11 @@ func (r *Run) TwoWriters() bool {
 	return slices.ContainsFunc(r.Faults, func(fault Fault) bool { return fault.Overlap.Writes > 0 }) ||
 		slices.ContainsFunc(r.Probes, func(probe Probe) bool { return probe.Measures[LateWrites] > 0 })
 }
+
+// HostNames lists the hosts by the names that the user gave them.
+func (r *Run) HostNames() (names []string) {
+	for _, host := range r.Hosts {
+		names = append(names, host.Name)
+	}
+	return names
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"locktrial/internal/fault"
 	"locktrial/internal/report"
 	"locktrial/matrix"
 	"locktrial/probes"
@@ -53,7 +54,7 @@ func completions(command, flag string) offer {
 	case "trace":
 		return choices("auto", "on", "off")
 	case "fault", "assume":
-		return choices(faultNames()...)
+		return choices(fault.Kinds()...)
 	case "format":
 		if command == "compare" {
 			return choices(comparisonFormats()...)

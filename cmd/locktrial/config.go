@@ -25,6 +25,10 @@ var tableKeys = map[string]string{"hooks": "hook", "hook": "hook", "via": "via"}
 // pathKeys name files, which a config gives from its own directory, since they are kept together.
 var pathKeys = []string{"profile-file", "accept"}
 
+func configFileFlag() cli.Flag {
+	return &cli.StringFlag{Name: configFlag, TakesFile: true, Usage: "read targets, hooks and flags from the TOML `FILE`; flags given here win"}
+}
+
 // applyConfig sets the flags that the command line left alone, and returns the targets and the settings that it used.
 func applyConfig(c *cli.Context) (targets []string, used []setting, err error) {
 	if !c.IsSet(configFlag) {

@@ -18,7 +18,7 @@ import (
 
 func faultFlags() []cli.Flag {
 	return flagsForFaults(&cli.StringSliceFlag{
-		Name: "fault", Category: faultCategory, Usage: "rehearse `FAULT`, with the first target as the holder; repeatable: " + strings.Join(faultNames(), ", "),
+		Name: "fault", Category: faultCategory, Usage: "rehearse `FAULT`, with the first target as the holder; repeatable: " + ui.Join(fault.Kinds()),
 	}, fault.HookNames())
 }
 
@@ -31,13 +31,6 @@ func flagsForFaults(choice cli.Flag, hooks []string) []cli.Flag {
 		&cli.StringSliceFlag{Name: "hook", Category: faultCategory, Usage: "`NAME=COMMAND` makes or undoes a fault: " + strings.Join(hooks, ", ")},
 		&cli.BoolFlag{Name: "yes", Category: faultCategory, Usage: "go ahead with a built-in fault without asking"},
 	}
-}
-
-func faultNames() (names []string) {
-	for _, kind := range fault.Kinds() {
-		names = append(names, string(kind))
-	}
-	return names
 }
 
 func faultList(c *cli.Context, flag string) (faults []results.FaultKind, err error) {

@@ -97,9 +97,7 @@ func redactInspection(found *inspect.Report, command []string) {
 			users = append(users, strings.Split(file.Owner, ":")...)
 		}
 	}
-	redactor := report.NewRedactor(hosts, command, users)
-	report.RedactAll(redactor, found)
-	for i, host := range hosts {
-		found.Hosts[i].Host = redactor.Host(host)
+	for i, hidden := range report.RedactValue(found, hosts, command, users) {
+		found.Hosts[i].Host = hidden
 	}
 }

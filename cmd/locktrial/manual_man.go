@@ -8,6 +8,18 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
+// manualCommand prints the man page, for the packages.
+func manualCommand() *cli.Command {
+	return &cli.Command{
+		Name: "__manual", Hidden: true,
+		Flags: []cli.Flag{&cli.Int64Flag{Name: "date", EnvVars: []string{"SOURCE_DATE_EPOCH"}, Value: time.Now().Unix()}},
+		Action: func(c *cli.Context) error {
+			_, err := fmt.Fprint(c.App.Writer, manPage(newApp(), time.Unix(c.Int64("date"), 0)))
+			return err
+		},
+	}
+}
+
 // roff escapes text for a man page, so that hyphens and quotes can be pasted (groff_char(7)).
 func roff(text string) string {
 	text = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`, "^", `\(ha`, "\n.", "\n\\&.").Replace(text)

@@ -93,3 +93,6 @@ func blocks(text string) []block {
 	}
 	return all
 }
+
+const conventions = "Flags work before or after the arguments. Results go to standard output, and progress and errors to standard error.\n" +
+	"Colour is used only on a terminal, and never when NO_COLOR is set."

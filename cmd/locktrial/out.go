@@ -38,7 +38,7 @@ func formatOf(path string) (report.Format, error) {
 // outputFlags are those of a command that writes one report.
 func outputFlags(formats []report.Format) []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: " + formatNames(formats), DefaultText: "by the ending of --out, or text"},
+		&cli.StringFlag{Name: "format", Usage: "write `FORMAT`: " + ui.Join(formats), DefaultText: "by the ending of --out, or text"},
 		&cli.StringFlag{Name: "out", Usage: "write to `FILE` instead of standard output", TakesFile: true},
 		redactFlag(),
 	}
@@ -48,20 +48,12 @@ func redactFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "redact", Usage: "hide hosts, addresses, users and paths"}
 }
 
-func formatNames(formats []report.Format) string {
-	var names []string
-	for _, format := range formats {
-		names = append(names, string(format))
-	}
-	return strings.Join(names, ", ")
-}
-
 func readFormat(c *cli.Context, allowed []report.Format) (format report.Format, err error) {
 	if format = report.Format(strings.ToLower(c.String("format"))); !c.IsSet("format") {
 		format, err = formatOf(c.String("out"))
 	}
 	if err == nil && !slices.Contains(allowed, format) {
-		err = ui.WithHint(usageErrorf("unknown format %q", cmp.Or(c.String("format"), string(format))), "the formats are "+formatNames(allowed))
+		err = ui.WithHint(usageErrorf("unknown format %q", cmp.Or(c.String("format"), string(format))), "the formats are "+ui.Join(allowed))
 	}
 	return format, err
 }

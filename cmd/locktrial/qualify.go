@@ -29,12 +29,7 @@ Examples:
   locktrial qualify --for activemq --max-takeover 2m --user activemq a:/mnt/store b:/mnt/store
   locktrial qualify --config store.toml --yes --out store.json --report store.html
 
-Exit statuses:
-  0    go, or go on the conditions that it names
-  1    no go
-  2    wrong usage, or an unreadable input file
-  3    undecided: a question is open
-  130  interrupted; cleaned up, and the finished steps saved`
+` + exitStatusHelp
 
 // progressInterval is how often a long command says what it is doing, where there is no terminal.
 const progressInterval = 30 * time.Second

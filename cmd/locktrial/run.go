@@ -30,7 +30,7 @@ func runCommand() *cli.Command {
 		Description: runHelp,
 		Flags: slices.Concat(runFlags(), faultFlags(), connectionFlags(), []cli.Flag{
 			userFlag(),
-			&cli.StringFlag{Name: configFlag, TakesFile: true, Usage: "read targets, hooks and flags from the TOML `FILE`; flags given here win"},
+			configFileFlag(),
 			&cli.BoolFlag{Name: "dry-run", Usage: "print the plan, and change nothing"},
 		}),
 		Action: run,

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -127,11 +126,7 @@ func oneOf[Value ~string](flag, given string, allowed ...Value) (Value, error) {
 	if slices.Contains(allowed, Value(given)) {
 		return Value(given), nil
 	}
-	names := make([]string, len(allowed))
-	for i, value := range allowed {
-		names[i] = string(value)
-	}
-	return "", usageErrorf("--%s is %q, and must be one of %s", flag, given, strings.Join(names, ", "))
+	return "", usageErrorf("--%s is %q, and must be one of %s", flag, given, ui.Join(allowed))
 }
 
 // execute runs the probes, saves the run and prints its report.

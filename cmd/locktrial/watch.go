@@ -52,9 +52,9 @@ func watchCommand() *cli.Command {
 			&cli.BoolFlag{Name: "json", Usage: "print one JSON object a line"},
 			&cli.StringFlag{Name: "out", TakesFile: true, Usage: "save the watch in `FILE`, for locktrial report", DefaultText: "locktrial-DATE-TIME.json"},
 			&cli.StringFlag{Name: "label", Usage: "the `NAME` of the watch in its report", DefaultText: "the directory's name"},
-			&cli.StringFlag{Name: configFlag, TakesFile: true, Usage: "read targets, hooks and flags from the TOML `FILE`; flags given here win"},
+			configFileFlag(),
 			&cli.BoolFlag{Name: "dry-run", Category: faultCategory, Usage: "find the holder, print what the fault would do, and change nothing"},
-			&cli.StringFlag{Name: "user", Category: connectionCategory, Usage: "look up the directory as `NAME`, if root may not"},
+			storeOwnerFlag(),
 		}, flagsForFaults(choice, hooks), connectionFlags()),
 		Action: runWatch,
 	}

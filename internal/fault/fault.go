@@ -19,8 +19,8 @@ type Fault struct {
 	Kind results.FaultKind
 	// Rank is its place in lists.
 	Rank int
-	// Asks is what a rehearsal finds out, and Risk what it may harm.
-	Asks, Risk string
+	// Risk is what a rehearsal may harm.
+	Risk string
 	// Assumption is what a verdict must take on trust while this fault has not been rehearsed.
 	Assumption string
 	// LosesHolder says that the standby must take over. Otherwise the holder must keep its lock.
@@ -32,9 +32,8 @@ type Fault struct {
 	Make, Undo Hook
 	OnServer   bool
 	// Builtin, if set, plans the fault for a user who gives no hook. It needs root on the holder, and
-	// changes nothing. It returns an error in the cases that BuiltinRefuses describes.
-	Builtin        func(context.Context, Site) (Injector, error)
-	BuiltinRefuses []string
+	// changes nothing. It returns an error where the fault would not be safe.
+	Builtin func(context.Context, Site) (Injector, error)
 	// unfit, if set, returns the reason why the rehearsal could show nothing at a site, with hooks or without.
 	unfit func(Site) error
 	// KillsHolder says that the run loses the holder's host. Such a fault goes last, and is refused
@@ -57,7 +56,7 @@ type Probe struct {
 	Level   results.Level
 	BearsOn topic.Topic
 	// Twin names a probe of another fault. A profile's rule that needs the twin needs this probe too,
-	// but only in a run that rehearsed this fault.
+	// but only in a run that rehearsed this fault. Matters, Causes and Advice are the twin's, if they are empty.
 	Twin string
 
 	Claim, Calls, Matters, Causes, Advice string

@@ -16,15 +16,13 @@ const flaps = 4
 func init() {
 	declare(Fault{
 		Kind: results.Flap, Rank: 5,
-		Asks:       "Do short cuts in a row lose a lock, or fail a write? How long is the longest stall?",
 		Risk:       "Every mount of that server on the holder stalls at each cut.",
 		Assumption: "several short cuts in a row lose no more than one does",
 		Make:       cutHook, Undo: healHook,
 		Builtin: firewallFault{
 			verb: "flap", warning: "The flap cuts %s off from %s, briefly, " + ui.Count(flaps, "time") + ". These mounts will stall there, and may lose their locks:",
 		}.plan,
-		BuiltinRefuses: firewallRefuses,
-		NeedsLock:      true, waits: 3*flaps + 1, journals: 2,
+		NeedsLock: true, waits: 3*flaps + 1, journals: 2,
 		rehearse: (*rehearsal).flap,
 		Probes: []Probe{{
 			Name: "kept-across-flap", BearsOn: topic.Exclusion, PerAPI: true, Level: results.Core,
@@ -33,8 +31,6 @@ func init() {
 			Calls: "A is cut off " + ui.Count(flaps, "time") + ", each for a sixth of the lease, or 2 s where there is none, and again as soon as it has written. " +
 				"B is never granted, no write fails, and A still writes to the locked file. Records the longest stall.",
 			Matters: "Every master behind a bad cable, or a switch that is changing its routes.",
-			Causes:  "A soft mount with a short timeout, or a server that drops locks with the connection.",
-			Advice:  "Mount with hard, or lengthen timeo.",
 		}},
 	})
 }

@@ -13,7 +13,6 @@ import (
 func init() {
 	declare(Fault{
 		Kind: results.Freeze, Rank: 4,
-		Asks:       "Does the standby take over from a holder that is paused, as a VM can be? Can the thawed holder still write?",
 		Risk:       "As for a partition. With hooks, everything on the holder pauses.",
 		Assumption: "a host that pauses is fenced before another takes over",
 		Make:       Hook{"freeze", "pause %s now"},
@@ -21,7 +20,7 @@ func init() {
 		Builtin: firewallFault{
 			verb: "freeze", warning: "The freeze stops our own processes on %s, and cuts it off from %s. These mounts will stall there, and lose their locks:",
 		}.plan,
-		BuiltinRefuses: firewallRefuses, LosesHolder: true, StandsFor: results.Partition,
+		LosesHolder: true, StandsFor: results.Partition,
 		NeedsLock: true, waits: 8, journals: 2,
 		rehearse: (*rehearsal).freeze,
 		Probes: []Probe{{
@@ -30,23 +29,17 @@ func init() {
 			Claim:   "with the holder paused, the standby gets the lock",
 			Calls:   "A holds the lock and writes records, and is paused. B polls until --fault-timeout. Records the time.",
 			Matters: "Every standby whose master runs in a VM, which a snapshot or a migration can pause.",
-			Causes:  "NFSv3 has no lease, and SMB servers keep a silent client's locks for as long as its connection seems open.",
-			Advice:  "Use NFSv4, or a cluster manager that powers the old master off and clears its locks on the server.",
 		}, {
 			Name: "fenced-after-freeze", BearsOn: topic.Fencing, PerAPI: true, Level: results.Core,
 			Twin: "fenced-after-partition", check: afterTakeover(checkLockFileFenced),
-			Claim:   "after a takeover, the thawed holder cannot write to the locked file",
-			Calls:   "Those of fenced-after-partition, after the thaw.",
-			Matters: "Programs that keep their data in the file that they lock: SQLite, bbolt, etcd.",
-			Causes:  "recover_lost_locks=Y on NFSv4. NFSv3 and SMB clients do not learn that a lock is gone.",
-			Advice:  "Set nfs.recover_lost_locks=N, and have the old master powered off before a takeover.",
+			Claim: "after a takeover, the thawed holder cannot write to the locked file",
+			Calls: "Those of fenced-after-partition, after the thaw.",
 		}, {
 			Name: "fs.fenced-after-freeze", BearsOn: topic.Fencing, Level: results.Standard,
 			Twin: "fs.fenced-after-partition", check: afterTakeover(checkJournalFenced),
 			Claim:   "after a takeover, the thawed holder cannot write to other files either",
 			Calls:   "Those of fs.fenced-after-partition, after the thaw.",
 			Matters: "Every broker. A paused master cannot run its keep-alive, and wakes in the middle of a write.",
-			Causes:  "NFSv4 fails I/O only on the file whose lock was lost.",
 			Advice:  "Have the old master powered off before a takeover.",
 		}},
 	})

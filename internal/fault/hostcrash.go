@@ -13,7 +13,6 @@ import (
 func init() {
 	declare(Fault{
 		Kind: results.HostCrash, Rank: 2,
-		Asks:        "Does the standby take over while the holder stays off? Is every synced record there?",
 		Risk:        "Whatever else runs on the holder loses power.",
 		Assumption:  "the storage recovers from a host that dies as it does from one that is cut off",
 		Make:        Hook{"crash-host", "cut the power of %s now, and leave it off"},

@@ -14,14 +14,13 @@ import (
 func init() {
 	declare(Fault{
 		Kind: results.LongPartition, Rank: 7,
-		Asks:       "What do the holder's writes do in a cut that outlasts the mount's timeout? Is an acknowledged record lost? Is the holder fenced afterwards?",
 		Risk:       "As for a partition, but for minutes. Programs that use a soft mount of that server on the holder get I/O errors.",
 		Assumption: "a cut that outlasts the mount's timeout ends as a shorter one does",
 		Make:       cutHook, Undo: healHook,
 		Builtin: firewallFault{
 			verb: "partition", warning: "The long partition cuts %s off from %s for minutes. These mounts will stall there or give I/O errors, and lose their locks:",
 		}.plan,
-		BuiltinRefuses: firewallRefuses, LosesHolder: true, StandsFor: results.Partition,
+		LosesHolder: true, StandsFor: results.Partition,
 		NeedsLock: true, waits: 8, journals: 2,
 		unfit: timeoutTooShort, rehearse: (*rehearsal).cutPastTimeout,
 		Probes: []Probe{{
@@ -30,16 +29,11 @@ func init() {
 			Claim:   "with the holder cut off for longer than its mount's timeout, the standby gets the lock",
 			Calls:   "A holds the lock and writes records, and is cut off until a write fails or the mount's timeout has passed. B polls until --fault-timeout. Records the time.",
 			Matters: "Every standby.",
-			Causes:  "NFSv3 has no lease, and SMB servers keep a silent client's locks for as long as its connection seems open.",
-			Advice:  "Use NFSv4, or a cluster manager that powers the old master off and clears its locks on the server.",
 		}, {
 			Name: "fenced-after-long-partition", BearsOn: topic.Fencing, PerAPI: true, Level: results.Core,
 			Twin: "fenced-after-partition", check: afterLongCut(afterTakeover(checkLockFileFenced)),
-			Claim:   "after a long cut and a takeover, the old holder cannot write to the locked file",
-			Calls:   "Those of fenced-after-partition, after the long cut.",
-			Matters: "Programs that keep their data in the file that they lock: SQLite, bbolt, etcd.",
-			Causes:  "recover_lost_locks=Y on NFSv4. NFSv3 and SMB clients do not learn that a lock is gone.",
-			Advice:  "Set nfs.recover_lost_locks=N, and have the old master powered off before a takeover.",
+			Claim: "after a long cut and a takeover, the old holder cannot write to the locked file",
+			Calls: "Those of fenced-after-partition, after the long cut.",
 		}, {
 			Name: "fs.fenced-after-long-partition", BearsOn: topic.Fencing, Level: results.Standard,
 			Twin: "fs.fenced-after-partition", check: afterLongCut(afterTakeover(checkJournalFenced)),

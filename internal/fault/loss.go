@@ -16,7 +16,6 @@ const lossPercent = 5
 func init() {
 	declare(Fault{
 		Kind: results.Loss, Rank: 6,
-		Asks:       "Does packet loss cost a lock, a write or an acknowledged record?",
 		Risk:       "Every mount of that server on the holder slows down.",
 		Assumption: "lost packets only slow the storage down",
 		Make:       Hook{"start-loss", "start dropping some of the packets between %s and the storage now"},
@@ -25,8 +24,7 @@ func init() {
 			verb: "drop packets", lossPercent: lossPercent,
 			warning: fmt.Sprint("The loss drops ", lossPercent, " in 100 packets ") + "between %s and %s. These mounts will be slow there, and may lose their locks:",
 		}.plan,
-		BuiltinRefuses: firewallRefuses,
-		NeedsLock:      true, waits: 6, journals: 2,
+		NeedsLock: true, waits: 6, journals: 2,
 		rehearse: (*rehearsal).losePackets,
 		Probes: []Probe{{
 			Name: "kept-across-loss", BearsOn: topic.Exclusion, PerAPI: true, Level: results.Core,

@@ -13,15 +13,6 @@ import (
 	"locktrial/internal/ui"
 )
 
-// firewallRefuses describes when the firewall is not used.
-var firewallRefuses = []string{
-	"on OCFS2 and GFS2, where a node could be fenced: rehearse host-crash, or use hooks",
-	"if the server's address is unknown, reached by RDMA, or the holder's own: use hooks",
-	"with pNFS, SMB multichannel, MooseFS or ceph-fuse, where the server can name more addresses at any time: use hooks",
-	"if another process holds a lock on an affected mount: stop it, or put an idle host first",
-	"if locktrial or --out is on an affected mount: use a local disk",
-}
-
 // firewallFault is a fault that firewall rules on the holder make.
 type firewallFault struct {
 	// verb follows "refusing to". warning has a %s for the holder, and one for its servers.

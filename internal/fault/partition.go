@@ -12,13 +12,12 @@ import (
 func init() {
 	declare(Fault{
 		Kind: results.Partition, Rank: 1,
-		Asks:       "Does the standby take over? Can the old holder still write afterwards, and could it know? Does a brief cut lose anything?",
 		Risk:       "Every mount of that server on the holder stalls, and loses its NFSv4 locks.",
 		Assumption: "a host that is cut off from the storage is fenced before another takes over",
 		Make:       cutHook, Undo: healHook,
-		Builtin:        firewallFault{verb: "partition", warning: "The partition cuts %s off from %s. These mounts will stall there, and lose their locks:"}.plan,
-		BuiltinRefuses: firewallRefuses, LosesHolder: true,
-		NeedsLock: true, waits: 10, journals: 2,
+		Builtin:     firewallFault{verb: "partition", warning: "The partition cuts %s off from %s. These mounts will stall there, and lose their locks:"}.plan,
+		LosesHolder: true,
+		NeedsLock:   true, waits: 10, journals: 2,
 		rehearse: func(r *rehearsal) {
 			r.cutBriefly()
 			r.nextHistory()

@@ -14,7 +14,6 @@ var rolling = restart{"the rolling restart", "the node that serves these hosts d
 func init() {
 	declare(Fault{
 		Kind: results.RollingRestart, Rank: 8,
-		Asks:       "Are the locks and every acknowledged record kept while the storage's nodes restart one after another?",
 		Risk:       "Every client stalls each time that its node restarts.",
 		Assumption: "the storage keeps locks and synced data when its nodes restart in turn",
 		Make:       Hook{"restart-nodes", "restart the nodes of %s one after another now, and finish within --fault-timeout"},
@@ -48,11 +47,9 @@ func init() {
 		}, {
 			Name: "fs.direct-durable-across-rolling-restart", BearsOn: topic.Durability, Level: results.Standard,
 			Twin: "fs.direct-durable-across-server-crash", check: rolling.shown(durable(directAlone)),
-			Claim:   "every completed direct write outlives a rolling restart, with no sync",
-			Calls:   directCalls + " through all the restarts. B then reads them.",
-			Matters: directMatters,
-			Causes:  "O_DIRECT passes by the client's cache only, and a node may keep the data in its memory.",
-			Advice:  directAdvice,
+			Claim:  "every completed direct write outlives a rolling restart, with no sync",
+			Calls:  directCalls + " through all the restarts. B then reads them.",
+			Causes: "O_DIRECT passes by the client's cache only, and a node may keep the data in its memory.",
 		}},
 	})
 }

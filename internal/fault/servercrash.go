@@ -18,7 +18,6 @@ import (
 func init() {
 	declare(Fault{
 		Kind: results.ServerCrash, Rank: 3,
-		Asks:       "Are the locks kept? Is every acknowledged record and file there?",
 		Risk:       "Every client stalls, and an async export loses other people's data too.",
 		Assumption: "the storage keeps locks and synced data when its server restarts",
 		Make:       Hook{"crash-server", "cut the power of %s now"},

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"locktrial/internal/ui"
@@ -9,14 +10,21 @@ import (
 	"locktrial/results"
 )
 
-// verdictTable has a row for each application.
-func (c *column) verdictTable() page.Table {
-	table := page.Table{Head: []string{"application", "locking", "failover", "latency"}}
+// verdicts shows a row for each application, and the reasons for its grades.
+func (c *column) verdicts(p page.Page, withProducts bool) {
+	table, profiles := page.Table{Head: []string{"application", "locking", "failover", "latency", "covers"}}, c.answer.Profiles()
 	for _, verdict := range c.Verdicts {
-		table.Rows = append(table.Rows, append(page.Row(applicationName(verdict)),
-			verdictCell(verdict, results.AspectLocking), verdictCell(verdict, results.AspectFailover), verdictCell(verdict, results.AspectLatency)))
+		row, covers := page.Row(applicationName(verdict)), ""
+		for _, aspect := range results.Aspects() {
+			row = append(row, verdictCell(verdict, aspect))
+		}
+		if at := slices.IndexFunc(profiles, func(p results.Profile) bool { return p.Name == verdict.Application }); withProducts {
+			covers = joined("; ", profiles[at].Product, profiles[at].Versions)
+		}
+		table.Rows = append(table.Rows, append(row, page.Cell{Text: covers, Tone: page.Prose}))
 	}
-	return table
+	p.Table(table.WithoutColumnsOf(""))
+	p.Fold(page.Cell{Tone: page.Doubtful}, "Reasons, conditions and vendors' notes", func() { p.Facts(c.reasons()) })
 }
 
 // briefVerdicts groups the applications by their grades.

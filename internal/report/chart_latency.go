@@ -145,3 +145,15 @@ func (c *canvas) valueAxis(y scale) {
 		c.text(chartPoint{left - 6, y.at(tick) + 4}, "end", tickLabel(tick))
 	}
 }
+
+func (c *column) latencyCharts(p page.Page) {
+	for _, id := range benchmarkIDs(c) {
+		hosts := c.benchmarksOf(id)
+		if len(hosts) > mostLines {
+			slices.SortStableFunc(hosts, func(a, b results.Benchmark) int { return cmp.Compare(b.Latency.P50, a.Latency.P50) })
+			hosts, id = hosts[:mostLines], fmt.Sprintf("%s (the %d slowest hosts)", id, mostLines)
+		}
+		p.Figures(page.Figure{Picture: distributionChart(hosts), Caption: id + ": share of operations done within a time"},
+			page.Figure{Picture: seriesChart(hosts), Caption: id + ": longest operation over time; shaded where none ended"})
+	}
+}

@@ -88,9 +88,7 @@ func (c *column) everyHost(fact func(results.Host) string) string {
 	return ui.Some(distinct.Of(values), 3)
 }
 
-// probeIDs lists the probes of all the runs.
-func probeIDs(columns ...*column) []string {
-	var ids []string
+func probeIDs(columns ...*column) (ids []string) {
 	for _, c := range columns {
 		for _, probe := range c.Probes {
 			ids = append(ids, probe.ID)
@@ -99,9 +97,7 @@ func probeIDs(columns ...*column) []string {
 	return inCatalogueOrder(ids)
 }
 
-// benchmarkIDs lists the benchmarks of all the runs.
-func benchmarkIDs(columns ...*column) []string {
-	var ids []string
+func benchmarkIDs(columns ...*column) (ids []string) {
 	for _, c := range columns {
 		for _, benchmark := range c.Benchmarks {
 			ids = append(ids, benchmark.ID)

@@ -71,10 +71,6 @@ func (c *column) whatWasTested() (facts []page.Fact) {
 	for _, demand := range c.answer.Demands {
 		facts = append(facts, page.Fact{Name: "application", Text: joined("; ", demand.Product, demand.Versions, demand.File)})
 	}
-	var hosts []string
-	for _, host := range c.Hosts {
-		hosts = append(hosts, host.Name)
-	}
 	account := c.everyHost(func(h results.Host) string {
 		if h.UID == 0 {
 			return "root"
@@ -86,7 +82,7 @@ func (c *column) whatWasTested() (facts []page.Fact) {
 		page.Fact{Name: "account", Text: account},
 		page.Fact{Name: "storage", Text: fmt.Sprintf("%s from %s, at %s", c.everyHost(hostinfo.Protocol),
 			c.everyHost(func(h results.Host) string { return h.Source }), c.everyHost(func(h results.Host) string { return h.Path }))},
-		page.Fact{Name: "hosts", Text: fmt.Sprintf("%s, with Linux %s", ui.Some(hosts, fewHosts), c.everyHost(func(h results.Host) string { return h.Kernel }))},
+		page.Fact{Name: "hosts", Text: fmt.Sprintf("%s, with Linux %s", ui.Some(c.HostNames(), fewHosts), c.everyHost(func(h results.Host) string { return h.Kernel }))},
 		page.Fact{Name: "options", Text: strings.Join(common, ", ")},
 	)
 	if facts = append(facts, named("differ", c.differences())...); !c.Started.IsZero() {
@@ -104,24 +100,21 @@ func firstPage(p page.Page, columns []*column) {
 	}
 }
 
-// opening shows what comes before the evidence where applications were asked about. It returns the columns for that.
-func opening(p page.Page, columns []*column) (evidence []*column) {
+// opening shows what comes before the evidence where applications were asked about.
+func opening(p page.Page, columns []*column) {
 	firstPage(p, columns)
 	p.Heading("Approval")
 	p.Paragraph("Name:____________________ Signature:____________________ Date:____________")
 	if len(columns) > 1 {
 		decisions(p, columns)
 	}
-	return narrowed(columns)
 }
 
 // decisions gives each of several runs that names an application its own page.
 func decisions(p page.Page, columns []*column) {
 	for _, c := range columns {
 		if c.decides() {
-			if html, paged := p.(*page.HTML); paged {
-				html.NewSheet()
-			}
+			p.NewSheet()
 			p.Title(c.name)
 			c.decisionPage(p)
 		}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 
 	"locktrial/internal/ui"
@@ -8,12 +9,9 @@ import (
 	"locktrial/results"
 )
 
-func faultTitle(fault results.Fault) string {
-	return fmt.Sprintf("%s (%s): %s held the lock, %s stood by", fault.Kind, fault.Method, fault.Holder, fault.Standby)
-}
-
 // timeline shows what happened in one rehearsal. A brief one leaves out the asides.
 func timeline(p page.Page, fault results.Fault, full bool) {
+	p.Figures(page.Figure{Picture: timelineChart(fault), Caption: "The events over time"})
 	var rows [][]string
 	for _, event := range fault.Timeline {
 		if event.Kind == results.EventNote && !full {
@@ -25,8 +23,9 @@ func timeline(p page.Page, fault results.Fault, full bool) {
 	var facts []page.Fact
 	if overlap := fault.Overlap; overlap.Writes > 0 {
 		facts = append(facts, page.Fact{Name: "overlap", Mark: page.Cell{Text: "TWO WRITERS", Tone: page.Bad}, Text: fmt.Sprintf(
-			"for %s, from %+.2fs to %+.2fs: the storage accepted %s from %s after %s took over", ui.Duration(overlap.To-overlap.From),
-			overlap.From.Seconds(), overlap.To.Seconds(), ui.Count(overlap.Writes, "write"), fault.Holder, fault.Standby)})
+			"for %s, from %+.2fs to %+.2fs: the storage accepted %s from %s after %s took over",
+			ui.Duration(overlap.To-overlap.From), overlap.From.Seconds(), overlap.To.Seconds(),
+			ui.Count(overlap.Writes, "write"), cmp.Or(fault.Holder, "the holder"), cmp.Or(fault.Standby, "the standby"))})
 	}
 	p.Facts(append(facts, page.Fact{Name: "note", Text: fault.Note}))
 }
@@ -34,7 +33,7 @@ func timeline(p page.Page, fault results.Fault, full bool) {
 func (c *column) faults(p page.Page, full bool) {
 	for _, fault := range c.Faults {
 		p.Gap()
-		p.Paragraph(faultTitle(fault))
+		p.Paragraph(fmt.Sprintf("%s (%s): %s held the lock, %s stood by", fault.Kind, fault.Method, fault.Holder, fault.Standby))
 		timeline(p, fault, full)
 	}
 }

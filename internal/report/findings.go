@@ -20,33 +20,38 @@ const (
 )
 
 // causes shows each finding with the transcript of its first probe.
-func (c *column) causes(p page.Page, full bool) {
+func (c *column) causes(p page.Page) {
+	for _, finding := range c.findings {
+		p.Fold(c.statusCell(finding.Level, results.Fail), finding.Summary, func() {
+			if probe := c.example(finding); probe != nil {
+				p.Code(wholeTranscript(*probe))
+			}
+			p.Facts(append(c.advice(finding), c.otherFailures(finding)...))
+		})
+	}
+}
+
+func (c *column) briefCauses(p page.Page) {
 	findings := slices.Clone(c.findings)
 	if standard := slices.IndexFunc(findings, func(f matrix.Finding) bool { return f.Level != results.Core }); standard >= 0 {
 		slices.SortStableFunc(findings[standard:], func(a, b matrix.Finding) int { return len(b.Probes) - len(a.Probes) })
 	}
-	var rest []page.Fact
+	var rest []string
 	for i, finding := range findings {
-		if !full && finding.Level != results.Core && i >= briefFindings && len(findings) > briefFindings+1 {
-			rest = append(rest, page.Fact{Name: "also", Text: finding.Summary})
+		if finding.Level != results.Core && i >= briefFindings && len(findings) > briefFindings+1 {
+			rest = append(rest, finding.Summary)
 			continue
 		}
 		p.Gap()
 		p.Paragraph(finding.Summary)
-		if probe := c.example(finding); probe != nil && full {
-			p.Code(wholeTranscript(*probe))
-		} else if probe != nil {
+		if probe := c.example(finding); probe != nil {
 			p.Code(briefTranscript(*probe))
 		}
-		facts := c.advice(finding)
-		if full {
-			facts = append(facts, c.otherFailures(finding)...)
-		}
-		p.Facts(facts)
+		p.Facts(c.advice(finding))
 	}
 	if len(rest) > 0 {
 		p.Gap()
-		p.Facts(append(rest, page.Fact{Name: "also", Text: "(-v shows their transcripts, causes and fixes)"}))
+		p.Facts(named("also", append(rest, "(-v shows their transcripts, causes and fixes)")))
 	}
 }
 
@@ -189,10 +194,13 @@ func (c *column) evidence(p page.Page, keep func(results.Probe) bool) {
 	}
 }
 
+// legal reports whether a probe passed, or is a trait that answered no.
+func legal(probe results.Probe) bool {
+	return probe.Status == results.Pass || probe.Status == results.Fail && probe.Level == results.Trait
+}
+
 // unshown reports whether a probe went wrong, and no finding shows its transcript.
 func (c *column) unshown(probe results.Probe) bool {
-	wrong := probe.Status == results.Inconclusive || probe.Status == results.Fail && probe.Level != results.Trait
-	return wrong && !slices.ContainsFunc(c.findings, func(f matrix.Finding) bool {
-		return slices.Contains(f.Probes, probe.ID) && c.example(f) == c.Probe(probe.ID)
-	})
+	shows := func(finding matrix.Finding) bool { return c.example(finding) == c.Probe(probe.ID) }
+	return !legal(probe) && probe.Status != results.Skipped && !slices.ContainsFunc(c.findings, shows)
 }

@@ -52,18 +52,17 @@ type junitMessage struct {
 func writeJUnit(w io.Writer, columns []*column) error {
 	var suites []junitSuite
 	for _, c := range columns {
-		suites = append(suites, c.junitSuite())
+		suites = append(suites, newJUnitSuite(c.name, &c.Run, c.junitCases()))
 	}
 	return writeSuites(w, suites)
 }
 
 func writeSuites(w io.Writer, suites []junitSuite) error {
-	report := junitReport{Name: "locktrial"}
+	report := junitReport{Name: "locktrial", Suites: suites}
 	for _, suite := range suites {
 		report.Tests += suite.Tests
 		report.Failures += suite.Failures
 		report.Errors += suite.Errors
-		report.Suites = append(report.Suites, suite)
 	}
 	text, err := xml.MarshalIndent(report, "", "  ")
 	if err != nil {
@@ -73,7 +72,7 @@ func writeSuites(w io.Writer, suites []junitSuite) error {
 	return err
 }
 
-// Case is a test case of a JUnit file that is not about one run.
+// Case is a test case of a JUnit file.
 type Case struct {
 	Class, Name string
 	Status      results.Status
@@ -83,24 +82,18 @@ type Case struct {
 
 // WriteCases writes a JUnit file with one suite, which takes its time from the run.
 func WriteCases(w io.Writer, name string, run *results.Run, cases []Case) error {
-	suite := newJUnitSuite(name, run)
-	for _, c := range cases {
-		suite.add(c.Class, c.Name, c.Status, true, c.Message, c.Detail)
-	}
-	return writeSuites(w, []junitSuite{suite})
+	return writeSuites(w, []junitSuite{newJUnitSuite(name, run, cases)})
 }
 
-func newJUnitSuite(name string, run *results.Run) junitSuite {
-	return junitSuite{Name: ui.SafeLine(name), Time: fmt.Sprintf("%.3f", run.Duration.Seconds()), Timestamp: run.Started.UTC().Format("2006-01-02T15:04:05")}
-}
-
-func (c *column) junitSuite() junitSuite {
-	suite, answer := newJUnitSuite(c.name, &c.Run), c.answer
+func (c *column) junitCases() (cases []Case) {
+	answer := c.answer
 	add := func(class, name string, status results.Status, decides bool, message string, detail ...string) {
 		if status == results.Pass && !c.CrossHost {
 			name += sameHostMark
+		} else if status.Worse(results.Skipped) && !decides {
+			status, message = results.Skipped, string(status)+", but does not decide the result: "+message
 		}
-		suite.add(class, name, status, decides, message, strings.Join(detail, "\n"))
+		cases = append(cases, Case{class, name, status, message, strings.Join(detail, "\n")})
 	}
 	why := slices.Concat(answer.Why, answer.Unrehearsed(), answer.Strength, answer.Changed)
 	add("run", "result", answer.Status, true, answer.Headline+"  "+c.subject(), why...)
@@ -127,34 +120,29 @@ func (c *column) junitSuite() junitSuite {
 			rate(b.OpsPerSec), ui.Figure(b.Latency.P50), ui.Figure(b.Latency.Max), ui.Count(b.Latency.Samples, "sample"))
 		add("benchmark", b.ID+" on "+b.Host, b.Status, answer.DecidedBy(b.ID), b.Summary, figures, b.Note)
 	}
-	return suite
+	return cases
 }
 
-func (s *junitSuite) add(class, name string, status results.Status, decides bool, message, detail string) {
-	test := junitCase{Name: ui.SafeLine(name), Class: s.Name + "." + class}
-	said := &junitMessage{Message: ui.SafeLine(message), Detail: ui.SafeLines(strings.TrimSpace(detail))}
-	if status != results.Pass {
-		said.Detail = joined("\n", said.Message, said.Detail) // GitLab shows only the body
+func newJUnitSuite(name string, run *results.Run, cases []Case) junitSuite {
+	s := junitSuite{Name: ui.SafeLine(name), junitCounts: junitCounts{Tests: len(cases)}}
+	s.Time, s.Timestamp = fmt.Sprintf("%.3f", run.Duration.Seconds()), run.Started.UTC().Format("2006-01-02T15:04:05")
+	for _, c := range cases {
+		test := junitCase{Name: ui.SafeLine(c.Name), Class: s.Name + "." + c.Class}
+		said := &junitMessage{Message: ui.SafeLine(c.Message)}
+		said.Detail = joined("\n", said.Message, ui.SafeLines(strings.TrimSpace(c.Detail))) // GitLab shows only the body
+		switch c.Status {
+		case results.Pass:
+			test.Output = said.Detail
+		case results.Skipped:
+			test.Skipped, s.Skipped = said, s.Skipped+1
+		case results.Fail:
+			test.Failure, s.Failures = said, s.Failures+1
+		default:
+			test.Error, s.Errors = said, s.Errors+1
+		}
+		s.Cases = append(s.Cases, test)
 	}
-	switch {
-	case status == results.Pass:
-		test.Output = joined("\n", said.Message, said.Detail)
-	case status == results.Skipped:
-		test.Skipped = said
-		s.Skipped++
-	case !decides:
-		said.Message = string(status) + ", but does not decide the result: " + said.Message
-		test.Skipped = said
-		s.Skipped++
-	case status == results.Fail:
-		test.Failure = said
-		s.Failures++
-	default:
-		test.Error = said
-		s.Errors++
-	}
-	s.Tests++
-	s.Cases = append(s.Cases, test)
+	return s
 }
 
 func (c *column) junitDetail(probe results.Probe) []string {

@@ -3,6 +3,7 @@ package report
 import (
 	"io"
 
+	"locktrial/internal/ui"
 	"locktrial/internal/ui/page"
 	"locktrial/results"
 )
@@ -10,50 +11,47 @@ import (
 // fewProbes is the size of a run whose passes are worth their transcripts under -v.
 const fewProbes = 12
 
-func writeText(w io.Writer, columns []*column, options Options) error {
-	p := page.NewTerminal(options.Colour)
-	switch {
-	case sameApplications(columns) && options.Verbose:
-		appendix(p, opening(p, columns), true)
-	case sameApplications(columns):
+// layout says how much a page that shows every row has room for.
+type layout struct {
+	// transcripts adds those that no finding shows, and prose the columns that explain a row.
+	transcripts, prose bool
+}
+
+func writePage(w io.Writer, format Format, columns []*column, options Options) error {
+	var names []string
+	for _, c := range columns {
+		names = append(names, c.name)
+	}
+	p := NewPage(format, "Shared storage qualification: "+ui.Some(names, 2), options.Colour)
+	full := layout{transcripts: options.Verbose || format == HTML, prose: format == HTML}
+	switch brief := format == Text && !options.Verbose; {
+	case brief && sameApplications(columns):
 		firstPage(p, columns)
 		if len(columns) == 1 && columns[0].answer.Status == results.Fail {
 			p.Heading("What failed")
-			columns[0].narrowed().causes(p, false)
+			columns[0].narrowed().briefCauses(p)
 		}
-	case options.Verbose:
-		everything(p, columns, true)
-	case len(columns) == 1:
+	case brief && len(columns) == 1:
 		columns[0].brief(p)
-	default:
+	case brief:
 		briefComparison(p, columns)
+	case sameApplications(columns):
+		opening(p, columns)
+		p.NewSheet()
+		p.Title("Appendix")
+		full.everything(p, narrowed(columns))
+	default:
+		full.everything(p, columns)
 	}
 	_, err := p.WriteTo(w)
 	return err
-}
-
-func writeMarkdown(w io.Writer, columns []*column, options Options) error {
-	p := new(page.Markdown)
-	if sameApplications(columns) {
-		appendix(p, opening(p, columns), options.Verbose)
-	} else {
-		everything(p, columns, options.Verbose)
-	}
-	_, err := p.WriteTo(w)
-	return err
-}
-
-// appendix follows the first page, with the evidence on the applications that were asked about.
-func appendix(p page.Page, columns []*column, verbose bool) {
-	p.Title("Appendix")
-	everything(p, columns, verbose)
 }
 
 // brief is about one screen: the answer, the causes, then the detail.
 func (c *column) brief(p page.Page) {
 	c.head(p)
-	c.grid(p, false)
-	c.causes(p, false)
+	c.briefGrid(p)
+	c.briefCauses(p)
 	c.soaks(p)
 	c.faults(p, false)
 	c.briefVerdicts(p)
@@ -85,43 +83,51 @@ func briefComparison(p page.Page, columns []*column) {
 	p.Paragraph("-v shows every probe, and each run's causes and fixes.")
 }
 
-func everything(p page.Page, columns []*column, verbose bool) {
+func (l layout) everything(p page.Page, columns []*column) {
 	if len(columns) == 1 {
-		columns[0].whole(p, verbose)
+		l.whole(p, columns[0], true)
 		return
 	}
-	sideBySideTables(p, columns, "")
+	sideBySideTables(p, columns)
 	if !sameApplications(columns) {
 		decisions(p, columns)
 	}
 	for _, c := range columns {
 		p.Title(c.name)
-		c.whole(p, verbose)
+		l.whole(p, c, false)
 	}
 }
 
-// whole shows every row of one run.
-func (c *column) whole(p page.Page, verbose bool) {
+// whole shows every row of one run. Beside other runs, its probes are in the table that they share.
+func (l layout) whole(p page.Page, c *column, alone bool) {
 	c.head(p)
-	c.grid(p, true)
+	p.Heading("Probes")
+	if alone && l.prose {
+		p.Paragraph(howToRead)
+		p.Table(c.gridWithClaims())
+	} else if alone {
+		p.Table(c.gridTable(true))
+	}
+	p.Facts(append(c.star(), c.unanswered(true)...))
 	p.Heading("Failures")
-	c.causes(p, true)
-	p.Heading("Transcripts")
-	c.evidence(p, func(probe results.Probe) bool {
-		return verbose && (c.unshown(probe) || len(c.Probes) <= fewProbes && probe.Status == results.Pass)
-	})
+	c.causes(p)
+	if p.Heading("Transcripts"); l.transcripts {
+		c.evidence(p, c.unshown)
+		if l.prose || len(c.Probes) <= fewProbes {
+			p.Fold(page.Cell{}, "Those of the traits, and of the probes that passed", func() { c.evidence(p, legal) })
+		}
+	}
 	p.Heading("Soak")
 	c.soaks(p)
-	c.violations(p, nil)
+	c.violations(p)
 	p.Heading("Faults")
 	c.faults(p, true)
 	p.Heading("Applications")
-	p.Table(c.verdictTable())
-	p.Gap()
-	p.Facts(c.reasons())
+	c.verdicts(p, l.prose)
 	c.risks(p, true)
 	p.Heading("Measurements")
 	c.benchmarks(p, true)
+	c.latencyCharts(p)
 	c.benchmarkRPCs(p)
 	c.probeMeasures(p)
 	p.Heading("Tracing")

@@ -183,8 +183,8 @@ func (c *column) medianCell(id string) page.Cell {
 	return page.Cell{Text: ui.Figure(worst.Latency.P50)}
 }
 
-// sideBySideTables shows the grades, probes and medians of all runs. The key goes above the probes.
-func sideBySideTables(p page.Page, columns []*column, key string) {
+// sideBySideTables shows the grades, probes and medians of all runs.
+func sideBySideTables(p page.Page, columns []*column) {
 	summary := overview(columns)
 	grades, probes, medians := newSideBySide("", columns), newSideBySide("probe", columns), newSideBySide("p50 of the slowest host", columns)
 	if len(columns) > fewRuns {
@@ -205,7 +205,7 @@ func sideBySideTables(p page.Page, columns []*column, key string) {
 	p.Table(grades.Table)
 	p.Paragraph(legend(nil, grades.Table))
 	p.Title("Every probe")
-	p.Paragraph(key)
+	p.Paragraph(howToRead)
 	p.Table(probes.Table)
 	p.Table(medians.Table)
 }

@@ -41,14 +41,10 @@ func (row gridRow) notable() bool {
 	})
 }
 
-// grid shows the probes' statuses, and the reasons for those that gave no answer.
-func (c *column) grid(p page.Page, full bool) {
-	p.Table(c.gridTable(full))
-	facts := c.unanswered(full)
-	if !full {
-		facts = append(c.traits(), facts...)
-	}
-	p.Facts(append(c.star(), facts...))
+// briefGrid shows the probes' statuses, and the reasons for those that gave no answer.
+func (c *column) briefGrid(p page.Page) {
+	p.Table(c.gridTable(false))
+	p.Facts(slices.Concat(c.star(), c.traits(), c.unanswered(false)))
 }
 
 func (c *column) star() []page.Fact {
@@ -140,4 +136,27 @@ func (c *column) probeMeasures(p page.Page) {
 		}
 	}
 	p.Table(table)
+}
+
+const howToRead = "A core probe that fails (FAIL) makes the storage unsafe for programs that use that kind of lock. " +
+	"A standard probe that fails (fail) differs from POSIX or Linux in a way that breaks some programs. " +
+	"A trait is yes or no, and either is legal. A dash means skipped, and a question mark inconclusive. Untested is never a pass."
+
+func (c *column) gridWithClaims() page.Table {
+	table := c.gridTable(true)
+	table.Head = append(table.Head, "a pass means")
+	_, rows := gridRows(c.orderedProbes())
+	for i, row := range rows {
+		var claims groups
+		for _, probe := range row.probes {
+			entry := probes.Find(probe.ID)
+			claims.add(entry.Claim, entry.Subject)
+		}
+		text := claims.keys[0]
+		if len(claims.keys) > 1 {
+			text = strings.Join(claims.lines(len(row.probes)), "; ")
+		}
+		table.Rows[i] = append(table.Rows[i], page.Cell{Text: text, Tone: page.Prose})
+	}
+	return table
 }

@@ -47,15 +47,10 @@ var exitStatusGauge = Gauge{"exit_status", "0 if the share passed, 1 if it faile
 // Add adds the gauges of one share's answer.
 func (m *Metrics) Add(share string, answer matrix.Answer) {
 	c := newColumn(answer)
-	c.name = share
-	m.add(c)
-}
-
-func (m *Metrics) add(c *column) {
 	set := func(name, help string, value float64, labels ...string) {
-		m.Set(Gauge{name, help}, value, append([]string{"share", c.name}, labels...)...)
+		m.Set(Gauge{name, help}, value, append([]string{"share", share}, labels...)...)
 	}
-	m.Set(exitStatusGauge, float64(c.answer.Status.ExitStatus()), "share", c.name)
+	m.Set(exitStatusGauge, float64(c.answer.Status.ExitStatus()), "share", share)
 	set("run_timestamp_seconds", "When the run began.", float64(c.Started.Unix()))
 	set("cross_host", "1 if two kernels took part. Without that a pass says nothing about two hosts.", map[bool]float64{true: 1}[c.CrossHost])
 	set("acceptances_to_review", "Accepted failures that have expired, no longer fail or cannot be accepted.", float64(len(c.answer.Lapsed())))
@@ -84,7 +79,7 @@ func (m *Metrics) add(c *column) {
 func writeMetrics(w io.Writer, columns []*column) error {
 	var metrics Metrics
 	for _, c := range columns {
-		metrics.add(c)
+		metrics.Add(c.name, c.answer)
 	}
 	_, err := metrics.WriteTo(w)
 	return err

@@ -42,6 +42,19 @@ func Redact(runs []*results.Run, asked ...*results.Question) {
 	}
 }
 
+// RedactValue redacts any value in place, and returns the hosts with aliases for their names. It hides the names of
+// the hosts, of the users, and those in the command that reached the hosts.
+func RedactValue[T any](value *T, hosts []results.Host, command, users []string) []results.Host {
+	a := newAliases()
+	hidden := a.learnHosts(hosts)
+	a.learnCommand(command)
+	for _, user := range slices.DeleteFunc(users, func(user string) bool { return user == "root" }) {
+		a.of(userName, user)
+	}
+	scrubAll(reflect.ValueOf(value), a.scrubber())
+	return hidden
+}
+
 // hideFiles replaces the paths that the commands in a report would show, and the names of those who accepted a failure.
 func hideFiles(question *results.Question) {
 	for i, profile := range question.Profiles {
@@ -86,13 +99,14 @@ func scrubAll(value reflect.Value, scrub func(string) string) {
 	}
 }
 
-func (a *aliases) learnHosts(hosts []results.Host) {
+func (a *aliases) learnHosts(hosts []results.Host) (hidden []results.Host) {
 	for _, host := range hosts {
 		a.of(hostName, host.Name)
 	}
 	for _, host := range hosts {
-		a.hide(host)
+		hidden = append(hidden, a.hide(host))
 	}
+	return hidden
 }
 
 // learnDirectories learns each name in the hosts' paths and exports.

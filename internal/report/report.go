@@ -34,7 +34,7 @@ func Formats() []Format { return []Format{Text, Markdown, HTML, JUnit, CSV, JSON
 func NewPage(format Format, title string, colour bool) page.Page {
 	switch format {
 	case Markdown:
-		return new(page.Markdown)
+		return page.NewMarkdown()
 	case HTML:
 		return page.NewHTML(title, "Judged by locktrial "+version.String()+".")
 	}
@@ -51,12 +51,8 @@ func Write(w io.Writer, format Format, options Options, answers ...matrix.Answer
 	}
 	columns := newColumns(answers)
 	switch format {
-	case Text:
-		return writeText(w, columns, options)
-	case Markdown:
-		return writeMarkdown(w, columns, options)
-	case HTML:
-		return writeHTML(w, columns)
+	case Text, Markdown, HTML:
+		return writePage(w, format, columns, options)
 	case JUnit:
 		return writeJUnit(w, columns)
 	case CSV:

@@ -34,17 +34,13 @@ func (c *column) soaks(p page.Page) {
 	}
 }
 
-// violations shows the events around each violation that a soak kept. Draw, if set, adds a picture of them.
-func (c *column) violations(p page.Page, draw func(results.Fault)) {
+// violations shows the events around each violation that a soak kept.
+func (c *column) violations(p page.Page) {
 	for _, soak := range c.Soaks {
 		for _, v := range soak.Violations {
-			around := results.Fault{Kind: "violation", Timeline: v.Timeline, Overlap: v.Overlap}
 			p.Gap()
 			p.Paragraph(fmt.Sprintf("cycle %d, by %s: %s failed: %s", v.Cycle, ui.Duration(v.At.Round(time.Second)), v.ID, v.Summary))
-			if draw != nil {
-				draw(around)
-			}
-			timeline(p, results.Fault{Timeline: v.Timeline}, true)
+			timeline(p, results.Fault{Kind: "violation", Timeline: v.Timeline, Overlap: v.Overlap}, true)
 		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"locktrial/internal/base/version"
 	"locktrial/internal/ui"
 	"locktrial/internal/ui/page"
 	"locktrial/matrix"
@@ -57,7 +56,6 @@ func watchSummary(p page.Page, answer matrix.Answer) {
 
 func writeWatch(w io.Writer, format Format, answer matrix.Answer, colour bool) error {
 	run := answer.Run
-	var p page.Page
 	switch format {
 	case JSON:
 		return answer.Saved().Encode(w)
@@ -69,19 +67,14 @@ func writeWatch(w io.Writer, format Format, answer matrix.Answer, colour bool) e
 	case CSV:
 		return writeWatchCSV(w, answer)
 	case JUnit:
-		suite := newJUnitSuite(run.Label, run)
-		suite.add("watch", "result", answer.Status, true, answer.Headline, strings.Join(slices.Concat(answer.Why, answer.Scope), "\n"))
-		return writeSuites(w, []junitSuite{suite})
-	case HTML:
-		p = page.NewHTML("Watch of "+run.Label, fmt.Sprintf("What the programs did from %s. Shown by locktrial %s.", run.Started.UTC().Format(time.DateTime+" MST"), version.String()))
-	default:
-		p = NewPage(format, "", colour)
+		why := strings.Join(slices.Concat(answer.Why, answer.Scope), "\n")
+		return WriteCases(w, run.Label, run, []Case{{"watch", "result", answer.Status, answer.Headline, why}})
 	}
+	p := NewPage(format, "Watch of "+run.Label+", from "+run.Started.UTC().Format(time.DateTime+" MST"), colour)
 	watchSummary(p, answer)
 	p.Heading("Timeline, in UTC")
-	if html, is := p.(*page.HTML); is {
-		html.Figures(page.Figure{Picture: watchChart(run), Caption: "Each host's events"})
-	}
+	chart := eventChart("Timeline of the watch", run.Watch.Timeline, run.Watch.Alarms, run.Duration)
+	p.Figures(page.Figure{Picture: chart, Caption: "Each host's events"})
 	var lines []string
 	for _, event := range run.Watch.Timeline {
 		lines = append(lines, WatchLine(run.Started.UTC(), event))

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"slices"
 	"time"
 
 	"locktrial/internal/fault"
@@ -58,10 +59,8 @@ type Options struct {
 
 func (o Options) entries(kinds ...probes.Kind) (entries []probes.Entry) {
 	for _, entry := range o.Entries {
-		for _, kind := range kinds {
-			if entry.Kind == kind {
-				entries = append(entries, entry)
-			}
+		if slices.Contains(kinds, entry.Kind) {
+			entries = append(entries, entry)
 		}
 	}
 	return entries

@@ -112,9 +112,7 @@ func (c Selection) named(glob string) ([]probes.Entry, error) {
 
 func match(flag, glob string) ([]probes.Entry, error) {
 	var matched []probes.Entry
-	var ids []string
 	for _, entry := range probes.All() {
-		ids = append(ids, entry.ID)
 		if matches, err := path.Match(glob, entry.ID); err != nil {
 			return nil, fmt.Errorf("%s %q: %w", flag, glob, err)
 		} else if matches {
@@ -122,8 +120,7 @@ func match(flag, glob string) ([]probes.Entry, error) {
 		}
 	}
 	if len(matched) == 0 {
-		return nil, ui.WithHint(fmt.Errorf("%s %q matches no probe or benchmark", flag, glob),
-			fmt.Sprintf("did you mean %s? locktrial list shows them all", ui.Nearest(glob, ids)))
+		return nil, ui.WithHint(fmt.Errorf("%s %q matches no probe or benchmark", flag, glob), probes.Suggest(glob))
 	}
 	return matched, nil
 }

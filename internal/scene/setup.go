@@ -102,6 +102,15 @@ type RaceTime struct {
 	Scale float64
 }
 
+// Soak is how the scripts that last through a soak learn of its course.
+type Soak interface {
+	// Stop asks all of them to end, and Stopped reports whether that was asked.
+	Stop()
+	Stopped() bool
+	// FaultSince reports whether a fault has been up at any moment since the time.
+	FaultSince(time.Time) bool
+}
+
 // Setup is what a scene is played with.
 type Setup struct {
 	// Name is unique in the run, and starts the name of each file that the scene makes.

@@ -7,17 +7,14 @@ import (
 
 // List writes "a", "a and b" or "a, b and c".
 func List[S ~string](items []S) string {
-	var text strings.Builder
-	for i, item := range items {
-		if i > 0 && i == len(items)-1 {
-			text.WriteString(" and ")
-		} else if i > 0 {
-			text.WriteString(", ")
-		}
-		text.WriteString(string(item))
+	if last := len(items) - 1; last > 0 {
+		return Join(items[:last]) + " and " + string(items[last])
 	}
-	return text.String()
+	return Join(items)
 }
+
+// Join writes "a, b, c".
+func Join[S ~string](items []S) string { return strings.Join(Strings(items), ", ") }
 
 // Some writes "a, b and 3 more". It lists one name too many rather than write "and 1 more".
 func Some(names []string, limit int) string {
@@ -41,4 +38,12 @@ func Thousands(n int64) string {
 		return fmt.Sprint(n)
 	}
 	return fmt.Sprintf("%s,%03d", Thousands(n/1000), n%1000)
+}
+
+// Strings returns the items as plain strings.
+func Strings[S ~string](items []S) (texts []string) {
+	for _, item := range items {
+		texts = append(texts, string(item))
+	}
+	return texts
 }

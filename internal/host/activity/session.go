@@ -46,7 +46,7 @@ type Session struct {
 
 // Start begins to watch. The first report has the locks that are held already.
 func Start(mount *mountinfo.Info, store protocol.Store) (*Session, error) {
-	files, err := tracing.AttachToFiles(mount, bpf.Options{Operations: operations, Directory: store.Inode}, "add --sudo, or log in as root")
+	files, err := tracing.Attach(mount, bpf.Options{Operations: operations, Directory: store.Inode}, "add --sudo, or log in as root")
 	if err != nil {
 		return nil, err
 	}
@@ -63,15 +63,6 @@ func Start(mount *mountinfo.Info, store protocol.Store) (*Session, error) {
 	}
 	s.keepDraining()
 	return s, nil
-}
-
-// Close ends the watch.
-func (s *Session) Close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	tracer := s.tracer
-	s.tracer, s.failed = nil, errors.New("the watch has ended")
-	return tracer.Close()
 }
 
 func (s *Session) keepDraining() {

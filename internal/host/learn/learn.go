@@ -44,7 +44,7 @@ func Profile(ctx context.Context, options Options) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	tracer, err := tracing.AttachToFiles(options.Mount, bpf.Options{Operations: bpf.AllOperations, Directory: directory.inode, OnlyFollowed: true}, "run it with sudo")
+	tracer, err := tracing.Attach(options.Mount, bpf.Options{Operations: bpf.AllOperations, Directory: directory.inode, OnlyFollowed: true}, "run it with sudo")
 	if err != nil {
 		return "", err
 	}

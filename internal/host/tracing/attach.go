@@ -46,8 +46,8 @@ type Attached struct {
 	*bpf.Tracer
 	// SeesRequests is true if the mount has RPCs or SMB commands, and they are traced.
 	SeesRequests bool
-	// NoRequests and NoLostLocks say why a group that the mount could use is missing.
-	NoRequests, NoLostLocks error
+	// These say why a group that the mount could use is missing.
+	NoRequests, NoLostLocks, NoIOUring error
 }
 
 // Attach traces a mount's calls, and as much else as the kernel allows. It never touches the mount.
@@ -61,46 +61,26 @@ func Attach(mount *mountinfo.Info, options bpf.Options, becomeRoot string) (Atta
 		return Attached{}, explain("eBPF", err)
 	}
 	attached := Attached{Tracer: tracer}
-	switch protocol {
-	case untraced:
-		return attached, nil
-	case nfs3, nfs4:
-		attached.NoRequests = explain("RPC tracing", tracer.Attach(bpf.SunRPC))
-	case smb1:
-		attached.NoRequests = ui.WithHint(errors.New("SMB1 commands are not traced"), "mount with vers=3")
-	case smb2:
-		attached.NoRequests = explain("SMB tracing", tracer.Attach(bpf.SMB))
-	}
-	attached.SeesRequests = attached.NoRequests == nil
 	if protocol == nfs4 {
 		attached.NoLostLocks = explain("lost-lock tracing", tracer.Attach(bpf.LostLocks))
 	}
+	switch {
+	case options.OnlyFiles():
+		if tracer.AttachIOUring() != nil {
+			attached.NoIOUring = errors.New("writes through io_uring, which this kernel does not show")
+		}
+		return attached, nil
+	case protocol == untraced:
+		return attached, nil
+	case protocol.isNFS():
+		attached.NoRequests = explain("RPC tracing", tracer.Attach(bpf.SunRPC))
+	case protocol == smb1:
+		attached.NoRequests = ui.WithHint(errors.New("SMB1 commands are not traced"), "mount with vers=3")
+	default:
+		attached.NoRequests = explain("SMB tracing", tracer.Attach(bpf.SMB))
+	}
+	attached.SeesRequests = attached.NoRequests == nil
 	return attached, nil
-}
-
-// Files is a tracer of the files under one directory.
-type Files struct {
-	*bpf.Tracer
-	// NoIOUring and NoLostLocks say why those are not traced.
-	NoIOUring, NoLostLocks error
-}
-
-// AttachToFiles traces options.Operations under options.Directory. It never touches the mount.
-func AttachToFiles(mount *mountinfo.Info, options bpf.Options, becomeRoot string) (Files, error) {
-	options.Major, options.Minor = mount.Major, mount.Minor
-	explain := func(part string, err error) error { return explainTo(os.Geteuid() == 0, part, err, becomeRoot) }
-	tracer, err := bpf.Open(options)
-	if err != nil {
-		return Files{}, explain("eBPF", err)
-	}
-	files := Files{Tracer: tracer}
-	if tracer.AttachIOUring() != nil {
-		files.NoIOUring = errors.New("writes through io_uring, which this kernel does not show")
-	}
-	if protocolOf(mount) == nfs4 {
-		files.NoLostLocks = explain("lost-lock tracing", tracer.Attach(bpf.LostLocks))
-	}
-	return files, nil
 }
 
 // explainTo turns the kernel's refusal into a cause and a next step.

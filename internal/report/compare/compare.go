@@ -166,7 +166,7 @@ func (r Result) with(weight Weight) []Change {
 
 // pairHosts maps the old hosts to the new: by name, and the rest in order, as pods get new names.
 func pairHosts(before, after *results.Run) map[string]string {
-	olds, news := hostNames(before), hostNames(after)
+	olds, news := before.HostNames(), after.HostNames()
 	spare := slices.DeleteFunc(slices.Clone(news), func(name string) bool { return slices.Contains(olds, name) })
 	pairs := map[string]string{}
 	for _, name := range olds {
@@ -188,11 +188,4 @@ func counterpart(old results.Benchmark, after *results.Run, hosts map[string]str
 		}
 	}
 	return results.Benchmark{}
-}
-
-func hostNames(run *results.Run) (names []string) {
-	for _, host := range run.Hosts {
-		names = append(names, host.Name)
-	}
-	return names
 }

@@ -48,7 +48,7 @@ func (e environment) addRun(run *results.Run) {
 		sources = distinct.Append(sources, string(trace.Source))
 	}
 	slices.Sort(sources)
-	e[fact{Name: "hosts"}] = strings.Join(slices.Sorted(slices.Values(hostNames(run))), ", ")
+	e[fact{Name: "hosts"}] = strings.Join(slices.Sorted(slices.Values(run.HostNames())), ", ")
 	e[fact{Name: "tracing"}] = strings.Join(sources, ", ")
 	e[fact{Name: "locktrial"}] = run.Tool
 }

@@ -31,6 +31,9 @@ func weigh(before, after results.Status) Weight {
 
 func runChanges(before, after *results.Run, allowSameKernel bool) []Change {
 	var changes []Change
+	doubt := func(subject, now, detail string) {
+		changes = append(changes, Change{Unconfirmed, Run, subject, "", now, detail})
+	}
 	if after.TwoWriters() && !before.TwoWriters() {
 		changes = append(changes, Change{Regression, Run, "the new run", "", "TWO WRITERS", "after the takeover the old holder went on writing to the store"})
 	}
@@ -39,15 +42,15 @@ func runChanges(before, after *results.Run, allowSameKernel bool) []Change {
 	case before.CrossHost:
 		changes = append(changes, Change{Unconfirmed, Run, "kernels", "two or more", "one", "a pass on one host does not repeat a pass between hosts"})
 	case !allowSameKernel:
-		changes = append(changes, Change{Unconfirmed, Run, "kernels", "", "one", "nothing is known about locks between hosts; --allow-same-kernel accepts that"})
+		doubt("kernels", "one", "nothing is known about locks between hosts; --allow-same-kernel accepts that")
 	}
 	if !after.Complete {
-		changes = append(changes, Change{Unconfirmed, Run, "the new run", "", "did not finish", strings.Join(after.Problems, "; ")})
+		doubt("the new run", "did not finish", strings.Join(after.Problems, "; "))
 	} else if len(after.Problems) > 0 {
-		changes = append(changes, Change{Unconfirmed, Run, "the new run", "", "had a fault of the set-up", strings.Join(after.Problems, "; ")})
+		doubt("the new run", "had a fault of the set-up", strings.Join(after.Problems, "; "))
 	}
 	if ids := matrix.Unjudged(after); len(ids) > 0 {
-		changes = append(changes, Change{Unconfirmed, Run, "the new run", "", "lacks results of its rehearsal", ui.Some(ids, 4)})
+		doubt("the new run", "lacks results of its rehearsal", ui.Some(ids, 4))
 	}
 	probeInBoth := func(p results.Probe) bool {
 		return p.Status.Answered() && after.Probe(p.ID) != nil && after.Probe(p.ID).Status.Answered()
@@ -56,7 +59,7 @@ func runChanges(before, after *results.Run, allowSameKernel bool) []Change {
 		return old.Status.Answered() && slices.ContainsFunc(after.Benchmarks, func(b results.Benchmark) bool { return b.ID == old.ID && b.Status.Answered() })
 	}
 	if !slices.ContainsFunc(before.Probes, probeInBoth) && !slices.ContainsFunc(before.Benchmarks, benchmarkInBoth) {
-		changes = append(changes, Change{Unconfirmed, Run, "the runs", "", "", "no probe or benchmark gave an answer in both"})
+		doubt("the runs", "", "no probe or benchmark gave an answer in both")
 	}
 	return changes
 }

@@ -39,9 +39,7 @@ func (h History) Write(w io.Writer, format report.Format, options report.Options
 	for _, share := range h.Shares {
 		p.Title(share.Name)
 		p.Facts(append(share.turningPoints(), page.Fact{Name: "changed", Text: strings.Join(share.latest().answer.Changed, "; ")}))
-		if pictures, can := p.(*page.HTML); can {
-			pictures.Figures(share.figures()...)
-		}
+		p.Figures(share.figures()...)
 		p.Table(share.table(options.Verbose))
 	}
 	if len(h.Skipped) > 0 {

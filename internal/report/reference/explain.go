@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"locktrial/internal/ui"
 	"locktrial/internal/ui/page"
@@ -99,18 +98,12 @@ func explainProfile(p page.Page, profile results.Profile) {
 		{Name: "covers", Text: coverage(profile)},
 		{Name: "file", Text: profile.File},
 		{Name: "NFS options", Text: strings.Join(profile.NFSOptions, ",")},
+		{Name: "rehearse one of", Text: ui.Join(profile.RehearseOneOf)},
 	}
-	var faults []string
-	for _, fault := range profile.RehearseOneOf {
-		faults = append(faults, "--fault "+string(fault))
-	}
-	facts = append(facts, page.Fact{Name: "failover needs", Text: strings.Join(faults, " or ")})
 	if apis := matrix.LockAPIs(profile); len(apis) > 0 {
 		facts = append(facts, page.Fact{Name: "also needs", Text: "that no probe of " + ui.List(apis) + " locks shows two holders"})
 	}
-	if matrix.ReplacesBuiltIn(profile) {
-		facts = append(facts, page.Fact{Name: "note", Text: "This is your own " + profile.Name + " profile, not the built-in one."})
-	}
+	facts = append(facts, page.Fact{Name: "note", Text: matrix.OwnProfileNote(profile)})
 	for _, note := range profile.Notes {
 		if len(note.On) > 0 {
 			note.Text = fmt.Sprintf("On %s: %s", strings.Join(note.On, ", "), note.Text)
@@ -135,25 +128,11 @@ func explainProfile(p page.Page, profile results.Profile) {
 		p.Facts([]page.Fact{
 			{Name: "why", Text: rule.Why},
 			{Name: "needs", Text: needs},
-			{Name: "limit", Text: limits(rule)},
+			{Name: "limit", Text: strings.Join(matrix.LimitsInWords(rule), "; ")},
 			{Name: otherwise, Text: grade},
 			{Name: "source", Text: cmp.Or(rule.Source, "none given") + " (" + checkMeaning(rule.Checked) + ")"},
 		})
 	}
-}
-
-func limits(rule results.Rule) string {
-	var parts []string
-	for i, limit := range []time.Duration{rule.P50, rule.P99, rule.Max} {
-		if limit != 0 {
-			parts = append(parts, []string{"p50 ", "p99 ", "longest stall "}[i]+ui.Duration(limit))
-		}
-	}
-	text := strings.Join(parts, ", ")
-	if rule.SyncOnly {
-		text += " for the sync call alone"
-	}
-	return text + map[results.Author]string{results.ByVendor: "; the vendor's", results.ByProfile: "; this profile's own, not the vendor's"}[rule.LimitBy]
 }
 
 func checkMeaning(check results.Check) string {

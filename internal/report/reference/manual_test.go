@@ -25,14 +25,14 @@ A and B are processes on different hosts. A probe is skipped when one that it ne
 
 // writeManual writes docs/probes.md.
 func writeManual(w io.Writer, profiles []results.Profile) error {
-	var manual page.Markdown
+	manual := page.NewMarkdown()
 	for _, section := range sections() {
 		manual.Title(section.title)
 		if section.kind == probes.Fault {
-			describeFaults(&manual)
+			describeFaults(manual)
 		}
 		for _, family := range families(section.kind) {
-			family.explain(&manual, profiles, family.name())
+			family.explain(manual, profiles, family.name())
 		}
 	}
 	if _, err := io.WriteString(w, preface); err != nil {
@@ -46,7 +46,6 @@ func describeFaults(p page.Page) {
 	for _, f := range fault.All() {
 		p.Heading("--fault " + string(f.Kind))
 		facts := []page.Fact{
-			{Name: "asks", Text: f.Asks},
 			{Name: "risk", Text: f.Risk},
 			{Name: "hooks", Text: f.Make.Name + " makes it, and " + f.Undo.Name + " undoes it"},
 		}
@@ -54,9 +53,6 @@ func describeFaults(p page.Page) {
 			if probe.Twin != "" {
 				facts = append(facts, page.Fact{Name: "twin", Text: probe.Name + " counts as " + probe.Twin})
 			}
-		}
-		for _, refusal := range f.BuiltinRefuses {
-			facts = append(facts, page.Fact{Name: "without hooks, it refuses", Text: refusal})
 		}
 		p.Facts(facts)
 	}

@@ -13,13 +13,15 @@ import (
 	"locktrial/results"
 )
 
+const createName = "os.close(os.open('name%d' % n, os.O_RDWR | os.O_CREAT | os.O_EXCL))"
+
 // attempts has what the hosts race for, as Python in which n numbers the race.
 var attempts = map[string]string{
 	"race-free":             "lock(fds[n])",
 	"race-many-files":       "lock(fds[n])",
 	"race-many-ranges":      "lock(fd, start=2 * n, length=1)",
-	"exclusive-create":      "os.close(os.open('name%d' % n, os.O_RDWR | os.O_CREAT | os.O_EXCL))",
-	"race-create":           "os.close(os.open('name%d' % n, os.O_RDWR | os.O_CREAT | os.O_EXCL))",
+	"exclusive-create":      createName,
+	"race-create":           createName,
 	"race-mkdir":            "os.mkdir('name%d' % n)",
 	"race-link":             "os.link(mine[n], 'name%d' % n)",
 	"race-rename-noreplace": "libc('renameat2', -100, mine[n].encode(), -100, b'name%d' % n, 1)",
@@ -70,12 +72,7 @@ func routineFor(run *results.Run, probe results.Probe) (_ body, found bool) {
 	}
 	start := "\nmain = " + routine + "\n"
 	b.main = settings + definitions(routinesSource, start) + start
-	for _, host := range run.Hosts[:min(2, len(run.Hosts))] {
-		b.hosts = append(b.hosts, host.Name)
-	}
-	for len(b.hosts) < 2 {
-		b.hosts = append(b.hosts, "")
-	}
+	b.hosts = append(run.HostNames(), "", "")[:2]
 	return b, true
 }
 

@@ -49,9 +49,8 @@ type standing struct {
 	stopped atomic.Bool
 	done    chan struct{}
 	// These are set once done is closed.
-	run   *results.Run
-	err   error
-	ended time.Time
+	run *results.Run
+	err error
 }
 
 func (st *standing) Stop()                            { st.stopped.Store(true) }
@@ -88,7 +87,6 @@ func (s *soak) keepStanding(ctx context.Context, holder int) {
 	go func() {
 		defer close(st.done)
 		st.run, st.err = runner.Run(ctx, o)
-		st.ended = time.Now()
 	}()
 }
 

@@ -23,3 +23,8 @@ func (b *buffer) WriteTo(w io.Writer) (int64, error) {
 	n, err := io.WriteString(w, strings.Trim(b.text.String(), "\n")+"\n")
 	return int64(n), err
 }
+
+// A page that has no use for these leaves them out.
+func (*buffer) Gap()              {}
+func (*buffer) NewSheet()         {}
+func (*buffer) Figures(...Figure) {}

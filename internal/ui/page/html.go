@@ -12,15 +12,15 @@ import (
 //go:embed style.css
 var style string
 
-// HTML is a Page in one file, with no script, whose policy forbids any request.
-type HTML struct{ buffer }
+// htmlPage is a Page in one file, with no script, whose policy forbids any request.
+type htmlPage struct{ buffer }
 
 // Escape makes text safe in an element or a quoted attribute of HTML or SVG.
 func Escape(text string) string { return html.EscapeString(ui.SafeLine(text)) }
 
 // NewHTML returns a page with a title and a line under it.
-func NewHTML(title, byline string) *HTML {
-	h := new(HTML)
+func NewHTML(title, byline string) Page {
+	h := new(htmlPage)
 	h.printf(`<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -40,7 +40,7 @@ func NewHTML(title, byline string) *HTML {
 }
 
 // WriteTo ends the page and writes it.
-func (h *HTML) WriteTo(w io.Writer) (int64, error) {
+func (h *htmlPage) WriteTo(w io.Writer) (int64, error) {
 	h.heading = ""
 	h.printf("</main>\n</body>\n</html>\n")
 	return h.buffer.WriteTo(w)
@@ -53,33 +53,25 @@ func badge(cell Cell) string {
 	return `<span class="mark ` + Escape(string(cell.Tone)) + `">` + Escape(cell.Text) + "</span> "
 }
 
-// Gap implements Page.
-func (h *HTML) Gap() {}
-
-// Title implements Page.
-func (h *HTML) Title(text string) {
+func (h *htmlPage) Title(text string) {
 	h.heading = ""
 	h.printf("<h2>%s</h2>\n", Escape(text))
 }
 
-// Heading implements Page.
-func (h *HTML) Heading(text string) { h.heading = "<h3>" + Escape(text) + "</h3>\n" }
+func (h *htmlPage) Heading(text string) { h.heading = "<h3>" + Escape(text) + "</h3>\n" }
 
-// Banner implements Page.
-func (h *HTML) Banner(word Cell, rest string) {
+func (h *htmlPage) Banner(word Cell, rest string) {
 	h.printf("<p class=\"banner %s\"><strong>%s</strong> <span>%s</span></p>\n",
 		Escape(string(word.Tone)), Escape(word.Text), Escape(strings.ReplaceAll(rest, "   ", " · ")))
 }
 
-// Paragraph implements Page.
-func (h *HTML) Paragraph(text string) {
+func (h *htmlPage) Paragraph(text string) {
 	if text != "" {
 		h.printf("<p>%s</p>\n", Escape(text))
 	}
 }
 
-// Code implements Page.
-func (h *HTML) Code(lines []string) {
+func (h *htmlPage) Code(lines []string) {
 	text := ""
 	for _, line := range lines {
 		text += Escape(line) + "\n"
@@ -89,16 +81,15 @@ func (h *HTML) Code(lines []string) {
 	}
 }
 
-// Fold implements Page. Folds that are marked Bad or Doubtful are printed open.
-func (h *HTML) Fold(mark Cell, summary string, body func()) {
+// Fold is printed open if it is marked Bad or Doubtful.
+func (h *htmlPage) Fold(mark Cell, summary string, body func()) {
 	h.printf("<details class=\"%s\"><summary>%s%s</summary>\n", Escape(string(mark.Tone)), badge(mark), Escape(summary))
 	body()
 	h.heading = ""
 	h.printf("</details>\n")
 }
 
-// Facts implements Page.
-func (h *HTML) Facts(facts []Fact) {
+func (h *htmlPage) Facts(facts []Fact) {
 	if facts = stated(facts); len(facts) == 0 {
 		return
 	}
@@ -116,8 +107,7 @@ func (h *HTML) Facts(facts []Fact) {
 	h.printf("</dl>\n")
 }
 
-// List implements Page.
-func (h *HTML) List(items []Item) {
+func (h *htmlPage) List(items []Item) {
 	text := ""
 	for _, item := range items {
 		text += "<li><b>" + Escape(item.Text) + "</b> " + badge(item.Mark) + "<span>" + Escape(item.Detail) + "</span>"
@@ -131,14 +121,12 @@ func (h *HTML) List(items []Item) {
 	}
 }
 
-// NewSheet makes what follows start on a sheet of its own in print.
-func (h *HTML) NewSheet() {
+func (h *htmlPage) NewSheet() {
 	h.heading = ""
 	h.printf("<hr>\n")
 }
 
-// Table implements Page.
-func (h *HTML) Table(table Table) {
+func (h *htmlPage) Table(table Table) {
 	if len(table.Rows) == 0 {
 		return
 	}
@@ -172,8 +160,7 @@ type Figure struct {
 	Caption string
 }
 
-// Figures shows pictures side by side.
-func (h *HTML) Figures(figures ...Figure) {
+func (h *htmlPage) Figures(figures ...Figure) {
 	text := ""
 	for _, figure := range figures {
 		if figure.Picture != "" {

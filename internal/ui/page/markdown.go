@@ -7,8 +7,11 @@ import (
 	"locktrial/internal/ui"
 )
 
-// Markdown is a Page in GitHub's dialect.
-type Markdown struct{ buffer }
+// markdown is a Page in GitHub's dialect.
+type markdown struct{ buffer }
+
+// NewMarkdown returns an empty page.
+func NewMarkdown() Page { return new(markdown) }
 
 // literal escapes whatever could be markup, or become a link or a mention.
 func literal(text string) string {
@@ -43,32 +46,24 @@ func fence(text string, least int) string {
 	return ticks
 }
 
-// Gap implements Page.
-func (m *Markdown) Gap() {}
-
-// Title implements Page.
-func (m *Markdown) Title(text string) {
+func (m *markdown) Title(text string) {
 	m.heading = ""
 	m.printf("## %s\n\n", literal(text))
 }
 
-// Heading implements Page.
-func (m *Markdown) Heading(text string) { m.heading = "### " + literal(text) + "\n\n" }
+func (m *markdown) Heading(text string) { m.heading = "### " + literal(text) + "\n\n" }
 
-// Banner implements Page.
-func (m *Markdown) Banner(word Cell, rest string) {
+func (m *markdown) Banner(word Cell, rest string) {
 	m.printf("**%s** %s\n\n", literal(word.Text), literal(strings.ReplaceAll(rest, "   ", " · ")))
 }
 
-// Paragraph implements Page.
-func (m *Markdown) Paragraph(text string) {
+func (m *markdown) Paragraph(text string) {
 	if text != "" {
 		m.printf("%s\n\n", literal(text))
 	}
 }
 
-// Code implements Page.
-func (m *Markdown) Code(lines []string) {
+func (m *markdown) Code(lines []string) {
 	text := ""
 	for _, line := range lines {
 		text += ui.SafeLine(line) + "\n"
@@ -78,14 +73,12 @@ func (m *Markdown) Code(lines []string) {
 	}
 }
 
-// Fold implements Page.
-func (m *Markdown) Fold(mark Cell, summary string, body func()) {
+func (m *markdown) Fold(mark Cell, summary string, body func()) {
 	m.Banner(mark, summary)
 	body()
 }
 
-// Facts implements Page.
-func (m *Markdown) Facts(facts []Fact) {
+func (m *markdown) Facts(facts []Fact) {
 	facts = stated(facts)
 	for _, fact := range facts {
 		text := literal(fact.Text)
@@ -104,8 +97,7 @@ func codeSpan(text string) string {
 	return ticks + " " + ui.SafeLine(text) + " " + ticks
 }
 
-// List implements Page.
-func (m *Markdown) List(items []Item) {
+func (m *markdown) List(items []Item) {
 	for i, item := range items {
 		parts := []string{literal(item.Text)}
 		if item.Mark.Text != "" {
@@ -121,8 +113,7 @@ func (m *Markdown) List(items []Item) {
 	}
 }
 
-// Table implements Page.
-func (m *Markdown) Table(table Table) {
+func (m *markdown) Table(table Table) {
 	if len(table.Rows) == 0 {
 		return
 	}
@@ -141,7 +132,7 @@ func (m *Markdown) Table(table Table) {
 	m.printf("\n")
 }
 
-func (m *Markdown) row(cells []Cell) {
+func (m *markdown) row(cells []Cell) {
 	for _, cell := range cells {
 		m.printf("| %s ", marked(cell))
 	}

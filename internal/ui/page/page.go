@@ -27,6 +27,9 @@ type Page interface {
 	Fold(mark Cell, summary string, body func())
 	// Gap adds an empty line in a terminal. Other pages already separate all blocks.
 	Gap()
+	// Figures shows pictures side by side, and NewSheet starts a sheet in print. Only HTML has either.
+	Figures(figures ...Figure)
+	NewSheet()
 	// WriteTo writes the finished page.
 	io.WriterTo
 }

@@ -63,7 +63,7 @@ func TestMarkdownKeepsTextLiteral(t *testing.T) {
 			t.Errorf("%q: got %s, want %s", text, got, want)
 		}
 	}
-	p := new(Markdown)
+	p := NewMarkdown()
 	p.Code([]string{"```", "x"})
 	p.Facts([]Fact{{Name: "again", Text: "echo `id`", Command: true}})
 	if diff := cmp.Diff("````\n```\nx\n````\n\n- *again*: `` echo `id` ``\n", written(t, p)); diff != "" {

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"flag"
 	"fmt"
+	"os"
 	"strings"
+	"testing"
 
 	"github.com/urfave/cli/v2"
 )
@@ -40,5 +43,23 @@ func markdownManual(app *cli.App) string {
 	return strings.TrimSuffix(out.String(), "\n")
 }
 
-const conventions = "Flags work before or after the arguments. Results go to standard output, and progress and errors to standard error.\n" +
-	"Colour is used only on a terminal, and never when NO_COLOR is set."
+//go:generate go test -run IsFresh -update
+
+var update = flag.Bool("update", false, "rewrite the generated parts of the docs")
+
+func TestTheCommandReferenceIsFresh(t *testing.T) {
+	expectGenerated(t, "../../docs/commands.md", markdownManual(newApp()))
+}
+
+// expectGenerated compares a file with what it should hold, or with -update writes it.
+func expectGenerated(t *testing.T, path, want string) {
+	t.Helper()
+	if *update {
+		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if written, err := os.ReadFile(path); err != nil || string(written) != want {
+		t.Errorf("%s is stale: run make generate (%v)", path, err)
+	}
+}
