@@ -42,8 +42,8 @@ func TestQualifyActiveMQ(t *testing.T) {
 		saved := file(t)
 		got := qualifyActiveMQ(t, "nfs42", saved, "--yes", "--external-fencing")
 		got.expect(t, 3, "UNDECIDED", "it needs the hooks crash-host and restore-host", "--hook crash-server=COMMAND", "--max-takeover 45s")
-		got = qualifyActiveMQ(t, "nfs42", saved, append(everyFault("nfs42"), "--external-fencing")...)
-		got.expect(t, 0, "resuming the run", "GO, ON CONDITIONS", "-- Conditions --\n  1. Fence the old master")
+		got = qualifyActiveMQ(t, "nfs42", saved, append(everyFault("nfs42"), "--external-fencing", "--resume")...)
+		got.expect(t, 0, "resuming the run", "from an earlier command", "GO, ON CONDITIONS", "-- Conditions --\n  1. Fence the old master")
 		got.expectStatus(t, results.Pass, "fcntl.takeover-after-partition", "fcntl.takeover-after-host-crash", "fcntl.kept-across-server-crash")
 		if strings.Contains(got.stderr, "probes: done") || len(got.Faults) != 3 {
 			t.Errorf("it did not go on where it had stopped, and has %d faults", len(got.Faults))

@@ -34,6 +34,10 @@ func (a Answer) Basis() (basis []hostinfo.Setting) {
 	if a.Question.Strict && len(a.Demands) > 0 {
 		add("strict", "no condition is allowed (--strict)")
 	}
+	if len(a.Run.Resumed) > 0 {
+		add("older", ui.List(a.Run.Resumed)+": from an earlier command, of "+a.Run.Started.UTC().Format("2006-01-02 15:04 UTC")+
+			" or later. A change on the server since then would not show in them (--resume)")
+	}
 	for _, change := range a.Changed {
 		add("changed", change)
 	}

@@ -99,7 +99,8 @@ func oneHolder(e topicEvidence) Check {
 	case len(twice) > 0 && faultsOf(twice[0]) != "":
 		return no("In " + faultsOf(twice[0]) + " the master lost its lock to the standby while it was still running.")
 	case len(twice) > 0:
-		return no("Two held the lock at once, so two copies of the application could run on the same data.")
+		return no("Two held the lock at once (" + twice[0].ID + "), so two copies of an application that locks " +
+			"in this way could run on the same data.")
 	case len(e.failed) > 0 && len(e.broken) > 0:
 		detail := detailed("The locks do not work as the application expects", e.failed[0].Summary) + "."
 		return Check{Reply: "Not shown", Detail: detail, Grade: results.GradeFail}

@@ -118,9 +118,9 @@ func (in inquiry) qualifyCommand(kinds ...results.FaultKind) string {
 	// A fault that is assumed would not be made.
 	in.Question.Assumed = where(in.Question.Assumed, not(among(kinds)))
 	reach := commandWords(in.Run)
-	words := []string{"locktrial", "qualify"}
+	words := []string{"locktrial", "qualify", "--resume"}
 	if inPods(in.Run) {
-		words[1] = reach[0]
+		words = []string{"locktrial", reach[0]}
 	}
 	for _, flag := range flagsOf(in.Question) {
 		for _, value := range flag.values {

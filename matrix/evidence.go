@@ -214,5 +214,9 @@ func against(r results.Rule, what string, value, limit time.Duration) observatio
 	if value <= limit {
 		return observation{status: results.Pass}
 	}
-	return observation{results.Fail, fmt.Sprintf("%s is %s, over %s limit of %s", what, ui.Duration(value), whose(r.LimitBy), ui.Duration(limit))}
+	measured, allowed := ui.Duration(value), ui.Duration(limit)
+	if measured == allowed { // rounding has hidden the difference
+		measured, allowed = value.String(), limit.String()
+	}
+	return observation{results.Fail, fmt.Sprintf("%s is %s, over %s limit of %s", what, measured, whose(r.LimitBy), allowed)}
 }

@@ -29,9 +29,9 @@ func (j *judgement) add(r reason) {
 // judge returns the reasons why an aspect does not simply pass, the worst first.
 func (in inquiry) judge(profile results.Profile, aspect results.Aspect) []reason {
 	j, rules := &judgement{inquiry: in}, rulesOf(profile, aspect)
-	if len(profile.Rules) == 0 {
-		j.addRulesMissing(profile, aspect)
-	} else if len(rules) == 0 {
+	if j.addOlderFailures(profile, aspect); len(profile.Rules) == 0 {
+		j.add(newReason(rulesMissing, results.GradeUntested, "the run does not have the rules of "+profile.Name))
+	} else if len(rules)+len(j.reasons) == 0 {
 		return nil
 	}
 	for _, rule := range rules {
@@ -68,14 +68,13 @@ func (in inquiry) judge(profile results.Profile, aspect results.Aspect) []reason
 	return j.reasons
 }
 
-// addRulesMissing is for an application whose profile came from a file that an older run did not save.
-func (j *judgement) addRulesMissing(profile results.Profile, aspect results.Aspect) {
+// addOlderFailures is for an application whose profile came from a file that an older run did not save.
+func (j *judgement) addOlderFailures(profile results.Profile, aspect results.Aspect) {
 	for _, failure := range profile.Failures {
 		if failure.Aspect == aspect {
 			j.add(newReason(rulesMissing, results.GradeFail, failure.Text, failure.Evidence))
 		}
 	}
-	j.add(newReason(rulesMissing, results.GradeUntested, "the run does not have the rules of "+profile.Name))
 }
 
 // apply holds the evidence against one rule.

@@ -58,13 +58,8 @@ func (o Override) Check(saved ...results.Question) (err error) {
 
 // JoinQuestions returns the question for merged runs. It asks all that either asks, and allows what both allow.
 func JoinQuestions(a, b results.Question) results.Question {
+	a.Profiles = joinProfiles(a, b)
 	a.For = distinct.Of(slices.Concat(a.For, b.For))
-	for _, profile := range b.Profiles {
-		if earlier := find(a.Profiles, profile.Name); earlier != nil {
-			profile.Rules = slices.Concat(profile.Rules, where(earlier.Rules, not(among(profile.Rules))))
-		}
-		a.Profiles = replacing(a.Profiles, profile)
-	}
 	a.Limits = eachLimit(a.Limits, b.Limits, func(x, y time.Duration) time.Duration {
 		return cmp.Or(min(x, y), x, y)
 	})
@@ -76,6 +71,27 @@ func JoinQuestions(a, b results.Question) results.Question {
 	a.AllowSameKernel = a.AllowSameKernel && b.AllowSameKernel
 	a.ExternalFencing = a.ExternalFencing && b.ExternalFencing
 	return a
+}
+
+// joinProfiles gives each profile from a file the rules that either question has under its name. Those of a
+// built-in profile count too, if one question named it and only the other replaced it.
+func joinProfiles(a, b results.Question) []results.Profile {
+	joined := replacing(a.Profiles, b.Profiles...)
+	for _, q := range []results.Question{a, b} {
+		q.Limits = results.Limits{} // they would come back as rules
+		others := slices.Clone(q.Profiles)
+		for _, demand := range DemandsOf(q) {
+			others = append(others, demand.Profile)
+		}
+		for _, other := range others {
+			if own := find(joined, other.Name); own != nil {
+				own.Rules = slices.Concat(own.Rules, where(other.Rules, not(among(own.Rules))))
+				own.Failures = slices.Concat(own.Failures, where(other.Failures, not(among(own.Failures))))
+				own.TakesNoLock = own.TakesNoLock || other.TakesNoLock
+			}
+		}
+	}
+	return joined
 }
 
 func among[T any](list []T) func(T) bool {

@@ -41,3 +41,22 @@ func TestMergedRunsAskAllThatEitherAsks(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAMergeKeepsTheRulesAndFailuresThatOneRunReplaced(t *testing.T) {
+	run, lenient := flawless(takingOver(time.Minute)), asking(t, "activemq")
+	run.Probe("fcntl.takeover-after-partition").Status = results.Fail
+	oneRule := []results.Rule{{Aspect: results.AspectLocking, Name: "one", Needs: []string{"fcntl.exclusive"}}}
+	lenient.Profiles = []results.Profile{{Name: "activemq", Rules: oneRule}}
+	older := asking(t, "activemq")
+	older.Profiles = []results.Profile{{Name: "activemq", Failures: []results.Reason{{Aspect: results.AspectLatency}}}}
+	if got := Ask(run, lenient); got.Headline != Go {
+		t.Fatalf("alone: got %v", got.Result)
+	}
+	for name, other := range map[string]results.Question{"built in": asking(t, "activemq"), "older": older} {
+		for _, joined := range []results.Question{JoinQuestions(lenient, other), JoinQuestions(other, lenient)} {
+			if got := Ask(run, joined); got.Headline != NoGo {
+				t.Errorf("%s: got %v", name, got.Result)
+			}
+		}
+	}
+}

@@ -11,6 +11,9 @@ import (
 
 //go:generate go test -run TestSchemaIsInStepWithTheTypes . -update
 
+// ErrOtherJSON is in the error for sound JSON that was never a run file, as opposed to a damaged one.
+var ErrOtherJSON = errors.New("not a locktrial run file")
+
 // Decode reads a run file from UTF-8 text. It ignores fields that it does not know, as a later
 // release may add some, and refuses whatever could make a run look better than it was.
 func Decode(data []byte) (*Run, error) {
@@ -33,7 +36,9 @@ func Decode(data []byte) (*Run, error) {
 	case err != nil && !wrongType:
 		return nil, err
 	case wrongType && wrong.Field == "":
-		return nil, errors.New("not a locktrial run file: it is not a JSON object")
+		return nil, fmt.Errorf("%w: it is not a JSON object", ErrOtherJSON)
+	case run.Format < 1 && len(run.Probes) == 0:
+		return nil, fmt.Errorf(`%w: it has no whole "format" number`, ErrOtherJSON)
 	case run.Format < 1:
 		return nil, errors.New(`not a locktrial run file: it has no whole "format" number`)
 	case run.Format > Format:

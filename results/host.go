@@ -23,8 +23,10 @@ type Host struct {
 	User string `json:"user,omitempty"`
 
 	MountPoint string `json:"mount_point,omitempty"`
-	FSType     string `json:"fstype"`
-	Source     string `json:"source"`
+	// MountInstance changes when the share is mounted again. It means something only until the host restarts.
+	MountInstance string `json:"mount_instance,omitempty"`
+	FSType        string `json:"fstype"`
+	Source        string `json:"source"`
 	// Server is the file server's software, where it names itself.
 	Server string `json:"server,omitempty"`
 	// Options are the effective mount and superblock options, without secrets. On GlusterFS and MooseFS they include the

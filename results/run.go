@@ -34,6 +34,8 @@ type Run struct {
 	Faults     []Fault     `json:"faults,omitempty"`
 	// Unmade lists the faults that a qualification wanted, and did not make.
 	Unmade []Unmade `json:"unmade,omitempty"`
+	// Resumed names the steps that a qualification took over from an earlier command, which began at Started.
+	Resumed []string `json:"resumed,omitempty"`
 	// Soaks has one entry for a soak, and may have more after a merge.
 	Soaks []Soak `json:"soaks,omitempty"`
 	// Watch is set in a file of locktrial watch, which has no probes.
@@ -64,6 +66,9 @@ type Settings struct {
 	// Strict repeats that of the Question.
 	Strict   bool `json:"strict,omitempty"`
 	Thorough bool `json:"thorough,omitempty"`
+	// RaceTime and BenchTime are set if a flag replaced the default.
+	RaceTime  time.Duration `json:"race_time_ns,omitempty"`
+	BenchTime time.Duration `json:"bench_time_ns,omitempty"`
 	// Only holds the ids that --only and --for asked for. If it is empty, the run was asked about all locks.
 	Only []string `json:"only,omitempty"`
 	// Reach holds the words that follow "locktrial" to reach the same storage again, without secrets:

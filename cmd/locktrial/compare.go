@@ -52,7 +52,7 @@ func compareRuns(c *cli.Context) error {
 		return usageErrorf("--threshold %q is not a percentage, such as 20%%", c.String("threshold"))
 	}
 	format, err := readFormat(c, comparisonFormats())
-	if err = cmp.Or(err, keepInputs(c, c.String("out"), c.Args().Slice()...)); err != nil {
+	if err = cmp.Or(err, checkOutputs(c, named("run", c.Args().Slice()...)...)); err != nil {
 		return err
 	}
 	override, err := readOverride(c)

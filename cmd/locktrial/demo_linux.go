@@ -68,9 +68,10 @@ func demoRun(c *cli.Context, label string, choice runner.Selection, directories 
 	finished, err := runner.Run(c.Context, runner.Options{
 		Targets: targets, Dialer: transport.Dialer{Timeout: defaultTimeout}, Label: label, Entries: entries,
 		Settings: results.Settings{
-			Seed: 1, Reach: append([]string{"run"}, directories...), Question: results.Question{AllowSameKernel: true},
+			Seed: 1, BenchTime: 300 * time.Millisecond,
+			Reach: append([]string{"run"}, directories...), Question: results.Question{AllowSameKernel: true},
 		},
-		Trace: protocol.TraceOff, BenchTime: 300 * time.Millisecond, Status: ui.NewStatusLine(c.App.ErrWriter),
+		Trace: protocol.TraceOff, Status: ui.NewStatusLine(c.App.ErrWriter),
 		Abandon: secondInterrupt(),
 	})
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"locktrial/internal/fault"
 	"locktrial/internal/qualify"
 	"locktrial/internal/report"
 	"locktrial/internal/report/history"
@@ -67,8 +68,9 @@ func runFleet(c *cli.Context) error {
 		return err
 	}
 	fleet := qualify.Fleet{Parallel: int(min(c.Uint64("parallel"), uint64(len(members))))}
+	notUndone := fault.NewWarningFile(c.String("out"))
 	for _, member := range members {
-		fleet.Shares = append(fleet.Shares, member.Share)
+		fleet.Shares, member.NotUndone = append(fleet.Shares, member.Share), notUndone
 	}
 	if !c.Bool("dry-run") {
 		if err := cmp.Or(os.MkdirAll(c.String("out"), 0o777), checkWritable(filepath.Join(c.String("out"), "run.json"), "the runs")); err != nil {

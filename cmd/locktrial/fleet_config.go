@@ -22,6 +22,7 @@ type member struct {
 	run *runJob
 	// allowed says that its own settings consent to its faults.
 	allowed bool
+	inputs  []namedFile
 }
 
 // shareName must be fit for the name of a file.
@@ -36,7 +37,7 @@ func readFleet(c *cli.Context, status *ui.StatusLine) (members []member, err err
 	shapes := shareShapes()
 	// These belong to the whole fleet, and so to its command line.
 	maps.DeleteFunc(shapes, func(key string, _ shape) bool {
-		return slices.Contains([]string{"out", "report", "dry-run", "fresh", "verbose"}, key)
+		return slices.Contains([]string{"out", "report", "dry-run", "resume", "fresh", "verbose"}, key)
 	})
 	common, err := config.settings(shapes)
 	if err != nil {
@@ -54,16 +55,17 @@ func readFleet(c *cli.Context, status *ui.StatusLine) (members []member, err err
 			return nil, ui.WithHint(usageErrorf("%s lists no share %q", config.Name(), name), "did you mean "+ui.Nearest(name, names)+"?")
 		}
 	}
+	inputs := named("config", c.Args().First())
 	for _, name := range names {
 		m, err := readMember(c, config, name, shapes, common, status.For(name))
 		if err != nil {
 			return nil, usageError{err}
 		}
-		if len(chosen) == 0 || slices.Contains(chosen, name) {
+		if inputs = append(inputs, m.inputs...); len(chosen) == 0 || slices.Contains(chosen, name) {
 			members = append(members, m)
 		}
 	}
-	return members, nil
+	return members, checkOutputs(c, inputs...)
 }
 
 // readMember reads a share's settings as the flags of a command of its own.
@@ -97,5 +99,5 @@ func readMember(c *cli.Context, config config, name string, shapes map[string]sh
 	}
 	run.Label, run.Status = cmp.Or(run.Label, name), status
 	job, err := run.qualification(share)
-	return member{&qualify.Share{Name: name, Job: job}, run, share.Bool("yes")}, err
+	return member{&qualify.Share{Name: name, Job: job}, run, share.Bool("yes"), flagInputs(share)}, err
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -86,7 +85,7 @@ func readReports(c *cli.Context, allowed []report.Format) (reportFiles, error) {
 		if err == nil && (!slices.Contains(allowed, format) || format == report.JSON) {
 			err = usageErrorf("--report cannot end in %s", ending(path))
 		}
-		if err = cmp.Or(err, checkWritable(path, "the report"), keepInputs(c, path, c.String("out"))); err != nil {
+		if err = cmp.Or(err, checkWritable(path, "the report")); err != nil {
 			return nil, err
 		}
 	}
@@ -104,28 +103,12 @@ func (files reportFiles) write(c *cli.Context, ending error, write func(io.Write
 
 // checkRunOut refuses an --out that a run should not be saved in.
 func checkRunOut(c *cli.Context) error {
-	if err := keepInputs(c, c.String("out")); err != nil {
+	if err := checkOutputs(c); err != nil {
 		return err
 	}
 	if format, err := formatOf(c.String("out")); err != nil || format != report.JSON && format != report.Text {
 		return ui.WithHint(usageErrorf("--out saves the run as JSON, so it cannot end in %s", ending(c.String("out"))),
 			"save it as run.json; then locktrial report run.json --out report.html writes other formats")
-	}
-	return nil
-}
-
-// keepInputs refuses an output that is, under any name, a file that the command reads.
-func keepInputs(c *cli.Context, output string, runs ...string) error {
-	out, err := os.Stat(output)
-	if err != nil || !out.Mode().IsRegular() {
-		return nil // there is nothing to lose
-	}
-	for what, paths := range map[string][]string{"run": runs, "config": {c.String(configFlag)}, "profile": c.StringSlice("profile-file"), "accepted failures": {c.String("accept")}} {
-		for _, path := range paths {
-			if in, err := os.Stat(path); err == nil && os.SameFile(in, out) {
-				return usageErrorf("--out would overwrite the %s in %s", what, path)
-			}
-		}
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ const qualifyHelp = `Works out what the applications of --for need, shows the pl
 one answer. It rehearses each fault that they need, if you allow it and it can be made: a partition needs
 root on the first host, and a crash needs its hooks. A fault that was not made is named as an open question.
 
-The run is saved after each step. The same command resumes one that was interrupted or left undecided.
+The run is saved after each step. With --resume it goes on with one that was interrupted or left undecided.
 
 Examples:
   locktrial qualify --for activemq --max-takeover 2m --user activemq a:/mnt/store b:/mnt/store
@@ -46,7 +46,8 @@ func qualifyCommand() *cli.Command {
 		Flags: append(flags,
 			&cli.StringSliceFlag{Name: "fault", Category: faultCategory, Usage: "rehearse just `FAULT`; repeatable", DefaultText: "all that the applications need"},
 			reportFlag(),
-			&cli.BoolFlag{Name: "fresh", Usage: "do not resume an earlier run"},
+			&cli.BoolFlag{Name: "resume", Usage: "keep the finished steps of an earlier run; only if nothing has changed on the server since"},
+			&cli.BoolFlag{Name: "fresh", Usage: "start afresh, which is the default, even if --resume is given"},
 		),
 		Action: runQualify,
 	}
@@ -70,10 +71,12 @@ func runQualify(c *cli.Context) error {
 	}
 	defer t.Status.KeepTalking(progressInterval)()
 	if err := job.Prepare(c.Context); err != nil {
-		return err
+		return t.unreached(c, err)
 	}
 	t.forgoWithoutHooks(job)
-	t.resume(c, job)
+	if c.Bool("resume") && !c.Bool("fresh") {
+		t.resume(job)
+	}
 	if c.Bool("dry-run") {
 		_, err := fmt.Fprint(c.App.Writer, job.Plan())
 		return err
@@ -86,7 +89,7 @@ func runQualify(c *cli.Context) error {
 	job.Abandon = secondInterrupt()
 	finished, err := job.Run(c.Context)
 	if err != nil {
-		return err
+		return t.unreached(c, err)
 	}
 	fmt.Fprintln(c.App.ErrWriter)
 	ending := t.finish(c, finished)
@@ -117,11 +120,21 @@ func (t *runJob) forgoWithoutHooks(job *qualify.Job) {
 	}
 }
 
-// resume looks for an earlier run in --out, or else among the newest in this directory.
-func (t *runJob) resume(c *cli.Context, job *qualify.Job) {
-	if c.Bool("fresh") {
-		return
+// resume takes over the finished steps of an earlier run, or says why it starts afresh.
+func (t *runJob) resume(job *qualify.Job) {
+	path, saved := t.earlierRun(job)
+	if saved == nil {
+		t.Status.Say("starting afresh: there is no recent run for these applications and targets")
+	} else if err := job.Resume(saved); err != nil {
+		t.Status.Say(fmt.Sprintf("starting afresh: the run in %s %v", path, err))
+	} else {
+		t.out.given = path
+		t.Status.Say(fmt.Sprintf("resuming the run in %s, of %s", path, saved.Started.Local().Format(time.DateTime)))
 	}
+}
+
+// earlierRun looks for a run of the same job in --out, or else among the newest in this directory.
+func (t *runJob) earlierRun(job *qualify.Job) (string, *results.Run) {
 	paths := []string{t.out.given}
 	if t.out.given == "" {
 		paths, _ = filepath.Glob(runFilePrefix + "*.json") // the pattern is well formed
@@ -131,16 +144,11 @@ func (t *runJob) resume(c *cli.Context, job *qualify.Job) {
 		if info, err := os.Stat(path); err != nil || !isRegular(path) || time.Since(info.ModTime()) > qualify.ResumeWithin {
 			continue
 		}
-		saved, err := report.Load(path)
-		if err != nil || !job.Asks(saved) {
-			continue
+		if saved, err := report.Load(path); err == nil && job.Asks(saved) {
+			return path, saved
 		}
-		if job.Resume(saved) {
-			t.out.given = path
-			t.Status.Say(fmt.Sprintf("resuming the run in %s, of %s; --fresh starts again", path, saved.Started.Local().Format(time.DateTime)))
-		}
-		return
 	}
+	return "", nil
 }
 
 // allowFaults asks once for the faults of all the jobs. Without consent the harmless steps still run.

@@ -100,10 +100,15 @@ func reportOverTime(c *cli.Context, format report.Format, override matrix.Overri
 	if at := slices.IndexFunc(folders, func(path string) bool { return !isFolder(path) }); at >= 0 || c.Bool("merge") {
 		return nil, ui.WithHint(usageErrorf("a folder is shown over time, so it goes with neither files nor --merge"), "name its files instead, as in nightly/*.json")
 	}
+	// The history itself may be saved in the folder, so only a file that has a run is an input.
+	var inputs []namedFile
 	if out := c.String("out"); isRegular(out) {
 		if _, err := report.Load(out); err == nil {
-			return nil, usageErrorf("--out would overwrite the run in %s", out)
+			inputs = named("run", out)
 		}
+	}
+	if err := checkOutputs(c, inputs...); err != nil {
+		return nil, err
 	}
 	files, err := history.Files(folders)
 	if err != nil {
@@ -126,7 +131,7 @@ func runsToReport(c *cli.Context) ([]*results.Run, error) {
 	if len(paths) == 0 {
 		return nil, ui.WithHint(usageErrorf("report needs a run file"), "locktrial run saves a run file, and prints its name")
 	}
-	if err := keepInputs(c, c.String("out"), paths...); err != nil {
+	if err := checkOutputs(c, named("run", paths...)...); err != nil {
 		return nil, err
 	}
 	runs, err := loadRuns(paths, len(paths) == 1 && !c.Bool("merge") && !c.IsSet("for"))

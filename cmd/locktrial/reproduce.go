@@ -31,7 +31,7 @@ func writeScript(c *cli.Context) error {
 	if c.NArg() < 1 || c.NArg() > 2 {
 		return usageErrorf("reproduce takes a run file, and the id of a probe that failed in it")
 	}
-	if err := keepInputs(c, c.String("out"), c.Args().First()); err != nil {
+	if err := checkOutputs(c, named("run", c.Args().First())...); err != nil {
 		return err
 	}
 	runs, err := loadRuns(c.Args().Slice()[:1], false)

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -49,8 +52,11 @@ func readRunJob(c *cli.Context) (*runJob, error) {
 	}
 	t, question := new(runJob), override.Apply(results.Question{})
 	demands := matrix.DemandsOf(question)
-	t.Label, t.BenchTime, t.Status = c.String("label"), c.Duration("bench-time"), ui.NewStatusLine(c.App.ErrWriter)
-	t.Settings = results.Settings{Seed: c.Uint64("seed"), Thorough: c.Bool("thorough"), Question: question}
+	t.Label, t.Status = c.String("label"), ui.NewStatusLine(c.App.ErrWriter)
+	t.Settings = results.Settings{
+		Seed: c.Uint64("seed"), Thorough: c.Bool("thorough"), RaceTime: c.Duration("race-time"), BenchTime: c.Duration("bench-time"),
+		Question: question,
+	}
 	if !c.IsSet("seed") {
 		t.Settings.Seed = 1 + rand.Uint64N(1e6) // short enough to type
 	}
@@ -64,7 +70,7 @@ func readRunJob(c *cli.Context) (*runJob, error) {
 	if err := mustBePositive(c, "bench-time", "race-time"); err != nil {
 		return nil, err
 	}
-	if t.RaceTime = c.Duration("race-time"); t.Settings.Thorough {
+	if t.Settings.Thorough {
 		t.RaceScale = 10
 	} else if len(demands) > 0 {
 		t.RaceScale = 3
@@ -91,7 +97,10 @@ func (t *runJob) readOut(c *cli.Context) (err error) {
 	if err = checkRunOut(c); err == nil {
 		t.out, err = newRunFile(c.String("out"))
 	}
-	t.LocalFiles = t.out.neededFiles()
+	t.LocalFiles, t.NotUndone = t.out.neededFiles(), t.out.warningFile()
+	if warning := t.NotUndone.Check(); warning != nil {
+		complain(c.App.ErrWriter, warning)
+	}
 	return err
 }
 
@@ -134,9 +143,30 @@ func (t *runJob) execute(c *cli.Context) error {
 	t.Abandon = secondInterrupt()
 	finished, err := runner.Run(c.Context, t.Options)
 	if err != nil {
-		return err
+		return t.unreached(c, err)
 	}
 	return t.finish(c, finished)
+}
+
+// unreached saves that the set-up failed, or a history would go on showing the last run that worked. It returns why.
+func (t *runJob) unreached(c *cli.Context, why error) error {
+	if !errors.As(why, new(runner.UnreachedError)) || c.Bool("dry-run") || c.Err() != nil {
+		return why
+	}
+	out := t.out
+	// A mistyped host must not cost the run that --out has already.
+	if isRegular(out.given) {
+		out = runFile{stem: strings.TrimSuffix(out.given, ".json") + "-" + time.Now().Format(runFileTime)}
+	} else if _, err := os.Stat(out.given); err == nil {
+		return why
+	}
+	saved, err := out.save(answerOf(runner.Unreached(t.Options, why)))
+	if err != nil {
+		complain(c.App.ErrWriter, err)
+	} else {
+		fmt.Fprintln(c.App.ErrWriter, "saved as", ui.SafeLine(saved))
+	}
+	return why
 }
 
 // answerOf answers the question that a run was made for.

@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
+	"locktrial/internal/fault"
 	"locktrial/internal/ui"
 	"locktrial/matrix"
 	"locktrial/results"
@@ -59,6 +61,14 @@ func (f runFile) neededFiles() (paths []string) {
 		}
 	}
 	return paths
+}
+
+// warningFile lies beside the run file, or here if the run goes to a pipe or a terminal.
+func (f runFile) warningFile() *fault.WarningFile {
+	if info, err := os.Stat(f.given); err == nil && !info.Mode().IsRegular() || strings.HasPrefix(f.given, "/dev/") {
+		return fault.NewWarningFile(".")
+	}
+	return fault.NewWarningFile(filepath.Dir(f.given))
 }
 
 // save returns the path that it wrote. If it had to use a temporary file, it returns an error too.

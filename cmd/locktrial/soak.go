@@ -55,7 +55,7 @@ func runSoak(c *cli.Context) error {
 	catchSIGPIPE()
 	finished, err := soak.Run(c.Context, options)
 	if err != nil {
-		return err
+		return t.unreached(c, err)
 	}
 	return t.finish(c, finished)
 }

@@ -108,10 +108,10 @@ func reachOf(command, user string, targets []target.Target, dialer transport.Dia
 func connectionArgs(targets []target.Target, dialer transport.Dialer) []string {
 	var words []string
 	if dialer.SSH != defaultSSH {
-		words = append(words, "--ssh", ui.MaskCommand(dialer.SSH))
+		words = append(words, "--ssh", ui.HarmlessParts(dialer.SSH))
 	}
 	for _, name := range slices.Sorted(maps.Keys(dialer.Via)) {
-		words = append(words, "--via", name+"="+ui.MaskCommand(dialer.Via[name]))
+		words = append(words, "--via", name+"="+ui.HarmlessParts(dialer.Via[name]))
 	}
 	if dialer.AgentPath != "" {
 		words = append(words, "--agent-path", dialer.AgentPath)

@@ -56,7 +56,8 @@ type Site struct {
 	RunID    string
 	Deadline time.Time
 
-	Hooks Hooks
+	Hooks     Hooks
+	NotUndone *WarningFile
 	// Timeout bounds each wait for the storage, a hook, a machine or a person.
 	Timeout time.Duration
 	// Say shows a message to the user.
@@ -65,6 +66,14 @@ type Site struct {
 
 // Prepare returns the injector for a site, or the reason why the fault must not be made there. It changes nothing.
 func (f Fault) Prepare(ctx context.Context, site Site) (Injector, error) {
+	if err := site.NotUndone.Check(); err != nil {
+		return Injector{}, err
+	}
+	injector, err := f.injectorFor(ctx, site)
+	return site.NotUndone.guard(injector, f, site.Holder.Facts().Name, site.Say), err
+}
+
+func (f Fault) injectorFor(ctx context.Context, site Site) (Injector, error) {
 	holder := site.Holder.Facts()
 	if f.unfit != nil {
 		if err := f.unfit(site); err != nil {

@@ -121,6 +121,9 @@ func (j *Job) take(ctx context.Context, kind probes.Kind) error {
 		if kind == probes.Fault && j.run != nil && matrix.Ask(j.run, j.Settings.Question).Headline == matrix.NoGo {
 			j.Forgo(errAlreadyNoGo, j.Faults()...)
 			return nil
+		} else if err := j.NotUndone.Check(); kind == probes.Fault && err != nil {
+			j.Forgo(err, j.Faults()...)
+			return nil
 		}
 		found, err := runner.Run(ctx, j.optionsFor(next))
 		if err == nil {

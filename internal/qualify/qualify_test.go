@@ -20,6 +20,7 @@ import (
 	"locktrial/internal/runner"
 	"locktrial/internal/testkit/sharedfs"
 	"locktrial/internal/ui"
+	"locktrial/matrix"
 	"locktrial/results"
 )
 
@@ -40,7 +41,7 @@ func newJob(t *testing.T, share *sharedfs.Share) *Job {
 	}
 	job := &Job{Save: func(*results.Run) {}, Options: runner.Options{
 		Targets: []target.Target{{Name: "a", Path: share.A.Dir}, {Name: "b", Path: share.B.Dir}}, Dialer: transport.Dialer{Timeout: 4 * time.Second},
-		Entries: entries, Trace: protocol.TraceOff, BenchTime: 50 * time.Millisecond, Status: ui.NewStatusLine(t.Output()),
+		Entries: entries, Trace: protocol.TraceOff, Settings: results.Settings{BenchTime: 50 * time.Millisecond}, Status: ui.NewStatusLine(t.Output()),
 	}}
 	if err := job.Prepare(t.Context()); err != nil {
 		t.Fatal(err)
@@ -73,24 +74,31 @@ func TestAnInterruptedJobResumesAtItsUnfinishedStep(t *testing.T) {
 	for name, spoil := range map[string]func(*results.Run){
 		"that is old":           func(run *results.Run) { run.Started = run.Started.Add(-ResumeWithin - time.Minute) },
 		"on another kernel":     func(run *results.Run) { run.Hosts[0].Kernel = "5.10" },
+		"on another machine":    func(run *results.Run) { run.Hosts[1].BootID = "other" },
+		"before a remount":      func(run *results.Run) { run.Hosts[1].MountInstance += "0" },
+		"of another release":    func(run *results.Run) { run.Tool = "0.0.9" },
+		"with shorter races":    func(run *results.Run) { run.Settings.RaceTime = time.Second },
 		"with other options":    func(run *results.Run) { run.Hosts[0].Options = []string{"nolock"} },
 		"that ended in a no go": func(run *results.Run) { run.Result.Status = results.Fail },
 	} {
 		other := *saved
 		other.Hosts = slices.Clone(saved.Hosts)
-		if spoil(&other); newJob(t, share).Resume(&other) {
+		if spoil(&other); newJob(t, share).Resume(&other) == nil {
 			t.Errorf("a run %s was resumed", name)
 		}
 	}
 
 	when(share.A, "fcntl.exclusive", func() { t.Error("the probes were run again") })
 	job := newJob(t, share)
-	if !job.Asks(saved) || !job.Resume(saved) {
-		t.Fatal("it did not resume")
+	if err := job.Resume(saved); err != nil || !job.Asks(saved) {
+		t.Fatal("it did not resume:", err)
 	}
 	got, err := job.Run(t.Context())
 	if err != nil || !got.Complete || got.Probe("fcntl.exclusive").Status != results.Pass || len(got.Benchmarks) != 2 || got.Benchmarks[0].Status != results.Pass {
-		t.Errorf("%+v, %v", got, err)
+		t.Fatalf("%+v, %v", got, err)
+	}
+	if basis := fmt.Sprint(matrix.Ask(got, results.Question{}).Basis()); !strings.Contains(basis, "older probes: from an earlier command") {
+		t.Errorf("the page says %s", basis)
 	}
 }
 

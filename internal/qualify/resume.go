@@ -1,8 +1,14 @@
 package qualify
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"time"
+
+	"locktrial/internal/base/distinct"
+	"locktrial/internal/base/version"
+	"locktrial/internal/ui"
 
 	"locktrial/internal/report"
 	"locktrial/matrix"
@@ -19,24 +25,63 @@ func (j *Job) Asks(saved *results.Run) bool {
 		slices.EqualFunc(saved.Hosts, j.survey.Hosts, func(a, b results.Host) bool { return a.Name == b.Name && a.Path == b.Path })
 }
 
-// Resume takes over the steps that such a run finished, and reports whether it did. It does so only if that run
-// ended undecided, lately, with the same kernels, account and mount options, and there is something left to do.
-func (j *Job) Resume(saved *results.Run) bool {
-	now := &results.Run{Hosts: j.survey.Hosts}
-	sameHosts := slices.EqualFunc(saved.Hosts, now.Hosts, func(a, b results.Host) bool { return a.Kernel == b.Kernel && a.UID == b.UID && a.Lease == b.Lease })
-	if !sameHosts || report.SameStorage(saved, now) != nil || time.Since(saved.Started) > ResumeWithin || saved.Settings.Thorough != j.Settings.Thorough {
-		return false
+// Resume takes over the steps that such a run finished. If it must not, it returns why, to follow "the run".
+func (j *Job) Resume(saved *results.Run) error {
+	if err := j.sameSetUp(saved); err != nil {
+		return err
 	}
 	left := slices.DeleteFunc(slices.Clone(j.steps), func(s step) bool { return j.answered(saved, s) })
-	if len(left) == 0 || len(left) == len(j.steps) || saved.Result.Status != results.Inconclusive {
-		return false
+	switch {
+	case time.Since(saved.Started) > ResumeWithin:
+		return errors.New("began more than " + ui.Duration(ResumeWithin) + " ago")
+	case len(left) == 0 || saved.Result.Status != results.Inconclusive:
+		return errors.New("has no step left to take")
+	case len(left) == len(j.steps):
+		return errors.New("has finished no step")
 	}
 	j.run, j.steps = withoutOpenResults(saved, left), left
-	return true
+	j.run.Resumed = olderSteps(j.run)
+	return nil
+}
+
+// sameSetUp returns an error if a client can see that the saved run tested something else than this job would.
+func (j *Job) sameSetUp(saved *results.Run) error {
+	if saved.Tool != version.String() {
+		return errors.New("is of another release of locktrial")
+	} else if saved.Settings.Thorough != j.Settings.Thorough {
+		return errors.New("differs in --thorough")
+	}
+	for i, now := range j.survey.Hosts {
+		switch was := saved.Hosts[i]; {
+		case now.BootID == "" || was.BootID != now.BootID || was.Hostname != now.Hostname || was.Kernel != now.Kernel:
+			return fmt.Errorf("was on another machine than %s, or %[1]s has restarted since", now.Name)
+		case was.UID != now.UID || was.GID != now.GID:
+			return fmt.Errorf("had another account on %s", now.Name)
+		case was.MountInstance != now.MountInstance || was.MountPoint != now.MountPoint || was.Lease != now.Lease,
+			report.SameStorage(&results.Run{Hosts: []results.Host{was}}, &results.Run{Hosts: []results.Host{now}}) != nil:
+			return fmt.Errorf("had another mount on %s", now.Name)
+		}
+	}
+	return nil
+}
+
+// olderSteps names the steps of which a run has results.
+func olderSteps(run *results.Run) (steps []string) {
+	for _, probe := range run.Probes {
+		steps = distinct.Append(steps, stepOf(probes.Find(probe.ID)).String())
+	}
+	if len(run.Benchmarks) > 0 {
+		steps = append(steps, step{kind: probes.Benchmark}.String())
+	}
+	return steps
 }
 
 // answered reports whether a run has all that a step would find.
 func (j *Job) answered(run *results.Run, s step) bool {
+	if s.kind == probes.Lock && run.Settings.RaceTime != j.Settings.RaceTime ||
+		s.kind == probes.Benchmark && run.Settings.BenchTime != j.Settings.BenchTime {
+		return false
+	}
 	for _, entry := range j.Entries {
 		if stepOf(entry) != s {
 			continue

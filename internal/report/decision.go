@@ -23,7 +23,7 @@ func (c *column) nextStep(advice matrix.Advice) string {
 	case headline == matrix.NoGo:
 		return "Do not deploy on this storage as it is: it is safe only on conditions, and none is allowed."
 	case headline == matrix.Undecided:
-		return "Do not deploy yet. Nothing has failed so far, but the open questions below must be closed first."
+		return "Do not deploy yet. Nothing rules it out so far, but the open questions below must be closed first."
 	case headline == matrix.GoOnConditions && len(advice.Conditions) > 0:
 		return "Deploy only when every condition below is met. Without them it is not safe."
 	case headline == matrix.GoOnConditions:

@@ -35,6 +35,9 @@ func WriteFleet(w io.Writer, format Format, colour bool, names []string, answers
 		table.Rows, todo = append(table.Rows, c.fleetRow()), append(todo, named(c.name, c.inShort())...)
 	}
 	headline := map[results.Status]string{results.Pass: "NO FAILURE", results.Fail: "FAIL", results.Inconclusive: "INCONCLUSIVE"}
+	if !slices.ContainsFunc(columns, func(c *column) bool { return !c.decides() }) {
+		headline[results.Fail], headline[results.Inconclusive] = matrix.NoGo, matrix.Undecided
+	}
 	p.Banner(page.Cell{Text: headline[worst], Tone: toneOf(worst)}, fmt.Sprintf("%s: %d failed, %d gave no answer, and %d did not fail",
 		ui.Count(len(columns), "share"), counts[results.Fail], counts[results.Inconclusive], counts[results.Pass]))
 	p.Table(table.WithoutColumnsOf("-"))

@@ -40,6 +40,9 @@ func writePage(w io.Writer, format Format, columns []*column, options Options) e
 		p.NewSheet()
 		p.Title("Appendix")
 		full.everything(p, narrowed(columns))
+	case format == HTML:
+		p.Title("Verdict") // a browser's outline would otherwise begin in the middle of the evidence
+		fallthrough
 	default:
 		full.everything(p, columns)
 	}

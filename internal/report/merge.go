@@ -46,6 +46,7 @@ func Merge(runs []*results.Run) (*results.Run, error) {
 		merged.Complete = merged.Complete && run.Complete
 		merged.Problems = append(merged.Problems, run.Problems...)
 		merged.Faults = append(merged.Faults, run.Faults...)
+		merged.Resumed = distinct.Append(merged.Resumed, run.Resumed...)
 		merged.Soaks = append(merged.Soaks, run.Soaks...)
 		// A narrow run of a later release does not hold an older, whole one to probes that it could not have.
 		if len(run.Settings.Only) == 0 || len(merged.Settings.Only) > 0 {

@@ -55,18 +55,42 @@ func RedactValue[T any](value *T, hosts []results.Host, command, users []string)
 	return hidden
 }
 
-// hideFiles replaces the paths that the commands in a report would show, and the names of those who accepted a failure.
+// hiddenText replaces what a user wrote in a file. No pattern finds every name in prose.
+const hiddenText = "(Its text is hidden.)"
+
+// hideFiles replaces the paths of the user's files, and the prose in them.
 func hideFiles(question *results.Question) {
-	for i, profile := range question.Profiles {
-		if profile.File != "" {
-			question.Profiles[i].File = profile.Name + ".toml"
-		}
+	for i := range question.Profiles {
+		hideProfile(&question.Profiles[i])
 	}
 	if question.AcceptFile != "" {
 		question.AcceptFile = "accepted.toml"
 	}
 	for i := range question.Accepted {
-		question.Accepted[i].Owner = "its owner"
+		question.Accepted[i].Owner, question.Accepted[i].Reason = "its owner", hiddenText
+	}
+}
+
+func hideProfile(profile *results.Profile) {
+	hide := func(texts ...*string) {
+		for _, text := range texts {
+			if *text != "" {
+				*text = hiddenText
+			}
+		}
+	}
+	if profile.File != "" {
+		profile.File = profile.Name + ".toml"
+	}
+	profile.Product, profile.Versions = profile.Name, ""
+	for i := range profile.Rules {
+		hide(&profile.Rules[i].Why, &profile.Rules[i].Condition, &profile.Rules[i].Source)
+	}
+	for i := range profile.Notes {
+		hide(&profile.Notes[i].Text)
+	}
+	for i := range profile.Failures {
+		hide(&profile.Failures[i].Text)
 	}
 }
 

@@ -29,7 +29,7 @@ func (r *runner) site() fault.Site {
 	return fault.Site{
 		Holder: r.hosts[0], Standby: r.hosts[r.standby()], HolderAddress: cmp.Or(r.Targets[0].Node, r.Targets[0].Host),
 		Coordinator: proc.MachineFacts(), LocalFiles: r.LocalFiles, RunID: r.space.ID, Deadline: r.space.Deadline,
-		Hooks: r.Hooks, Timeout: r.FaultTimeout, Say: r.Status.Say,
+		Hooks: r.Hooks, NotUndone: r.NotUndone, Timeout: r.FaultTimeout, Say: r.Status.Say,
 	}
 }
 

@@ -21,19 +21,16 @@ type Options struct {
 	Dialer  transport.Dialer
 	User    string
 	Label   string
-	// Settings go into the run file. Their Seed and Thorough steer the probes.
+	// Settings go into the run file. Their Seed, Thorough, RaceTime and BenchTime steer the run.
 	Settings results.Settings
 	Entries  []probes.Entry
 	Trace    protocol.TraceMode
 
-	// BenchTime, if set, is the length of every benchmark. Otherwise MinSamples and MinTime, by id,
-	// may lengthen the default.
-	BenchTime  time.Duration
+	// MinSamples and MinTime, by id, may lengthen a benchmark's default time.
 	MinSamples map[string]int64
 	MinTime    map[string]time.Duration
 
-	// RaceTime, if set, is how long the races take together. Otherwise RaceScale multiplies their default.
-	RaceTime  time.Duration
+	// RaceScale multiplies the default time of the races.
 	RaceScale int
 
 	// Soak is for the probes that last through a soak, for at most SoakTime.
@@ -44,6 +41,7 @@ type Options struct {
 	BeforeFault func(fault.Fault)
 
 	Hooks        fault.Hooks
+	NotUndone    *fault.WarningFile
 	FaultTimeout time.Duration
 	// Confirm asks whether to make a fault despite its warning, and returns an error if not.
 	Confirm func(kind results.FaultKind, warning string) error
@@ -68,8 +66,8 @@ func (o Options) entries(kinds ...probes.Kind) (entries []probes.Entry) {
 
 // Length returns how long a benchmark runs on each host.
 func (o Options) Length(entry probes.Entry) call.Length {
-	if o.BenchTime > 0 {
-		return call.Length{Least: o.BenchTime, Most: o.BenchTime}
+	if o.Settings.BenchTime > 0 {
+		return call.Length{Least: o.Settings.BenchTime, Most: o.Settings.BenchTime}
 	}
 	length := call.Length{Least: max(time.Second, o.MinTime[entry.ID]), Most: 10 * time.Second, Samples: results.SamplesForP99}
 	if len(entry.Needs) > 0 {

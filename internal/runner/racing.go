@@ -37,8 +37,8 @@ func stages(entries []probes.Entry) (grouped [][]probes.Entry) {
 
 // raceTime returns the time for each of so many stages.
 func (r *runner) raceTime(stages int) scene.RaceTime {
-	if r.RaceTime > 0 {
-		part := r.RaceTime / time.Duration(max(stages, 1))
+	if r.Settings.RaceTime > 0 {
+		part := r.Settings.RaceTime / time.Duration(max(stages, 1))
 		return scene.RaceTime{Time: part, Longest: 4 * part, Scale: math.Inf(1)}
 	}
 	scale := float64(max(r.RaceScale, 1))

@@ -99,7 +99,7 @@ func TestALostUnlockIsALockThatSticks(t *testing.T) {
 		return nil
 	})
 	o := options(t, "flock.race-hand-over", share.A, share.B)
-	o.RaceTime = time.Second
+	o.Settings.RaceTime = time.Second
 	expect(t, run(t, o), "flock.race-hand-over", results.Fail, "a lock stuck: a unlocked it, and b was still refused")
 }
 
@@ -181,7 +181,7 @@ func TestTooLittleContentionIsInconclusive(t *testing.T) {
 	share := sharedfs.New(t)
 	share.B.SetHook(func(sharedfs.Request) error { time.Sleep(2 * time.Millisecond); return nil })
 	o := options(t, "flock.race-*", share.A, share.B)
-	o.RaceTime = time.Microsecond
+	o.Settings.RaceTime = time.Microsecond
 	for _, probe := range run(t, o).Probes {
 		if strings.Contains(probe.ID, "race-") && (probe.Status != results.Inconclusive || !strings.Contains(probe.Summary, "raise --race-time")) {
 			t.Errorf("%s is %s, %q", probe.ID, probe.Status, probe.Summary)

@@ -38,6 +38,18 @@ type runner struct {
 	mu sync.Mutex // guards run while probes go side by side
 }
 
+// UnreachedError says that the hosts, or the directory on them, could not be reached or used.
+type UnreachedError struct{ error }
+
+func (e UnreachedError) Unwrap() error { return e.error }
+
+func unreached(err error) error {
+	if err == nil {
+		return nil
+	}
+	return UnreachedError{err}
+}
+
 // Unreached returns the record of a run that stopped at its set-up, so that a history shows that it was tried.
 func Unreached(options Options, why error) *results.Run {
 	run := newRun(options)
@@ -90,7 +102,7 @@ func (r *runner) connectAndPlay(ctx context.Context) error {
 	r.Status.Show("checking the directory")
 	defer r.cleanUp(after)
 	if err := r.space.Create(ctx, r.hosts); err != nil {
-		return err
+		return unreached(err)
 	}
 	for i, skew := range r.space.FileTimeSkews(ctx, r.hosts) {
 		r.run.Hosts[i].FileTimeSkew = skew
@@ -108,13 +120,13 @@ func (r *runner) connectAndPlay(ctx context.Context) error {
 func (r *runner) connect(ctx context.Context) (err error) {
 	r.Status.Show("connecting")
 	r.hosts, err = remote.ConnectAll(ctx, r.Dialer, r.Targets, r.User)
-	return err
+	return unreached(err)
 }
 
 // gatherFacts gathers the hosts' facts, and changes nothing.
 func (r *runner) gatherFacts(ctx context.Context) error {
 	if err := workspace.Enter(ctx, r.hosts); err != nil {
-		return err
+		return unreached(err)
 	}
 	for i, h := range r.hosts {
 		r.run.Hosts[i] = h.Facts()
@@ -124,7 +136,7 @@ func (r *runner) gatherFacts(ctx context.Context) error {
 	r.run.CrossHost, r.run.Label = crossHost(r.run.Hosts), cmp.Or(r.Label, path.Base(first.Path))
 	r.space = workspace.New(time.Now().Add(r.longest()))
 	r.run.ID = r.space.ID
-	return workspace.CheckRoom(r.hosts, r.bytes())
+	return unreached(workspace.CheckRoom(r.hosts, r.bytes()))
 }
 
 func (r *runner) play(interruptible context.Context) {

@@ -41,8 +41,8 @@ func options(t *testing.T, only string, mounts ...*sharedfs.Mount) runner.Option
 		t.Fatal(err)
 	}
 	o := runner.Options{
-		Entries: entries, Dialer: transport.Dialer{Timeout: time.Minute}, Trace: protocol.TraceOff, BenchTime: 50 * time.Millisecond,
-		Settings: results.Settings{Seed: 1, Reach: []string{"run", "a:/mnt"}}, Status: ui.NewStatusLine(t.Output()),
+		Entries: entries, Dialer: transport.Dialer{Timeout: time.Minute}, Trace: protocol.TraceOff,
+		Settings: results.Settings{BenchTime: 50 * time.Millisecond, Seed: 1, Reach: []string{"run", "a:/mnt"}}, Status: ui.NewStatusLine(t.Output()),
 	}
 	for i, mount := range mounts {
 		o.Targets = append(o.Targets, target.Target{Name: string(rune('a' + i)), Path: mount.Dir})

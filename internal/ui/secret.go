@@ -38,7 +38,8 @@ func MaskSource(source string) string {
 	return scheme + "://" + MaskSource(rest)
 }
 
-// MaskCommand masks the usual ways to put a secret on a command line.
+// MaskCommand masks the usual ways to put a secret on a command line. It is for text that is of no use unless it is
+// shown, such as another program's message. A command that the user gave gets HarmlessParts.
 func MaskCommand(command string) string {
 	command = secretPatterns().header.ReplaceAllString(command, "${1}"+Mask)
 	return MaskSource(secretPatterns().command.ReplaceAllString(command, "${1}"+Mask))

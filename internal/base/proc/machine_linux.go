@@ -2,6 +2,7 @@ package proc
 
 import (
 	"cmp"
+	"fmt"
 	"runtime"
 	"slices"
 	"strings"
@@ -60,4 +61,12 @@ func machineKind() string {
 		return "bare metal"
 	}
 	return "virtual (" + cmp.Or(vendor, hypervisor, "unknown hypervisor") + ")"
+}
+
+// instance tells a mount from one that replaces it. The kernel gives the next mount the same id and device, but the
+// entry that a network filesystem has in sysfs gets a new inode.
+func instance(mount *mountinfo.Info) string {
+	device, entry := fmt.Sprintf("%d:%d", mount.Major, mount.Minor), unix.Stat_t{}
+	_ = unix.Stat("/sys/class/bdi/"+device, &entry) // where there is none, the id and the device must do
+	return fmt.Sprintf("%d %s %d", mount.ID, device, entry.Ino)
 }

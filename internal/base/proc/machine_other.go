@@ -5,6 +5,8 @@ package proc
 import (
 	"runtime"
 
+	"github.com/moby/sys/mountinfo"
+
 	"locktrial/results"
 )
 
@@ -12,3 +14,6 @@ import (
 func MachineFacts() results.Host {
 	return results.Host{Kernel: runtime.GOOS, Arch: runtime.GOARCH, BootID: runtime.GOOS}
 }
+
+// instance is empty, since only a Linux host is ever a target.
+func instance(*mountinfo.Info) string { return "" }

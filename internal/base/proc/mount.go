@@ -32,7 +32,7 @@ func MountOf(mounts []*mountinfo.Info, path string) *mountinfo.Info {
 // MountFacts returns the facts of the machine and of one of its mounts.
 func MountFacts(mount *mountinfo.Info) results.Host {
 	host := MachineFacts()
-	host.MountPoint, host.FSType = mount.Mountpoint, mount.FSType
+	host.MountPoint, host.FSType, host.MountInstance = mount.Mountpoint, mount.FSType, instance(mount)
 	host.Source, host.Options = ui.MaskSource(mount.Source), MountOptions(mount)
 	if mount.FSType == "nfs4" {
 		stats := Text(MountStatsPath)

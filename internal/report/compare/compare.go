@@ -125,7 +125,7 @@ func Evidence(before *results.Run, now matrix.Answer) []Change {
 	result := Result{Changes: evidenceChanges(before, now.Run, DefaultThreshold)}
 	result.setAside(now)
 	return slices.DeleteFunc(result.Changes, func(c Change) bool {
-		return c.Weight == Unchanged || c.Weight == Neutral && c.Kind != Environment
+		return c.Weight == Unchanged || c.Weight == Neutral && c.Kind != Environment || strings.Contains(c.Detail, busyBaseline)
 	})
 }
 

@@ -16,6 +16,8 @@ const (
 	untestedRatio = 3
 	// busyShare is the CPUWaitShare from which a host counts as busy.
 	busyShare = 0.1
+	// busyBaseline ends the reason for a doubt that comes from the old run alone, and so is no change.
+	busyBaseline = ", which can hide a regression"
 )
 
 // latencyChanges compares each benchmark's median on each host. It does not judge tails and rates:
@@ -32,6 +34,8 @@ func latencyChanges(before, after *results.Run, hosts map[string]string, thresho
 		switch {
 		case ratio > 1+threshold && now.CPUWaitShare >= busyShare:
 			weight, why = Unconfirmed, busy(now)+": repeat the run when the host is quiet"
+		case weight != Regression && old.CPUWaitShare >= busyShare && ratio > 1-old.CPUWaitShare:
+			weight, why = Unconfirmed, "in the old run "+busy(old)+busyBaseline
 		case weight == Improvement && old.CPUWaitShare >= busyShare:
 			weight, why = Neutral, "in the old run "+busy(old)
 		}

@@ -35,6 +35,7 @@ func TestARiseOnABusyHostIsInDoubt(t *testing.T) {
 		"another host was busy": {func(_, now *results.Run) { now.Benchmarks[2].CPUWaitShare = 0.5 }, 2, results.Fail, Regression},
 		"slower than when busy": {func(old, _ *results.Run) { old.Benchmarks[0].CPUWaitShare = 0.5 }, 2, results.Fail, Regression},
 		"faster than when busy": {func(old, _ *results.Run) { old.Benchmarks[0].CPUWaitShare = 0.5 }, 0.5, results.Pass, Neutral},
+		"the same as when busy": {func(old, _ *results.Run) { old.Benchmarks[0].CPUWaitShare = 0.5 }, 1, results.Inconclusive, Unconfirmed},
 		"busy, and noisy": {func(_, now *results.Run) {
 			now.Benchmarks[0].CPUWaitShare = 0.5
 			for i := range 4 {

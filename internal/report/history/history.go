@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -42,6 +41,8 @@ type Point struct {
 	Started  time.Time      `json:"started"`
 	Headline string         `json:"headline"`
 	Status   results.Status `json:"status"`
+	// For names the applications that the run was asked about.
+	For string `json:"for,omitempty"`
 	// Failed counts the core and standard probes that failed.
 	Failed   int           `json:"failed"`
 	SyncP50  time.Duration `json:"sync_p50_ns,omitempty"`
@@ -52,23 +53,9 @@ type Point struct {
 
 	run    *results.Run
 	answer matrix.Answer
-}
-
-// Files lists the run files in the folders and below.
-func Files(folders []string) (paths []string, err error) {
-	for _, folder := range folders {
-		// The separator makes the walk enter a folder that is a symbolic link.
-		err = filepath.WalkDir(folder+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() && strings.EqualFold(filepath.Ext(path), ".json") && !strings.HasPrefix(entry.Name(), ".") {
-				paths = append(paths, path)
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return paths, nil
+	// series is the file's path without its date. carried has the ids of the failures that are from earlier runs.
+	series  string
+	carried []string
 }
 
 // Options say how to read a history.
@@ -79,20 +66,19 @@ type Options struct {
 	Latest []*results.Run
 }
 
-// Read reads the run files. A file that is no run is named, and costs nothing else.
+// Read reads the run files. One that it cannot use is named. If that may be a newer run, the answer is open.
 func Read(paths []string, options Options) (History, error) {
-	points, problems := make([]Point, len(paths)), make([]string, len(paths))
-	inParallel(len(paths), func(i int) {
-		if run, err := report.Load(paths[i]); err != nil {
-			problems[i] = err.Error()
-		} else if run.Watch != nil {
-			problems[i] = paths[i] + ": a watch, which has no probes"
+	files := make([]file, len(paths))
+	inParallel(len(paths), func(i int) { files[i] = readFile(paths[i]) })
+	var h History
+	var points []Point
+	for _, f := range files {
+		if f.err != nil {
+			h.Skipped = append(h.Skipped, f.err.Error())
 		} else {
-			points[i] = Point{File: filepath.Base(paths[i]), run: withoutBulk(run)}
+			points = append(points, Point{File: filepath.Base(f.path), run: withoutBulk(f.run), series: seriesOf(f.path)})
 		}
-	})
-	h := History{Skipped: slices.DeleteFunc(problems, func(problem string) bool { return problem == "" })}
-	points = slices.DeleteFunc(points, func(point Point) bool { return point.run == nil })
+	}
 	for _, run := range options.Latest {
 		points = append(points, Point{run: run})
 	}
@@ -104,8 +90,10 @@ func Read(paths []string, options Options) (History, error) {
 		h.redact(points, &options.Given)
 	}
 	h.Shares = byShare(points)
+	h.doubtLatest(files, options.Redact)
 	var latest []results.Question
 	for _, share := range h.Shares {
+		share.carryFailures(options.Override)
 		inParallel(len(share.Runs), func(i int) { share.sumUp(i, options.Override) })
 		latest = append(latest, share.latest().run.Settings.Question)
 	}
@@ -195,6 +183,7 @@ func (s Share) sumUp(i int, override matrix.Override) {
 	point := &s.Runs[i]
 	answer := override.Ask(point.run)
 	point.answer, point.Started, point.Headline, point.Status = answer, point.run.Started, answer.Headline, answer.Status
+	point.For = answer.Applications()
 	latency, _ := matrix.SlowestSync(point.run, answer.DependsOn)
 	point.SyncP50, point.SyncP99, point.Takeover = latency.P50, latency.P99, matrix.SlowestTakeover(point.run, answer.DependsOn)
 	for _, probe := range point.run.Probes {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -90,4 +91,63 @@ func BenchmarkHistory(b *testing.B) {
 	}
 	b.ReportMetric(took[1].Seconds()/float64(b.N), "s/thousand")
 	b.ReportMetric(float64(took[1])/float64(took[0]), "thousand/hundred")
+}
+
+func latestStatus(t *testing.T, folder string) results.Status {
+	t.Helper()
+	files, err := Files([]string{folder})
+	read, readErr := Read(files, Options{})
+	if err = cmp.Or(err, readErr); err != nil {
+		t.Fatal(err)
+	}
+	return read.Latest()[0].Status
+}
+
+func TestAFailureStandsUntilItIsTestedAgain(t *testing.T) {
+	for only, want := range map[string]results.Status{"flock.exclusive": results.Fail, "fcntl.exclusive": results.Pass} {
+		folder := nights(t, "../../../results/reference/09-gfs2.json", 3, func(night int, run *results.Run) {
+			if night == 0 {
+				run.Probe("fcntl.exclusive").Status = results.Fail
+				return
+			}
+			run.Settings.Only, run.Benchmarks, run.Faults = []string{only}, []results.Benchmark{}, nil
+			run.Probes = []results.Probe{{ID: only, Level: results.Core, Status: results.Pass}}
+		})
+		told := strings.Contains(written(t, folder, report.Text), "fcntl.exclusive failed earlier")
+		if got := latestStatus(t, folder); got != want || told != (want == results.Fail) {
+			t.Errorf("after --only %s: got %s, want %s\n%s", only, got, want, written(t, folder, report.Text))
+		}
+	}
+}
+
+func TestANewerFileThatCannotBeReadLeavesTheAnswerOpen(t *testing.T) {
+	for _, test := range []struct {
+		text string
+		year int
+		want results.Status
+	}{
+		{`{"format": 1, "hos`, 2028, results.Inconclusive}, {"", 2028, results.Inconclusive},
+		{`{"format": 2}`, 2028, results.Inconclusive}, {"", 2026, results.Pass}, {`{"name": "other"}`, 2028, results.Pass},
+	} {
+		folder := nights(t, "../../../results/reference/09-gfs2.json", 1, func(int, *results.Run) {})
+		path, written := filepath.Join(folder, "last.json"), time.Date(test.year, 1, 1, 0, 0, 0, 0, time.UTC)
+		pipe := syscall.Mkfifo(filepath.Join(folder, "pipe.json"), 0o600)
+		if err := errors.Join(pipe, os.WriteFile(path, []byte(test.text), 0o600), os.Chtimes(path, written, written)); err != nil {
+			t.Fatal(err)
+		}
+		if got := latestStatus(t, folder); got != test.want {
+			t.Errorf("%+v: got %s", test, got)
+		}
+	}
+}
+
+func TestAHistoryNamesTheApplicationsAndWhatWasDeclared(t *testing.T) {
+	folder := nights(t, "../../../results/reference/04-nfs42.json", 2, func(night int, run *results.Run) {
+		run.Settings.Question = results.Question{For: []string{[]string{"artemis", "activemq"}[night]}, ExternalFencing: true}
+	})
+	for _, want := range []string{"asked about artemis → activemq", "(--external-fencing)"} {
+		if got := written(t, folder, report.Markdown); !strings.Contains(got, want) {
+			t.Errorf("no %q in\n%s", want, got)
+		}
+	}
 }

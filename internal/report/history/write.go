@@ -38,7 +38,7 @@ func (h History) Write(w io.Writer, format report.Format, options report.Options
 	p := report.NewPage(format, "Shared storage over time", options.Colour)
 	for _, share := range h.Shares {
 		p.Title(share.Name)
-		p.Facts(append(share.turningPoints(), page.Fact{Name: "changed", Text: strings.Join(share.latest().answer.Changed, "; ")}))
+		p.Facts(slices.Concat(share.turningPoints(), share.latest().basis()))
 		p.Figures(share.figures()...)
 		p.Table(share.table(options.Verbose))
 	}
@@ -83,10 +83,31 @@ func (s Share) turningPoints() []page.Fact {
 		page.Fact{Name: "along with", Text: cmp.Or(strings.Join(first.with(isSetUp), "; "), "no change of kernel or options")})
 }
 
+// basis says what the answer is for, and what it rests on besides its own run.
+func (p Point) basis() []page.Fact {
+	facts := []page.Fact{{Name: "for", Text: p.For}}
+	for _, fact := range p.answer.Basis() {
+		facts = append(facts, page.Fact{Name: fact.Name, Text: fact.Value})
+	}
+	if len(p.carried) > 0 {
+		facts = append(facts, page.Fact{Name: "older", Text: ui.Some(p.carried, 3) + " failed earlier, and no run has tested that since"})
+	}
+	return append(facts, page.Fact{Name: "problem", Text: strings.Join(p.run.Problems, "; ")})
+}
+
+// newQuestion says what a run was asked about, if the run before was asked about something else.
+func (s Share) newQuestion(i int) []string {
+	if i == 0 || s.Runs[i].For == s.Runs[i-1].For {
+		return nil
+	}
+	asked := func(p Point) string { return cmp.Or(p.For, "all locks") }
+	return []string{fmt.Sprintf("* asked about %s → %s", asked(s.Runs[i-1]), asked(s.Runs[i]))}
+}
+
 func (s Share) table(verbose bool) page.Table {
 	table := page.Table{Head: []string{"started, UTC", "result", "failed", "sync p50", "sync p99", "takeover", "changed"}}
 	quiet := func(i int) bool {
-		return i > 0 && i < len(s.Runs) && len(s.Runs[i].Changes) == 0 && s.Runs[i].Headline == s.Runs[i-1].Headline
+		return i > 0 && i < len(s.Runs) && len(s.Runs[i].Changes)+len(s.newQuestion(i)) == 0 && s.Runs[i].Headline == s.Runs[i-1].Headline
 	}
 	folded := 0
 	for i, p := range s.Runs {
@@ -97,7 +118,7 @@ func (s Share) table(verbose bool) page.Table {
 		} else if folded > 0 {
 			table.Rows, folded = append(table.Rows, page.Row(fmt.Sprintf("… %d more", folded), "", "", "", "", "", "")), 0
 		}
-		var changed []string
+		changed := s.newQuestion(i)
 		for _, change := range p.with(isSetUp) {
 			changed = append(changed, "* "+change)
 		}

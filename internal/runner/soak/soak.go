@@ -148,7 +148,7 @@ func (s *soak) play(ctx context.Context, c cycle) error {
 		}
 	}
 	o := s.withFirst(c.victim)
-	if o.Entries, o.RaceTime = choose(ids, c.fault), c.races; c.number > 1 {
+	if o.Entries, o.Settings.RaceTime = choose(ids, c.fault), c.races; c.number > 1 {
 		o.Trace = protocol.TraceOff
 	}
 	o.OnReady = func() {

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+)
+
+// namedFile is a file of a command, with what a message calls it.
+type namedFile struct{ what, path string }
+
+func named(what string, paths ...string) (files []namedFile) {
+	for _, path := range paths {
+		if path != "" {
+			files = append(files, namedFile{what, path})
+		}
+	}
+	return files
+}
+
+// flagInputs returns the files that a command's flags make it read.
+func flagInputs(c *cli.Context) []namedFile {
+	return slices.Concat(named("config", c.String(configFlag)), named("profile", c.StringSlice("profile-file")...),
+		named("accepted failures", c.String("accept")))
+}
+
+// checkOutputs refuses an output that is, under any name, a file that the command reads, or another of its outputs.
+// It knows the inputs that flags name, and is given the rest.
+func checkOutputs(c *cli.Context, inputs ...namedFile) error {
+	taken := slices.Concat(flagInputs(c), inputs)
+	for _, output := range slices.Concat(named("--out", c.String("out")), named("--report", c.StringSlice("report")...)) {
+		for _, other := range taken {
+			if sameFile(output.path, other.path) {
+				return usageErrorf("%s would overwrite the %s in %s", output.what, other.what, other.path)
+			}
+		}
+		taken = append(taken, namedFile{"output of " + output.what, output.path})
+	}
+	return nil
+}
+
+// sameFile reports whether two paths name one regular file, which need not exist yet. A terminal or a pipe loses nothing.
+func sameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	if firstErr == nil || secondErr == nil {
+		return firstErr == nil && secondErr == nil && first.Mode().IsRegular() && os.SameFile(first, second)
+	}
+	first, firstErr = os.Stat(filepath.Dir(a))
+	second, secondErr = os.Stat(filepath.Dir(b))
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second) && filepath.Base(a) == filepath.Base(b)
+}
