@@ -85,6 +85,10 @@ func (a Answer) change(r reason, findings []Finding) Item {
 	switch {
 	case r.kind == twoWriters:
 		return Item{What: r.Condition + " Once that is in place, declare it with --external-fencing.", Why: whyFence}
+	case r.kind == ruledOut:
+		return Item{What: "Choose storage that the application's vendor supports.", Why: why}
+	case r.kind == rulesMissing:
+		return Item{What: "Give the profile again with --profile-file, to see what to change.", Why: why}
 	case r.kind == overLimit && r.topic() == topic.Takeover:
 		return Item{What: "Shorten the time for which the storage waits for a silent host, or allow a longer takeover.", Why: why}
 	case r.kind == overLimit || at < 0 && (probe == nil || probe.Status != results.Fail):

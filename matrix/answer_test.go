@@ -106,11 +106,11 @@ func TestAnOpenQuestionComesWithTheCommandForThisStorage(t *testing.T) {
 		question, want string
 	}{
 		{flawless(rehearsing(), mounted("gfs2")), "activemq",
-			"qualify --for activemq --yes --hook crash-host=COMMAND --hook restore-host=COMMAND a:/mnt/x b:/mnt/x"},
+			"qualify --resume --for activemq --yes --hook crash-host=COMMAND --hook restore-host=COMMAND a:/mnt/x b:/mnt/x"},
 		{flawless(rehearsing(), asUser), "kafka:failover partition fencing",
-			"qualify --for kafka:failover --external-fencing --yes --sudo --ssh 'ssh -F cfg' 'me@a:/my store' b:/x"},
+			"qualify --resume --for kafka:failover --external-fencing --yes --sudo --ssh 'ssh -F cfg' 'me@a:/my store' b:/x"},
 		{flawless(without("sync.fdatasync")), "testdata/scheduler.toml scheduler",
-			"qualify --profile-file testdata/scheduler.toml --for scheduler a:/mnt/x b:/mnt/x"},
+			"qualify --resume --profile-file testdata/scheduler.toml --for scheduler a:/mnt/x b:/mnt/x"},
 		{flawless(rehearsing(), byKube), "activemq",
 			"kube --for activemq --fault partition --hook cut=COMMAND --hook heal=COMMAND --pvc store"},
 	} {

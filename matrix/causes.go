@@ -98,8 +98,9 @@ func exclusionCauses() []cause {
 		{"flock.exclusive", hostinfo.SMBWithLocalFlock, keptLocal,
 			"before Linux 5.5, as on {hosts}, the SMB client keeps flock locks from the server",
 			"upgrade the kernel, or have the application use fcntl locks"},
-		{all, smb.without("nobrl", "nolease"), holderSentNoRPC,
-			"an SMB client keeps locks to itself while it has an oplock, and the holder still did after another host had opened the file. That happens with ksmbd",
+		{all, smb.without("nobrl", "nolease"), noError.and(not(holderTraced)).or(holderSentNoRPC),
+			"the server may grant oplocks but no leases, as ksmbd does by default and Samba with smb2 leases = no. " +
+				"Linux's SMB3 client then keeps its locks to itself, even after another host has opened the file",
 			withoutOplocks},
 		{all, cluster.with("localflocks"), keptLocal,
 			"the localflocks mount option on {hosts} keeps every lock from the cluster",
@@ -113,6 +114,9 @@ func exclusionCauses() []cause {
 		{"*.*", cluster, returned("ENOENT").and(calls("fcntl", "lockf")),
 			"dlm_controld answered out of turn, as it does when a program unlocks a file that its host has never locked, and the kernel gave that answer to this call",
 			"look for warnings from fs/dlm/plock.c in dmesg, and stop the program that makes such unlocks"},
+		{all, hostinfo.OneOf("fuse.sshfs"), keptLocal,
+			"sshfs keeps every lock on its own host, since SFTP has none",
+			"sshfs has no switch for that: use other storage, or lock with O_EXCL or mkdir if their probes pass"},
 		{all, fuse, keptLocal,
 			"a FUSE daemon that does not take over a kind of lock leaves it to each mount's own kernel, and no mount option shows that",
 			"turn on locking in the daemon, if it has it; most object-store gateways do not"},
@@ -181,6 +185,8 @@ func setUpCauses() []cause {
 	}
 }
 
+func hidesNewFiles(run *results.Run) bool { return has(run, probes.NewFileShared, results.Fail) }
+
 func semanticCauses() []cause {
 	return []cause{
 		{"*.split *.merge *.relock *.upgrade *.downgrade *.model *.sqlite-ladder *.any-close-releases *.query *.query-shared", smb, silent,
@@ -210,6 +216,15 @@ func semanticCauses() []cause {
 		{"*.blocks *.contention *.downgrade", nfs, notWoken,
 			"the waiter was not told of the release, and its own polling did not get the lock",
 			"check that the server can call the clients back through any firewall or NAT, or have the application poll instead of block"},
+		{"fs.loser-errno", anyHost, says("not EEXIST"),
+			"the storage refuses a name that is taken, but its protocol does not say why",
+			"make sure that the program takes this error for a lock that is busy"},
+		{probes.NewFileShared + " fs.exclusive-create", anyHost, func(f failure) bool { return hidesNewFiles(f.run) },
+			"the client keeps a new file to itself until it is closed, as gateways to object stores do",
+			"do not rely on creating a file, nor on a lock on a new one. The other probes closed each new file first"},
+		{"fs.close-to-open", anyHost, says("share the directory"),
+			"the client keeps a directory's listing, and does not ask whether it has changed",
+			"shorten that cache, such as --dir-cache-time of rclone or stat_cache_expire of s3fs, and test again"},
 		{"fs.direct-aio sync.direct-aio", anyHost, returned("EINVAL", "EOPNOTSUPP", "ENOTSUP"),
 			"this filesystem does not offer O_DIRECT writes through io_submit",
 			"give Artemis journal-type NIO; Qpid has no such fallback"},
@@ -317,6 +332,10 @@ func faultCauses() []cause {
 		{"fs.fenced-after-*", func(host results.Host) bool { return hostinfo.Served(host) || hostinfo.FUSE(host) }, nil,
 			"a lost lock stops I/O on the locked file at most; the old holder is not told, and its other files still work",
 			"no mount option closes this: fence the old holder before another host takes over. The application's own lock check only shortens it"},
+		{"*-across-server-crash *-across-rolling-restart", nfs, returned("ESTALE"),
+			"the server no longer knows the clients' file handles. If even ls of the mount gives ESTALE, the export came back with another fsid. " +
+				"If not, the server has lost the file",
+			"give the export a fixed fsid, the same on every head, and export with sync; then mount again on every host"},
 		{"fs.durable-across-*", smb.with("nostrictsync"), nil,
 			"the nostrictsync mount option on {hosts} keeps fsync from the server",
 			withoutNostrictsync},

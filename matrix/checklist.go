@@ -46,7 +46,9 @@ type topicEvidence struct {
 func (a Answer) check(ask string, reply func(topicEvidence) Check, topics ...topic.Topic) Check {
 	onTopic := func(id string) bool { return slices.Contains(topics, probes.Find(id).BearsOn) && a.DependsOn(id) }
 	with := func(status results.Status) []results.Probe {
-		return where(a.Run.Probes, func(p results.Probe) bool { return p.Status == status && onTopic(p.ID) })
+		return where(a.Run.Probes, func(p results.Probe) bool {
+			return p.Status == status && slices.Contains(topics, topicOf(p)) && a.DependsOn(p.ID)
+		})
 	}
 	e := topicEvidence{inquiry: a.inquiry, passed: with(results.Pass), failed: with(results.Fail)}
 	e.broken = where(a.reasons, func(r reason) bool {

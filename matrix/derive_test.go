@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"locktrial/internal/race"
 	"locktrial/probes"
 	"locktrial/results"
 )
@@ -116,5 +117,31 @@ func TestTheServersClockIsComparedWithItsClients(t *testing.T) {
 	}
 	if got := Warnings(flawless(func(run *results.Run) { run.Hosts[1].FileTimeSkew = time.Second })); len(got) > 0 {
 		t.Errorf("a second of skew gave %q", got)
+	}
+}
+
+func TestAStaleReadCountsOnlyAgainstThoseWhoReadUnderTheLock(t *testing.T) {
+	for _, behaviour := range []string{"contention", "race-hand-over"} {
+		run := flawless()
+		for _, api := range []string{"flock.", "fcntl."} {
+			probe := run.Probe(api + behaviour)
+			probe.Status, probe.Summary = results.Fail, race.StaleRead+": an update was lost"
+		}
+		for application, want := range map[string]string{"flock-cron": Go, "activemq": Go, "sqlite": NoGo} {
+			got := ask(t, run, application+":locking")
+			if got.Headline != want || got.SixQuestions()[0].Reply != "Yes" {
+				t.Errorf("%s, %s: got %v and %v", behaviour, application, got.Result, got.SixQuestions()[0])
+			}
+		}
+	}
+}
+
+func TestANewFileThatIsHiddenBreaksEveryLock(t *testing.T) {
+	run := flawless()
+	run.Probe(probes.NewFileShared).Status = results.Fail
+	for _, application := range []string{"flock-cron", "activemq", "etcd"} {
+		if got := ask(t, run, application+":locking"); got.Headline != NoGo {
+			t.Errorf("%s: got %v", application, got.Result)
+		}
 	}
 }

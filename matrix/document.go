@@ -73,6 +73,10 @@ func (d document) profile(file *input.TOMLFile) (results.Profile, error) {
 		if d.Note[name].Text == "" {
 			return results.Profile{}, file.Errorf(input.TOMLKey{"note", name}, "the note has no text")
 		}
+		if note := d.Note[name]; note.RulesOut != "" && (len(note.On) == 0 || len(rulesOf(profile, note.RulesOut)) == 0) {
+			return results.Profile{}, file.Errorf(input.TOMLKey{"note", name, "rules_out"},
+				"rules_out names one of %s, and needs on = [...] with the filesystem types", ui.List(AspectsOf(profile)))
+		}
 		profile.Notes = append(profile.Notes, d.Note[name])
 	}
 	return profile, nil

@@ -8,6 +8,7 @@ import (
 
 	"locktrial/internal/base/distinct"
 	"locktrial/internal/base/topic"
+	"locktrial/internal/race"
 	"locktrial/internal/ui"
 	"locktrial/probes"
 	"locktrial/results"
@@ -49,13 +50,21 @@ func indexBy[Key comparable](key func(probes.Entry) Key) func() map[Key][]probes
 }
 
 // needsIn returns what a rule needs, with the twins whose fault the run tried. So such a fault counts
-// in every profile, a user's own too, and a run without it lacks nothing.
+// in every profile, a user's own too, and a run without it lacks nothing. A rule that needs the data under
+// a lock to be coherent also needs whichever probe of that lock has met stale data.
 func needsIn(run *results.Run, rule results.Rule) []string {
 	ids := slices.Clone(rule.Needs)
 	for _, id := range rule.Needs {
 		for _, twin := range twins()[id] {
 			if attempted(run, twin.Fault) {
 				ids = distinct.Append(ids, twin.ID)
+			}
+		}
+		if entry := probes.Find(id); entry.Behaviour == probes.Coherent {
+			for _, stale := range where(run.Probes, race.OnlyStale) {
+				if probes.Find(stale.ID).API == entry.API {
+					ids = distinct.Append(ids, stale.ID)
+				}
 			}
 		}
 	}

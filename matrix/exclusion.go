@@ -6,6 +6,7 @@ import (
 	"locktrial/internal/base/distinct"
 	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/race"
 	"locktrial/probes"
 	"locktrial/results"
 )
@@ -18,7 +19,15 @@ func twoHolders(probe results.Probe) bool {
 
 // breaksExclusion reports whether a probe failed in a way that lets two processes hold one lock, or win one name.
 func breaksExclusion(probe results.Probe) bool {
-	return twoHolders(probe) || probe.Status == results.Fail && probes.Find(probe.ID).BearsOn == topic.Exclusion
+	return twoHolders(probe) || probe.Status == results.Fail && topicOf(probe) == topic.Exclusion
+}
+
+// topicOf returns what a result bears on. A probe of exclusion that met only stale data has found a fault of coherence.
+func topicOf(probe results.Probe) topic.Topic {
+	if race.OnlyStale(probe) {
+		return topic.Coherence
+	}
+	return probes.Find(probe.ID).BearsOn
 }
 
 // testsExclusion holds for the probes of every default run that try to take a lock which is held.
@@ -49,6 +58,8 @@ func breaksAPI(probe results.Probe, api call.API) bool {
 	switch entry := probes.Find(probe.ID); {
 	case entry.Kind == "": // it is from a later release, so it may be of any API
 		return twoHolders(probe)
+	case entry.ID == probes.NewFileShared:
+		return true // each host would lock a file of its own, by any API
 	case entry.Kind == probes.Fault, !speaksFor(entry, api):
 		return false
 	case entry.OnlyWhereNamed:

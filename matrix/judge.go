@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"locktrial/internal/base/distinct"
+	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/fault"
 	"locktrial/internal/protocol/call"
 	"locktrial/probes"
@@ -33,6 +34,11 @@ func (in inquiry) judge(profile results.Profile, aspect results.Aspect) []reason
 		j.add(newReason(rulesMissing, results.GradeUntested, "the run does not have the rules of "+profile.Name))
 	} else if len(rules)+len(j.reasons) == 0 {
 		return nil
+	}
+	for _, note := range profile.Notes {
+		if note.RulesOut == aspect && slices.ContainsFunc(in.Run.Hosts, hostinfo.OneOf(note.On...)) {
+			j.add(newReason(ruledOut, results.GradeFail, note.Text))
+		}
 	}
 	for _, rule := range rules {
 		j.apply(rule)

@@ -26,6 +26,7 @@ const (
 	assumed
 	hiddenByRoot
 	rulesMissing
+	ruledOut // by the vendor
 	oneKernel
 	unfinished
 	acceptedFailure

@@ -71,6 +71,12 @@ func openSentNoRPC(f failure) bool { return staleRead(f) && f.afterCallWithoutRP
 // holderSentNoRPC holds if a lock was granted to a second host, and the first had never told the server of its own.
 func holderSentNoRPC(f failure) bool { return noError(f) && f.afterCallWithoutRPC(f.wrong.Call) }
 
+// holderTraced holds if the trace covers the call before the wrong one.
+func holderTraced(f failure) bool {
+	i := slices.IndexFunc(f.Steps, func(step results.Step) bool { return step.Expected != "" })
+	return i > 0 && f.Steps[i-1].Traced
+}
+
 func says(phrase string) symptom {
 	return func(f failure) bool { return strings.Contains(f.Summary, phrase) }
 }

@@ -100,12 +100,19 @@ func queryingOwnLock(p *process, r call.Request) bool {
 }
 
 var (
-	locksStayLocal   = when(onB(locking), pretend)
-	grantsEverything = when(locking, pretend)
-	refusesEverybody = when(locking, failWith(syscall.EAGAIN))
-	noLockManager    = when(locking, failWith(syscall.ENOLCK))
-	neverUnlocks     = when(action(call.Unlock), pretend)
-	conflictIsEIO    = when(locking, func(p *process, r call.Request) call.Reply {
+	locksStayLocal     = when(onB(locking), pretend)
+	grantsEverything   = when(locking, pretend)
+	refusesEverybody   = when(locking, failWith(syscall.EAGAIN))
+	noLockManager      = when(locking, failWith(syscall.ENOLCK))
+	neverUnlocks       = when(action(call.Unlock), pretend)
+	saysEPERMForEEXIST = when(op(call.Mkdir), func(p *process, r call.Request) call.Reply {
+		reply := p.real(r)
+		if reply.Errno == syscall.EEXIST {
+			reply.Errno = syscall.EPERM
+		}
+		return reply
+	})
+	conflictIsEIO = when(locking, func(p *process, r call.Request) call.Reply {
 		reply := p.real(r)
 		if reply.Refused() {
 			reply.Errno = syscall.EIO

@@ -13,6 +13,12 @@ import (
 	"locktrial/internal/ui"
 )
 
+// NewFileShared is the probe that fails where a new file is hidden until it is closed, and HiddenUntilClosed what it says.
+const (
+	NewFileShared     = "fs.new-file-shared"
+	HiddenUntilClosed = "a new file is hidden from other hosts until it is closed"
+)
+
 var namespaceProbes = []probe{{
 	Name: "fs.exclusive-create", BearsOn: topic.Exclusion, Level: core, Placement: scene.AllHosts,
 	Claim:   "in a race to create one name from all hosts, exactly one wins",
@@ -20,25 +26,27 @@ var namespaceProbes = []probe{{
 	Matters: "PostgreSQL's postmaster.pid, Lucene's SimpleFSLockFactory, git, and scripts that lock with mkdir or ln.",
 	Causes:  "Gateways to object stores, and filesystems that decide from a cached listing.",
 	Advice:  "Do not rely on lock files or lock directories here.",
+	Run:     func(s *scene.Scene) { raceForNames(s, scene.Call.NameRefused) },
+}, {
+	Name: "fs.loser-errno", BearsOn: topic.Features, Level: standard, Placement: scene.AllHosts, Needs: []string{"fs.exclusive-create"},
+	Claim:   "a host that loses a race for a name is told EEXIST",
+	Calls:   "As fs.exclusive-create.",
+	Matters: "Programs that wait and try again on EEXIST, and stop on any other error.",
+	Causes:  "A protocol that has no such error, such as the SFTP of sshfs.",
+	Advice:  "There is still one winner. Make sure that the program takes this error for a lock that is busy.",
+	Run:     func(s *scene.Scene) { raceForNames(s, func(lost scene.Call) bool { return lost.Is(linux.EEXIST) }) },
+}, {
+	Name: NewFileShared, BearsOn: topic.Exclusion, Level: core,
+	Claim:   "a file that one host has made, and still has open, is the same file for another host",
+	Calls:   "A creates a file and keeps it open. B tries to create the same name with O_EXCL, and must be refused.",
+	Matters: "Every program that creates its lock file. Otherwise each host locks a file of its own, and there are two masters.",
+	Causes:  "Gateways to object stores, which keep a new file on its host until it is closed.",
+	Advice:  "Do not rely on a lock on a new file here. Make the lock files beforehand, if the locks themselves pass.",
 	Run: func(s *scene.Scene) {
-		s.A().OnPath(call.Mkdir, "race").OK()
-		racers := []*scene.Process{s.A(), s.B()}
-		for n := 2; n < len(s.Hosts); n++ {
-			racers = append(racers, s.NewProcess(n))
-		}
-		for _, racer := range racers {
-			racer.Open("race", call.ReadOnly|call.Directory).Close()
-		}
-		delays := make([]time.Duration, len(racers))
-		forms := []call.Request{{Op: call.Open, Flags: call.Create}, {Op: call.Mkdir}}
-		if offersLinks(s, racers) {
-			forms = append(forms, call.Request{Op: call.Link})
-		}
-		for _, create := range forms {
-			// If one host won every name, the calls may not have overlapped. Repeat with the early hosts delayed.
-			if !createAtOnce(s, racers, delays, create) {
-				createAtOnce(s, racers, delays, create)
-			}
+		s.ReopenNewFiles = false
+		s.A().Create("lock", 0)
+		if _, made := s.B().TryOpen("lock", call.Create); !made.NameRefused() {
+			made.OK().Expect(false, "EEXIST", HiddenUntilClosed+", so two hosts each made a file of their own under one name")
 		}
 	},
 }, {
@@ -143,66 +151,6 @@ func skipUnlessLocked(s *scene.Scene, made scene.Call) {
 	} else if made.Errno != 0 {
 		s.Skip("it needs an fcntl lock, which gave " + linux.ErrnoName(made.Errno))
 	}
-}
-
-// ownFile names the file that the nth racer links to the contested names.
-func ownFile(n int) string { return fmt.Sprint("race/own", n) }
-
-// offersLinks makes each racer's own file, and reports whether all can link theirs. If not, fs.hard-link says so.
-func offersLinks(s *scene.Scene, racers []*scene.Process) bool {
-	for n, racer := range racers {
-		racer.Create(ownFile(n), 0).Close()
-		linked := racer.Do(call.Request{Op: call.Link, Path: s.FreshName("race/trial"), To: ownFile(n)})
-		if linked.Is(linux.EPERM, linux.EACCES, linux.EOPNOTSUPP, linux.ENOSYS, linux.EMLINK, linux.EINVAL) {
-			return false
-		}
-		linked.OK()
-	}
-	return true
-}
-
-// createAtOnce has all racers create the same names, and reports whether more than one of them won any. It sets each delay
-// to how much earlier than the last that racer started.
-func createAtOnce(s *scene.Scene, racers []*scene.Process, delays []time.Duration, create call.Request) (contested bool) {
-	const names = 20
-	stem := s.FreshName("race/name")
-	attempts, starts := make([][]scene.Call, len(racers)), make([]time.Duration, len(racers))
-	var warmUps, runs []func()
-	for i, racer := range racers {
-		var stats, creates []call.Request
-		for n := range names {
-			create.Path, create.File, create.To = fmt.Sprintf("%s-%d", stem, n), racer.NewHandle(), ownFile(i)
-			stats, creates = append(stats, call.Request{Op: call.Stat, Path: create.Path}), append(creates, create)
-		}
-		warmUps = append(warmUps, func() { racer.DoAll(stats...) })
-		runs = append(runs, func() {
-			s.Sleep(delays[i])
-			sent := time.Now()
-			attempts[i] = racer.DoAll(creates...)
-			first, last := attempts[i][0], attempts[i][names-1]
-			starts[i] = (time.Since(sent) - (last.Began + last.Took - first.Began)) / 2 // the one-way delay
-		})
-	}
-	s.Together(warmUps...)
-	s.Together(runs...)
-	wins := make([]int, len(racers))
-	for n := range names {
-		winners := 0
-		s.ClearTranscript()
-		for i := range racers {
-			if attempt := attempts[i][n].Show(); !attempt.Is(linux.EEXIST) {
-				winners, wins[i] = winners+1, wins[i]+1
-				attempt.OK().Expect(winners == 1, "EEXIST", "two hosts both created the same name")
-			}
-		}
-		if winners == 0 {
-			s.Fail("no host was told that it had created a new name")
-		}
-	}
-	for i := range racers {
-		delays[i] = slices.Max(starts) - starts[i]
-	}
-	return slices.Max(wins) < names
 }
 
 func atomicRename(s *scene.Scene) {

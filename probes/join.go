@@ -44,12 +44,23 @@ func Counts() []results.Measure {
 func Supersedes(later, earlier results.Probe) bool {
 	// A probe that was skipped, or a race that only had too few trials, casts no doubt on another's answer.
 	idle := func(p results.Probe) bool { return p.Status == results.Skipped || race.TooFewTrials(p) }
-	twoHolders := func(p results.Probe) bool { return slices.ContainsFunc(p.Steps, results.Step.SecondHolder) }
 	switch {
 	case idle(later) != idle(earlier):
 		return idle(earlier)
 	case later.Status == earlier.Status:
-		return twoHolders(later) && !twoHolders(earlier)
+		return reach(later) > reach(earlier)
 	}
 	return later.Status.Worse(earlier.Status)
+}
+
+// reach ranks the failures of one probe by whom they harm. Two holders harm all, and a stale read only those who
+// read under the lock.
+func reach(probe results.Probe) int {
+	switch {
+	case slices.ContainsFunc(probe.Steps, results.Step.SecondHolder):
+		return 2
+	case race.OnlyStale(probe):
+		return 0
+	}
+	return 1
 }

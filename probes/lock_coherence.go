@@ -9,8 +9,11 @@ import (
 	"locktrial/internal/scene"
 )
 
+// Coherent is the behaviour of the probes on which all rely who read data under a lock.
+const Coherent = "coherent"
+
 var coherenceProbes = []probe{{
-	Name: "coherent", BearsOn: topic.Coherence, APIs: allAPIs, Level: core,
+	Name: Coherent, BearsOn: topic.Coherence, APIs: allAPIs, Level: core,
 	Claim: "the next holder, on a descriptor that it already had open, reads what the last one wrote and synced",
 	Calls: "Five rounds: B reads under the lock, A overwrites the same bytes across a page boundary and syncs, and B reads again. " +
 		"In every second round B takes only a read lock, where the API has one. In a last round A makes the file longer.",

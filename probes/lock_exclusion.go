@@ -1,12 +1,14 @@
 package probes
 
 import (
+	"bytes"
 	"fmt"
 	"sync/atomic"
 	"time"
 
 	"locktrial/internal/base/topic"
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/race"
 	"locktrial/internal/scene"
 	"locktrial/internal/ui"
 	"locktrial/results"
@@ -124,10 +126,16 @@ func tryAndClose(p *scene.Process, name, otherwise string) {
 // counter is the coordinator's record of the contended file. A process counts as inside from the reply that grants
 // its lock until its unlock is sent. It really holds the lock for all of that time.
 type counter struct {
-	scene     *scene.Scene
-	processes int
-	inside    atomic.Int32
-	updates   atomic.Int64
+	scene      *scene.Scene
+	processes  int
+	inside     atomic.Int32
+	updates    atomic.Int64
+	firstStale atomic.Pointer[staleRead]
+}
+
+type staleRead struct {
+	read scene.Call
+	want []byte
 }
 
 func (c *counter) value() []byte { return fmt.Appendf(nil, "%08d", c.updates.Load()) }
@@ -135,8 +143,11 @@ func (c *counter) value() []byte { return fmt.Appendf(nil, "%08d", c.updates.Loa
 func contention(s *scene.Scene) {
 	const perHost, turns = 3, 4
 	c := &counter{scene: s, processes: perHost * len(s.Hosts)}
-	a, b := s.OpenOnBoth()
-	a.UnderLock(a.Writing(c.value(), 0), a.Request(call.Fsync))
+	// The file has its size before B opens it. Whether a host sees an open file grow is for coherent to say.
+	a := s.A().Create("counter", 0)
+	a.WriteSynced(c.value(), 0)
+	b := s.B().Open(a.Name, 0)
+	b.CheckFree()
 
 	files := make([]*scene.File, c.processes)
 	files[0], files[1] = a, b
@@ -155,7 +166,17 @@ func contention(s *scene.Scene) {
 	s.Together(opens...)
 	s.Together(increments...)
 	b.TryLock(write, whole).GrantedSoon(notReleased)
-	b.Read(0, len(c.value())).Holds(c.value(), "an update made under the lock was lost")
+	c.check(b.Read(0, len(c.value())).OK(), c.value())
+	if wrong := c.firstStale.Load(); wrong != nil {
+		wrong.read.Holds(wrong.want, race.StaleRead+": an update made under the lock was lost, although the lock had one holder at a time")
+	}
+}
+
+// check keeps the first stale read for the end, so that it does not cut short the test of the lock itself.
+func (c *counter) check(read scene.Call, want []byte) {
+	if !bytes.Equal(read.Data, want) {
+		c.firstStale.CompareAndSwap(nil, &staleRead{read, want})
+	}
 }
 
 func (c *counter) increment(file *scene.File, blocking bool) {
@@ -164,7 +185,7 @@ func (c *counter) increment(file *scene.File, blocking bool) {
 	old := c.value()
 	c.updates.Add(1)
 	calls := file.Process.Must(file.Reading(0, len(old)), file.Writing(c.value(), 0), file.Request(call.Fsync))
-	calls[0].Holds(old, "an update made under the lock was lost")
+	c.check(calls[0], old)
 	c.inside.Add(-1)
 	file.Unlock(whole)
 }

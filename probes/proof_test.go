@@ -32,7 +32,7 @@ var proofs = map[string][]proof{
 	"exclusive-same-host": {{grantsEverything, "two processes on one host"}},
 	"shared":              {{allLocksExclusive, "could not share"}, {allLocksShared, "a writer got in"}, {when(through(call.ReadOnly, locking), pretend), "read-only descriptor"}},
 	"blocks":              {{wakesEarly, "while the holder still had it"}, {neverWakes, "was not woken"}, {waitsDoNotBlock, "refused instead of waiting"}},
-	"contention":          {{racy, "two processes held the lock at once"}, {caches(call.Read, 1), "was lost"}, {neverWakes, "was not woken"}},
+	"contention":          {{racy, "two processes held the lock at once"}, {caches(call.Read, 1), "a stale read: an update"}, {neverWakes, "was not woken"}},
 	"released-on-close":   {{when(op(call.Close), pretend), "closing the file did not free"}},
 	"released-on-kill":    {{outlivesItsProcess, "death did not free"}},
 	"abandoned-wait":      {{outlivesItsProcess, "after a waiter was killed"}},
@@ -66,6 +66,8 @@ var proofs = map[string][]proof{
 	"directory":           {{locksStayLocal, "both hosts locked"}},
 
 	"fs.exclusive-create":    {{when(op(call.Open), hideError), "both created"}, {when(op(call.Mkdir), hideError), "both created"}, {when(op(call.Link), hideError), "both created"}},
+	"fs.loser-errno":         {{saysEPERMForEEXIST, "was told EPERM"}},
+	"fs.new-file-shared":     {{when(op(call.Open), hideError), "hidden from other hosts"}},
 	"fs.close-to-open":       {{caches(call.Read, 1), "stale data"}},
 	"fs.close-to-open-rapid": {{caches(call.Read, 1), "stale data"}},
 	"fs.hard-link":           {{when(op(call.Link), failWith(syscall.EPERM)), "EPERM"}, {when(op(call.Read), pretend), "did not lead to its data"}},

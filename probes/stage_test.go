@@ -52,7 +52,7 @@ func withHosts(m *testing.M) error {
 	if err := workspace.Enter(ctx, hosts); err != nil {
 		return err
 	}
-	if err := errors.Join(workspace.New(time.Now()).Create(ctx, hosts), hosts[0].StartTrace(ctx, protocol.TraceOff), hosts[1].StartTrace(ctx, protocol.TraceOff)); err != nil {
+	if err := errors.Join(workspace.New(time.Now()).Create(ctx, hosts, time.Minute), hosts[0].StartTrace(ctx, protocol.TraceOff), hosts[1].StartTrace(ctx, protocol.TraceOff)); err != nil {
 		return err
 	}
 	if m.Run() != 0 {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"locktrial/internal/protocol/linux"
 	"locktrial/results"
 )
 
@@ -66,7 +67,11 @@ func (h history) unreadable(read results.Operation) verdict {
 	if read.Outcome == "" {
 		return h.unfinished()
 	}
-	return inconclusive(fmt.Sprintf("%s could not read the records: %s", h.standby, lastStep(read).Result)).showing(read, "")
+	reason := fmt.Sprintf("%s could not read the records: %s", h.standby, lastStep(read).Result)
+	if gave(read, linux.ESTALE) {
+		reason += ". The export may have come back with another fsid, or without the run's directory, so it is not known whether they are lost"
+	}
+	return inconclusive(reason).showing(read, "")
 }
 
 // durable returns a checker that fails unless the standby read back every record, of these journals,
@@ -85,7 +90,7 @@ func durable(styles ...style) checker {
 				unread = h.unfinished()
 			}
 			for _, write := range acknowledged {
-				if read := reads[write.Record]; read.Outcome == results.OutcomeWrongData {
+				if read := reads[write.Record]; read.Outcome == results.OutcomeWrongData && !gave(read, linux.ESTALE) {
 					if missing++; missing == 1 {
 						v = v.showing(read, fmt.Sprintf("record %d, written with %s", write.Record, s.name))
 					}

@@ -181,7 +181,8 @@ func (r *rehearsal) readBack(action results.Action, reader *scene.Process, j *jo
 		for i := 0; i < len(calls); i += 3 {
 			op := newTask(action, j.name, reader, requests[i:]...).operation([]call.Reply{calls[i].Reply, calls[i+1].Reply})
 			op.Record, op.Began, op.Ended = first+i/3, began, r.now()
-			if gave(op, linux.ENOENT, linux.ESTALE) || succeeded(op) && !bytes.Equal(calls[i+1].Data, j.data(op.Record)) {
+			// ESTALE from an open by name is about a directory on the way, and says nothing of the record.
+			if gave(op, linux.ENOENT) || succeeded(op) && !bytes.Equal(calls[i+1].Data, j.data(op.Record)) {
 				op.Outcome = results.OutcomeWrongData
 			}
 			r.record(op)

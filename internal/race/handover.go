@@ -58,7 +58,7 @@ func HandOver(s *scene.Scene) {
 // prepare makes new files, and gives each member the lock on its first.
 func (r *ring) prepare(s *scene.Scene) {
 	n := len(r.processes)
-	r.files, r.members = share(s, r.stem, r.processes, n+1), make([]member, n)
+	r.files, r.members = shareFilled(s, r.stem, r.processes, n+1, call.AppendCounter(nil, 0)), make([]member, n)
 	each(s, r.files, func(i int, files []*scene.File) {
 		r.files[i] = slices.Concat(files[i:], files[:i])
 		r.files[i][0].Hold(scene.Write, scene.Whole)
@@ -183,6 +183,9 @@ func (r *ring) showWrongRead(t *tally, wrong wrongRead) {
 	if wrong.why == eitherOne {
 		what = fmt.Sprintf("an update was lost: %s got the lock too early, or read stale data; the times are too close to tell which", p.Host)
 	}
-	read := p.Recall(call.Request{Op: call.Read, Size: call.CounterSize}, call.Reply{Data: call.AppendCounter(nil, m.turns[wrong.turn].Read)})
-	read.Holds(want, t.failed(1, what))
+	var got call.Reply
+	if counter := m.turns[wrong.turn].Read; counter != call.NoCounter {
+		got.Data = call.AppendCounter(nil, counter)
+	}
+	p.Recall(call.Request{Op: call.Read, Size: call.CounterSize}, got).Holds(want, t.failed(1, what))
 }

@@ -46,6 +46,11 @@ func AtRandom(probe results.Probe) bool {
 	return probe.Status == results.Fail && probe.Level == results.Core && rare(probe.Measures[results.WrongTrials], probe.Measures[results.Trials])
 }
 
+// OnlyStale reports whether a probe failed by a stale read under a lock that had one holder at a time.
+func OnlyStale(probe results.Probe) bool {
+	return probe.Status == results.Fail && strings.HasPrefix(probe.Summary, StaleRead+":")
+}
+
 const tooFewTrials = "too little contention: "
 
 // TooFewTrials reports whether a race found nothing, and gave no answer only because it had too few trials.
@@ -145,12 +150,23 @@ func makeDir(p *scene.Process) { p.OnPath(call.Mkdir, "dir").OK() }
 
 // share makes new files, and opens each in every process. It returns them by process.
 func share(s *scene.Scene, stem string, processes []*scene.Process, count int) [][]*scene.File {
+	return shareFilled(s, stem, processes, count, nil)
+}
+
+// shareFilled is share for files that have their data before another host opens them. A client that misses the
+// growth of an open file has a fault of coherence, which must not be blamed on its locks.
+func shareFilled(s *scene.Scene, stem string, processes []*scene.Process, count int, data []byte) [][]*scene.File {
 	files, opens := make([][]*scene.File, len(processes)), make([][]call.Request, len(processes))
 	for range count {
 		name, flags := s.FreshName(stem), call.Create
 		for i, p := range processes {
 			file, open := p.NewFile(name, flags)
 			files[i], opens[i], flags = append(files[i], file), append(opens[i], open), 0
+		}
+	}
+	for _, file := range files[0] {
+		if data != nil {
+			opens[0] = append(opens[0], file.Writing(data, 0), file.Request(call.Fsync))
 		}
 	}
 	allOK(processes[0], opens[0]...)

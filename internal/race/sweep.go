@@ -114,7 +114,12 @@ func (w sweep) once(t *tally, rounds, serial int, pace time.Duration) []racer {
 		}
 	} else if len(found.never) > 0 && w.never != "" {
 		s.ClearTranscript()
-		calls[0][found.never[0]].Show()
+		for i := range w.racers {
+			// With no winner, an error other than EEXIST is the cause.
+			if made := calls[i][found.never[0]].Show(); !made.Is(linux.EEXIST) {
+				made.OK()
+			}
+		}
 		calls[1][found.never[0]].Expect(false, "ok", t.failed(int64(len(found.never)), w.never))
 	}
 	each(s, w.racers, func(i int, p *scene.Process) {
@@ -167,7 +172,7 @@ func FreeLock(s *scene.Scene) {
 // forNames returns a sweep through new names, which needs only its calls.
 func forNames(s *scene.Scene) sweep {
 	w := sweep{
-		racers: racers(s), expected: "EEXIST", lost: func(made scene.Call) bool { return made.Is(linux.EEXIST) },
+		racers: racers(s), expected: "EEXIST", lost: scene.Call.NameRefused,
 		twice: "two hosts both created the same name", never: "no host was told that it had created a new name",
 	}
 	makeDir(w.racers[0])

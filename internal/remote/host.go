@@ -24,6 +24,8 @@ import (
 type Host struct {
 	*connection
 	Target target.Target
+	// User is the account that --user named, if any.
+	User string
 
 	dialer    transport.Dialer
 	facts     results.Host
@@ -52,7 +54,7 @@ func Connect(ctx context.Context, dialer transport.Dialer, to target.Target, use
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{connection: newConnection(to.Name, conn, dialer.Timeout), Target: to, dialer: dialer}
+	h := &Host{connection: newConnection(to.Name, conn, dialer.Timeout), Target: to, User: user, dialer: dialer}
 	h.health, h.hung = context.WithCancelCause(h.life)
 	h.usable, h.unusable = context.WithCancelCause(h.health)
 	if user == "" && dialer.Sudo {

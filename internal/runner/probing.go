@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"locktrial/internal/race"
 	"locktrial/internal/remote"
 	"locktrial/internal/scene"
 	"locktrial/probes"
@@ -150,6 +151,7 @@ func (r *runner) setup(id string, placement scene.Placement, pair hostPair) scen
 		Name:   fmt.Sprintf("%s.%d-%d", id, pair.Holder, pair.Contender),
 		Hosts:  []scene.Host{r.hosts[pair.Holder], r.hosts[pair.Contender]},
 		Limits: scene.RealLimits(r.Dialer.Timeout), Thorough: r.Settings.Thorough, Seed: r.Settings.Seed,
+		ReopenNewFiles: r.hidesOpenFiles,
 	}
 	for i, h := range r.hosts {
 		if placement == scene.AllHosts && i != pair.Holder && i != pair.Contender {
@@ -165,7 +167,8 @@ func (r *runner) join(entry probes.Entry, pairs []hostPair, played []scene.Resul
 	for i, result := range played {
 		// Only one transcript is kept, and one that shows two holders makes the failure core.
 		twoHolders := result.Status == results.Fail && slices.ContainsFunc(result.Steps, scene.Step.SecondHolder)
-		if result.Status.Worse(o.Status) || twoHolders && !slices.ContainsFunc(o.steps, scene.Step.SecondHolder) {
+		beyondStale := result.Status == results.Fail && race.OnlyStale(o.Probe) // it may harm more applications
+		if result.Status.Worse(o.Status) || beyondStale || twoHolders && !slices.ContainsFunc(o.steps, scene.Step.SecondHolder) {
 			o.Status, o.Summary, o.steps = result.Status, cmp.Or(result.Summary, entry.Claim), result.Steps
 			o.StepsLeftOut, o.Calls = result.StepsLeftOut, result.Calls
 		}

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/remote"
+	"locktrial/internal/runner/workspace"
 	"locktrial/internal/scene"
 	"locktrial/internal/ui"
 	"locktrial/probes"
@@ -68,5 +71,27 @@ func (r *runner) withdrawFailures(reason string) {
 	}
 	for i := range r.run.Benchmarks {
 		withdraw(&r.run.Benchmarks[i].Status, &r.run.Benchmarks[i].Summary)
+	}
+}
+
+// recordSlowCache ends a run in which the hosts do not see each other's files, since every probe would wait for that.
+func (r *runner) recordSlowCache(ctx context.Context, slow workspace.SlowCacheError) {
+	entry := probes.Find("fs.close-to-open")
+	r.run.Probes = append(r.run.Probes, results.Probe{ID: entry.ID, Level: entry.Level, Status: results.Fail, Summary: slow.Error()})
+	r.problem("nothing else could be tested: shorten the mount's cache of directories, and test again")
+	// Each host can remove only the files that it sees.
+	for _, h := range r.hosts[1:] {
+		_, _ = h.Do(ctx, call.Request{Op: call.Reset})
+		_ = r.space.Remove(ctx, []*remote.Host{h}) // the clean-up reports what stays
+	}
+}
+
+// checkOpenFiles finds out whether the storage hides a new file until it is closed. The other probes then close each
+// new file once, so the probe that does not must run, whatever was chosen.
+func (r *runner) checkOpenFiles(ctx context.Context) {
+	r.hidesOpenFiles = r.space.HidesOpenFiles(ctx, r.hosts)
+	chosen := slices.ContainsFunc(r.Entries, func(entry probes.Entry) bool { return entry.ID == probes.NewFileShared })
+	if r.hidesOpenFiles && !chosen {
+		r.Entries = append(slices.Clip(r.Entries), probes.Find(probes.NewFileShared))
 	}
 }

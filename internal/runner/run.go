@@ -34,6 +34,8 @@ type runner struct {
 	rehearsing sync.Mutex
 	// evicted says that a fault has left the first host without its mount.
 	evicted bool
+	// hidesOpenFiles says that the storage shows a new file to other hosts only once it is closed.
+	hidesOpenFiles bool
 
 	mu sync.Mutex // guards run while probes go side by side
 }
@@ -100,10 +102,17 @@ func (r *runner) connectAndPlay(ctx context.Context) error {
 		return err
 	}
 	r.Status.Show("checking the directory")
-	defer r.cleanUp(after)
-	if err := r.space.Create(ctx, r.hosts); err != nil {
+	err := r.space.Create(ctx, r.hosts, min(r.Dialer.Timeout, scene.RealLimits(r.Dialer.Timeout).Release))
+	if !errors.As(err, new(workspace.NotMadeError)) || ctx.Err() != nil || r.hosts[0].Health().Err() != nil {
+		defer r.cleanUp(after)
+	}
+	if slow, is := errors.AsType[workspace.SlowCacheError](err); is {
+		r.recordSlowCache(after, slow)
+		return nil
+	} else if err != nil {
 		return unreached(err)
 	}
+	r.checkOpenFiles(ctx)
 	for i, skew := range r.space.FileTimeSkews(ctx, r.hosts) {
 		r.run.Hosts[i].FileTimeSkew = skew
 	}

@@ -85,6 +85,9 @@ func (c Call) succeeded(expected string) Call {
 // Is reports whether the call failed with one of the errors.
 func (c Call) Is(errnos ...linux.Errno) bool { return slices.Contains(errnos, c.Errno) }
 
+// NameRefused reports whether a call that creates a name failed as if another had taken it. Some protocols have no EEXIST.
+func (c Call) NameRefused() bool { return c.Is(linux.EEXIST, linux.EPERM, linux.EACCES) }
+
 // SetUpFault reports whether the call's error comes from room, permissions, credentials or the host's limits.
 func (c Call) SetUpFault() bool {
 	makesOrOpens := c.request.Op == call.Open || c.request.Op == call.Mkdir

@@ -169,6 +169,9 @@ func (p *Process) inScene(request call.Request) call.Request {
 	case request.Flags&call.Create != 0:
 		request.Mode = mode&0o666 | 0o600
 	}
+	if p.scene.ReopenNewFiles && request.Flags&call.Create != 0 {
+		request.Flags |= call.Reopen
+	}
 	batch := request.Batch
 	request.Batch = nil
 	for _, step := range batch {

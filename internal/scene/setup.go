@@ -126,6 +126,8 @@ type Setup struct {
 	Soak   Soak
 	// DuringFault says that a fault is being rehearsed, so that a stalled host is expected.
 	DuringFault bool
+	// ReopenNewFiles is for storage that hides a new file until it is closed, so that this one defect hides no other.
+	ReopenNewFiles bool
 	// OnIdle, if set, is called while the scene only waits, so that another can start.
 	OnIdle func()
 	// Progress, if set, is told what a long scene is doing.

@@ -35,6 +35,11 @@ func (w *Worker) onFile(r call.Request) ([]byte, error) {
 	switch r.Op {
 	case call.Open:
 		opened, err := openAt(w.directory(), r.Path, openFlags(r.Flags), r.Mode)
+		if err == nil && r.Flags&call.Reopen != 0 {
+			if err = unix.Close(opened); err == nil {
+				opened, err = openAt(w.directory(), r.Path, openFlags(r.Flags&^call.Create), 0)
+			}
+		}
 		return nil, w.keep(r.File, opened, err)
 	case call.Dup:
 		copied, err := unix.FcntlInt(uintptr(w.fd(r.Source)), unix.F_DUPFD_CLOEXEC, 0)

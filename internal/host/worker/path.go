@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -46,6 +47,9 @@ func (w *Worker) describeDir() (*call.DirInfo, error) {
 		return nil, err
 	}
 	place := &call.DirInfo{Device: stat.Dev, Inode: stat.Ino, Mode: stat.Mode & 0o7777, Free: -1, UID: os.Geteuid(), GID: os.Getegid(), Umask: w.umask}
+	groups, _ := os.Getgroups() // they only help to explain a refusal
+	place.Owner, place.Group = int(stat.Uid), int(stat.Gid)
+	place.InGroup = place.Group == place.GID || slices.Contains(groups, place.Group)
 	var room unix.Statfs_t
 	if unix.Fstatfs(dir, &room) == nil {
 		place.ReadOnly = room.Flags&unix.ST_RDONLY != 0

@@ -73,6 +73,8 @@ const (
 	DataSync
 	Directory
 	WriteOnly
+	// Reopen goes with Create, and closes the new file and opens it again. Some storage shows it to others only then.
+	Reopen
 )
 
 // Request is one operation, with the fields that it uses.
@@ -145,13 +147,16 @@ type Attributes struct {
 // DirInfo describes the directory that a worker has entered.
 type DirInfo struct {
 	// Path is absolute, and has no symlinks in it.
-	Path     string
-	Device   uint64
-	Inode    uint64
-	MountID  int
-	Mode     uint32
-	Free     int64 // bytes, or -1 if the filesystem does not say
-	ReadOnly bool
+	Path    string
+	Device  uint64
+	Inode   uint64
+	MountID int
+	Mode    uint32
+	// Owner and Group are the directory's. InGroup says that the worker's account is in that group on this host.
+	Owner, Group int
+	InGroup      bool
+	Free         int64 // bytes, or -1 if the filesystem does not say
+	ReadOnly     bool
 	// The worker's identity, and the umask that it started with.
 	UID, GID int
 	Umask    uint32

@@ -92,16 +92,19 @@ func (r Ring) Lock(turn int) Lock {
 // CounterSize is the size of a ring's files.
 const CounterSize = 12
 
+// NoCounter stands for a read of 0 bytes.
+const NoCounter = -1
+
 // AppendCounter appends a counter as it stands in its file.
 func AppendCounter(to []byte, counter int64) []byte {
 	// The leading 1 pads it without fmt, which would slow the loop.
 	return strconv.AppendInt(to, 1e11+counter, 10)
 }
 
-// ParseCounter is the inverse of AppendCounter. An empty file holds 0, and anything else gives a negative number.
+// ParseCounter is the inverse of AppendCounter. Anything but a counter gives a negative number.
 func ParseCounter(data []byte) int64 {
 	if len(data) == 0 {
-		return 0
+		return NoCounter
 	}
 	padded, _ := strconv.ParseInt(string(data), 10, 64)
 	return padded - 1e11

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/protocol/linux"
 	"locktrial/internal/remote"
 	"locktrial/internal/ui"
@@ -46,8 +47,26 @@ func CheckRoom(hosts []*remote.Host, bytes int64) error {
 var ErrDenied = errors.New("permission denied")
 
 func denied(h *remote.Host, what string) error {
-	return ui.WithHint(fmt.Errorf("%w: %w", about(h, what), ErrDenied), "run the workers as the application's account, with --user NAME")
+	return ui.WithHint(fmt.Errorf("%w: %w", about(h, what), ErrDenied), accessHint(h.Dir(), h.Target.Name, h.User))
 }
+
+// accessHint says why an account may have been refused. The directory is unknown if it could not even be entered.
+func accessHint(dir call.DirInfo, host, user string) string {
+	const groupMayWrite = 0o030
+	switch {
+	case dir.UID != 0 && dir.UID != dir.Owner && dir.InGroup && dir.Mode&groupMayWrite == groupMayWrite:
+		return fmt.Sprintf("group %d should give access: the directory has mode %o, and on %s uid %d is in that group. %s",
+			dir.Group, dir.Mode, host, dir.UID, serversGroups)
+	case user == "":
+		return "run the workers as the application's account, with --user NAME"
+	case dir.Path == "":
+		return fmt.Sprintf("check the owner, the group and the mode of each directory on the path. If a group of %s should give access: %s", user, serversGroups)
+	}
+	return fmt.Sprintf("the directory has owner %d, group %d and mode %o: give %s the right to write there", dir.Owner, dir.Group, dir.Mode, user)
+}
+
+const serversGroups = "A server may use its own list of the account's groups, as with rpc.mountd --manage-gids or Kerberos, " +
+	"and NFS sends only 16 groups. Add the account to that group on the server too"
 
 func about(h *remote.Host, what string) error {
 	return fmt.Errorf("host %s: %s %s", h.Target.Name, h.Target.Path, what)

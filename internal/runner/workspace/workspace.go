@@ -3,12 +3,10 @@
 package workspace
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -18,15 +16,14 @@ import (
 	"unicode"
 
 	"locktrial/internal/protocol/call"
-	"locktrial/internal/protocol/linux"
 	"locktrial/internal/remote"
-	"locktrial/internal/ui"
 )
 
 const (
-	prefix   = ".locktrial-"
-	noteFile = "run.json"
-	idBytes  = 6
+	prefix       = ".locktrial-"
+	noteFile     = "run.json"
+	canarySuffix = ".canary"
+	idBytes      = 6
 	// visibleWithin is how long a new file may take to show on another host.
 	visibleWithin = 3 * time.Second
 )
@@ -64,16 +61,16 @@ func (w Workspace) madeByARun() bool {
 // Name is the directory's name.
 func (w Workspace) Name() string { return prefix + w.ID }
 
-// Create makes the directory through the first host, and has each host write a file that the others
-// must see. After an error, Remove is still needed.
-func (w Workspace) Create(ctx context.Context, hosts []*remote.Host) error {
+// Create makes the directory through the first host, and has each host write a file that the others must see.
+// It waits as long as patience for a host that is known to share the directory. After an error, Remove is still needed.
+func (w Workspace) Create(ctx context.Context, hosts []*remote.Host, patience time.Duration) error {
 	first := hosts[0]
 	note, err := json.Marshal(w)
 	if err != nil {
 		return err
 	}
-	if _, err := first.Do(ctx, call.Request{Op: call.Mkdir, Path: w.Name(), Mode: first.Dir().Mode&0o1777 | 0o700}); err != nil {
-		return cannotWrite(first, err)
+	if err := w.mkdir(ctx, first); err != nil {
+		return NotMadeError{cannotWrite(first, err)}
 	}
 	if _, err := first.Do(ctx, call.Request{Op: call.Inherit, Path: w.Name()}); err != nil {
 		return cannotWrite(first, err)
@@ -82,17 +79,32 @@ func (w Workspace) Create(ctx context.Context, hosts []*remote.Host) error {
 		return err
 	}
 	return remote.Each(hosts, func(h *remote.Host) error {
-		if err := w.await(ctx, h, first, noteFile, note); err != nil {
+		if err := w.awaitNote(ctx, h, first, note); err != nil {
 			return err
 		}
-		name := fmt.Sprint("host", slices.Index(hosts, h))
+		name := hostFile(slices.Index(hosts, h))
 		if err := w.write(ctx, h, name, []byte(w.ID), true); err != nil {
 			return err
 		}
 		h.WorkIn(w.Name(), noteFile)
-		return w.await(ctx, first, h, name, []byte(w.ID))
+		if seen, err := w.await(ctx, first, name, []byte(w.ID), patience); seen || err != nil {
+			return err
+		}
+		return SlowCacheError{h.Target.Name, first.Target.Name, patience}
 	})
 }
+
+// NotMadeError says that Create made nothing, so that there is nothing to remove.
+type NotMadeError struct{ error }
+
+func (e NotMadeError) Unwrap() error { return e.error }
+
+func (w Workspace) mkdir(ctx context.Context, h *remote.Host) error {
+	_, err := h.Do(ctx, call.Request{Op: call.Mkdir, Path: w.Name(), Mode: h.Dir().Mode&0o1777 | 0o700})
+	return err
+}
+
+func hostFile(n int) string { return fmt.Sprint("host", n) }
 
 // write makes a file. With canary set, the host keeps it open as its canary.
 func (w Workspace) write(ctx context.Context, h *remote.Host, name string, data []byte, canary bool) error {
@@ -103,29 +115,12 @@ func (w Workspace) write(ctx context.Context, h *remote.Host, name string, data 
 		{Op: call.Write, File: file, Data: data}, {Op: call.Fsync, File: file}, {Op: call.Close, File: file},
 	}
 	if canary {
-		steps = append(steps, call.Request{Op: call.Open, File: remote.CanaryFile, Path: name + ".canary", Flags: call.Create, Mode: 0o600})
+		steps = append(steps, call.Request{Op: call.Open, File: remote.CanaryFile, Path: name + canarySuffix, Flags: call.Create, Mode: 0o600})
 	}
 	if _, err := h.Do(ctx, call.Request{Op: call.Batch, Batch: steps}); err != nil {
 		return cannotWrite(h, err)
 	}
 	return nil
-}
-
-// await waits for one host to read what another wrote.
-func (w Workspace) await(ctx context.Context, reader, writer *remote.Host, name string, want []byte) error {
-	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
-		late := time.Since(began) > visibleWithin
-		got, err := read(ctx, reader, path.Join(w.Name(), name))
-		switch {
-		case err == nil && bytes.Equal(got, want):
-			return nil
-		case err != nil && !errors.Is(err, linux.ENOENT):
-			return cannotWrite(reader, err)
-		case late:
-			return ui.WithHint(fmt.Errorf("%s and %s are not one shared directory: a file that host %s made did not show on host %s",
-				writer.Target, reader.Target, writer.Target.Name, reader.Target.Name), notSharedHint(writer, reader))
-		}
-	}
 }
 
 func read(ctx context.Context, h *remote.Host, name string) ([]byte, error) {

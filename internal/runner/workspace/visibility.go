@@ -1,0 +1,67 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
+	"locktrial/internal/remote"
+	"locktrial/internal/ui"
+)
+
+// SlowCacheError says that two hosts do share the directory, and one did not see a file that the other had closed.
+// It is a finding about the storage, and no mistake of the user's.
+type SlowCacheError struct {
+	writer, reader string
+	waited         time.Duration
+}
+
+func (e SlowCacheError) Error() string {
+	return fmt.Sprintf("the hosts share the directory, but a file that %s had made and closed did not show on %s within %s",
+		e.writer, e.reader, ui.Duration(e.waited))
+}
+
+// awaitNote proves that a host sees the directory that the first host made.
+func (w Workspace) awaitNote(ctx context.Context, reader, first *remote.Host, note []byte) error {
+	if seen, err := w.await(ctx, reader, noteFile, note, visibleWithin); seen || err != nil {
+		return err
+	}
+	// A host may only have cached its listing. If it makes the same directory, it must look inside.
+	made := w.mkdir(ctx, reader)
+	if seen, _ := w.await(ctx, reader, noteFile, note, 0); seen || errors.Is(made, linux.EEXIST) {
+		return SlowCacheError{first.Target.Name, reader.Target.Name, visibleWithin}
+	} else if made == nil {
+		_, _ = reader.Do(ctx, call.Request{Op: call.Rmdir, Path: w.Name()}) // locktrial clean finds it if it stays
+	}
+	return ui.WithHint(fmt.Errorf("%s and %s are not one shared directory: a file that host %s made did not show on host %s",
+		first.Target, reader.Target, first.Target.Name, reader.Target.Name), notSharedHint(first, reader))
+}
+
+// await waits for one host to read what another wrote.
+func (w Workspace) await(ctx context.Context, reader *remote.Host, name string, want []byte, limit time.Duration) (seen bool, _ error) {
+	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		late := time.Since(began) >= limit
+		got, err := read(ctx, reader, path.Join(w.Name(), name))
+		if err != nil && !errors.Is(err, linux.ENOENT) {
+			return false, cannotWrite(reader, err)
+		} else if seen = err == nil && bytes.Equal(got, want); seen || late {
+			return seen, nil
+		}
+	}
+}
+
+// HidesOpenFiles reports whether the first host misses a file that another has made and not yet closed: its canary.
+func (w Workspace) HidesOpenFiles(ctx context.Context, hosts []*remote.Host) bool {
+	for n := 1; n < len(hosts); n++ {
+		_, err := hosts[0].Do(ctx, call.Request{Op: call.Stat, Path: path.Join(w.Name(), hostFile(n)+canarySuffix)})
+		if errors.Is(err, linux.ENOENT) {
+			return true
+		}
+	}
+	return false
+}
