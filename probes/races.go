@@ -48,14 +48,15 @@ var lockRaces = []probe{{
 	Run: race.HandOver,
 }, {
 	Name: "race-many-files", BearsOn: topic.Exclusion, APIs: familyAPIs, Level: core, Stage: manyLocksStage,
-	Claim:   "locks on thousands of files are all enforced",
-	Calls:   "A locks new files for as long as there is time, and B must then be refused each. If the storage refuses more locks, that is recorded as its quota.",
+	Claim: "locks on many files at once are all enforced, up to the number that the result gives",
+	Calls: "A locks new files for as long as there is time, and B must then be refused each. " +
+		"If the storage says that it has no room for more, and has room again after A unlocks, that is its quota.",
 	Matters: "Hosts with many stores or partitions, and every program that shares the server with them.",
 	Causes:  "A lock table of a fixed size, which forgets instead of refusing.", Advice: raceAdvice,
 	Run: race.ManyFiles,
 }, {
 	Name: "race-many-ranges", BearsOn: topic.Exclusion, APIs: recordAPIs, Level: core, Stage: manyLocksStage,
-	Claim:   "locks on thousands of ranges of one file are all enforced",
+	Claim:   "locks on many ranges of one file are all enforced, up to the number that the result gives",
 	Calls:   "As race-many-files, with every second byte of one file.",
 	Matters: "Databases that lock records, such as TDB.",
 	Causes:  "A limit on the locks of one file, which forgets instead of refusing.", Advice: raceAdvice,

@@ -3,6 +3,7 @@ package race
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/protocol/linux"
@@ -28,18 +29,29 @@ func HeldLock(s *scene.Scene) {
 		contests[i] = newContest(s, holder, contenders[i], contenders[(i+1)%len(holders)])
 	})
 	t := newTally(s, 60_000, "wrong grant", "contended tries")
-	// On slow storage the race goes on, up to its longest time, until every target was tried after each of the other calls.
-	t.Fewest = max(t.Fewest, int64(len(contests)*len(contests[0].meanwhile(s))*len(contests[0].targets(s))))
 	histories := make([]call.Tried, len(contests))
-	for first := true; first || t.goesOn(); first = false {
-		budget := t.slice(len(contests), math.MaxInt64)
+	// tryAll runs a loop for each contest. Each goes on with the other calls from where its last one ended.
+	tryAll := func(budget call.Budget, others func(contest, *scene.Scene) []call.Request) {
 		each(s, contests, func(i int, c contest) {
 			p := c.exclusive.Process
 			tries := call.TryLoop{Budget: budget, Targets: c.targets(s), Others: histories[i].Others}
-			loop := p.StartLoop(call.Request{Op: call.KeepTrying, Tries: &tries, Batch: c.meanwhile(s)}, budget.Time)
+			loop := p.StartLoop(call.Request{Op: call.KeepTrying, Tries: &tries, Batch: others(c, s)}, budget.Time)
 			histories[i] = await(s, p, loop, budget).Tried
 		})
 		judgeTries(t, contests, histories)
+	}
+	others, targets := len(contests[0].meanwhile(s)), len(contests[0].targets(s))
+	t.Fewest = max(t.Fewest, int64(len(contests)*others*targets))
+	for first := true; first || t.goesOn(); first = false {
+		tryAll(t.slice(len(contests), math.MaxInt64), contest.meanwhile)
+	}
+	if t.trials >= fewestTrials {
+		// However long it takes, a pass needs each of the other calls from each host, and then a try of each target.
+		count := func(tries int) call.Budget { return call.Budget{Fewest: int64(tries), Longest: 4 * longestSlice} }
+		for fewestOthers(histories) < others {
+			tryAll(count((others-fewestOthers(histories))*targets), contest.meanwhile)
+		}
+		tryAll(count(targets), func(contest, *scene.Scene) []call.Request { return nil })
 	}
 	each(s, contests, func(_ int, c contest) {
 		if c.waiter.Returns(0) {
@@ -52,6 +64,11 @@ func HeldLock(s *scene.Scene) {
 		}
 	})
 	t.pass()
+}
+
+// fewestOthers returns how many of the other calls the slowest contender has made.
+func fewestOthers(histories []call.Tried) int {
+	return slices.MinFunc(histories, func(a, b call.Tried) int { return a.Others - b.Others }).Others
 }
 
 // newContest has the holder take its locks. The reader is a second process on its host.

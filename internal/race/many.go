@@ -88,61 +88,117 @@ func ManyRanges(s *scene.Scene) {
 func holdAndTry(t *tally, holder, contender *scene.Process, more func(count int) []lock) {
 	s := t.s
 	t.Fewest, t.Enough = pastRoundLimit, min(max(t.Enough, pastRoundLimit), mostLocks)
-	var held []lock
-	var quota scene.Call
-	for count, full := 10, false; !full && (len(held) == 0 || t.goesOn()); t.trials = int64(len(held)) {
-		began, wanted := time.Now(), min(count, max(int(t.Enough)-len(held), fewestTrials))
+	h := holding{s: s, holder: holder}
+	outOfFiles := false
+	for count := 10; !outOfFiles && !h.full() && (len(h.held) == 0 || t.goesOn()); t.trials = int64(len(h.held)) {
+		began, wanted := time.Now(), min(count, max(int(t.Enough)-len(h.held), fewestTrials))
 		locks := more(wanted)
-		var takes []call.Request
-		for _, l := range locks {
-			takes = append(takes, l.take)
-		}
-		if len(held) == 0 {
+		outOfFiles = len(locks) < wanted
+		if len(h.held) == 0 {
 			// The control: the contender is not refused for some other reason.
-			unlock := locks[0].try
-			unlock.Lock.Action, unlock.Lock.Type = call.Unlock, ""
-			contender.Must(locks[0].try, unlock)
-			s.Eventually(func() scene.Call { return holder.Do(takes[0]) }, scene.Call.Granted, "ok", "a free lock was not granted")
-			held, locks, takes, wanted = append(held, locks[0]), locks[1:], takes[1:], wanted-1
+			contender.Must(locks[0].try, unlocking(locks[0].try))
+			s.Eventually(func() scene.Call { return holder.Do(locks[0].take) }, scene.Call.Granted, "ok", freeLockRefused)
+			h.held, locks = append(h.held, locks[0]), locks[1:]
 		}
-		full = len(locks) < wanted
-		for i, taken := range inBatches(holder, takes) {
-			switch {
-			case taken.Errno == 0:
-				held = append(held, locks[i])
-			case !taken.Refused() && !taken.Is(linux.ENOLCK, linux.EDQUOT, linux.ENOSPC, linux.ENOMEM, linux.EREMOTEIO):
-				taken.OK()
-			case !full:
-				quota, full = taken, true
-			}
-		}
+		h.take(locks)
 		if time.Since(began) < t.Time/4 {
 			count = min(2*count, mostPerRoundTrip)
 		}
 	}
-	var tries []call.Request
-	for _, l := range held {
-		tries = append(tries, l.try)
-	}
-	calls := inBatches(contender, tries)
-	// At its quota the storage may give that error instead of a refusal. It grants nothing either way.
-	granted := slices.DeleteFunc(calls, func(tried scene.Call) bool { return tried.Refused() || quota.Errno != 0 && tried.Errno == quota.Errno })
-	if len(granted) > 0 {
-		s.ClearTranscript()
-		holder.Recall(held[0].take, call.Reply{}).Show()
-		s.Measure(results.Trials, t.trials)
-		granted[0].Conflicts(fmt.Sprintf("locks were forgotten: while %s held %s %s, %s was granted %s of them",
-			holder.Host, ui.Thousands(t.trials), t.noun, contender.Host, ui.Thousands(int64(len(granted)))))
-	}
+	h.expectRefusals(t, contender)
 	summary := fmt.Sprintf("all %s %s were refused to another host", ui.Thousands(t.trials), t.noun)
-	if quota.Errno != 0 {
+	if h.full() {
+		h.confirmQuota()
 		s.Measure(results.Trials, t.trials)
 		s.Measure(results.Quota, t.trials)
-		summary += ", and the storage refused one more with " + linux.ErrnoName(quota.Errno)
-	} else {
-		t.pass()
+		s.Summarise(summary + ", and the storage refused one more with " + linux.ErrnoName(h.quota))
+		return
+	}
+	t.pass()
+	switch {
+	case outOfFiles:
+		summary += "; more were not tested, since no more files could be opened"
+	case t.trials < pastRoundLimit:
+		summary += "; more were not tested, for lack of time (--race-time)"
 	}
 	s.Summarise(summary)
+}
+
+const freeLockRefused = "a free lock was not granted"
+
+// holding has the locks that the holder has got.
+type holding struct {
+	s      *scene.Scene
+	holder *scene.Process
+	held   []lock
+	// quota is the error with which the storage said that it had no room for tooMany.
+	quota   linux.Errno
+	tooMany lock
+}
+
+func (h *holding) full() bool { return h.quota != 0 }
+
+// outOfLocks reports whether an error can mean that the storage has no room for a lock. NFSv4.0 says so with
+// EREMOTEIO. EAGAIN and EACCES cannot mean that, since they tell a program that another has the lock.
+func outOfLocks(c scene.Call) bool {
+	return c.Is(linux.ENOLCK, linux.EDQUOT, linux.ENOSPC, linux.ENOMEM, linux.EREMOTEIO)
+}
+
+// take takes free locks. One that is not granted is asked for again, since a quota refuses it each time.
+func (h *holding) take(locks []lock) {
+	var takes []call.Request
+	for _, l := range locks {
+		takes = append(takes, l.take)
+	}
+	for i, taken := range inBatches(h.holder, takes) {
+		if taken.Errno != 0 && !h.full() {
+			settled := func(c scene.Call) bool { return outOfLocks(c) || c.Granted() }
+			if !outOfLocks(taken) && !taken.Refused() {
+				taken.OK()
+			}
+			again := func() scene.Call { taken = h.holder.Do(takes[i]); return taken }
+			h.s.Eventually(again, settled, "ok", freeLockRefused)
+			h.quota, h.tooMany = taken.Errno, locks[i]
+		}
+		if taken.Errno == 0 {
+			h.held = append(h.held, locks[i])
+		}
+	}
+}
+
+// confirmQuota gives up the locks, and expects room for one more. A lock service that has stopped gives ENOLCK too.
+func (h *holding) confirmQuota() {
+	var unlocks []call.Request
+	for _, l := range h.held {
+		unlocks = append(unlocks, unlocking(l.take))
+	}
+	for _, unlocked := range inBatches(h.holder, unlocks) {
+		unlocked.OK()
+	}
+	granted := func(c scene.Call) bool { return !outOfLocks(c) && c.Granted() }
+	h.s.Eventually(func() scene.Call { return h.holder.Do(h.tooMany.take) }, granted, "ok",
+		"after "+linux.ErrnoName(h.quota)+" all locks were given up, and still "+freeLockRefused)
+}
+
+func (h *holding) expectRefusals(t *tally, contender *scene.Process) {
+	var tries []call.Request
+	for _, l := range h.held {
+		tries = append(tries, l.try)
+	}
+	// At its quota the storage may give that error instead of a refusal. It grants nothing either way.
+	refused := func(tried scene.Call) bool { return tried.Refused() || h.full() && tried.Is(h.quota) }
+	if granted := slices.DeleteFunc(inBatches(contender, tries), refused); len(granted) > 0 {
+		h.s.ClearTranscript()
+		h.holder.Recall(h.held[0].take, call.Reply{}).Show()
+		h.s.Measure(results.Trials, t.trials)
+		granted[0].Conflicts(fmt.Sprintf("locks were forgotten: while %s held %s %s, %s was granted %s of them",
+			h.holder.Host, ui.Thousands(t.trials), t.noun, contender.Host, ui.Thousands(int64(len(granted)))))
+	}
+}
+
+func unlocking(take call.Request) call.Request {
+	take.Lock.Action, take.Lock.Type = call.Unlock, ""
+	return take
 }
 
 func inBatches(p *scene.Process, requests []call.Request) (calls []scene.Call) {
