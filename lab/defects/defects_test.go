@@ -32,7 +32,17 @@ func locktrial(t *testing.T, defects sharedfs.Defects, args ...string) (int, str
 	t.Helper()
 	share := sharedfs.New(t)
 	share.Break(defects)
-	command := exec.Command(binary, append(args, "--allow-same-kernel", "--out", filepath.Join(t.TempDir(), "run.json"), share.A.Dir, share.B.Dir)...)
+	return runOn(t, share, filepath.Join(t.TempDir(), "run.json"), args...)
+}
+
+func runOn(t *testing.T, share *sharedfs.Share, out string, args ...string) (int, string) {
+	t.Helper()
+	return execute(t, binary, append(args, "--allow-same-kernel", "--out", out, share.A.Dir, share.B.Dir)...)
+}
+
+func execute(t *testing.T, program string, args ...string) (int, string) {
+	t.Helper()
+	command := exec.Command(program, args...)
 	output, err := command.Output()
 	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
 		t.Fatal(err)
@@ -58,6 +68,7 @@ var defects = map[string]defect{
 	"a gap in O_EXCL":       {sharedfs.Defects{CreateGap: gap}, "fs.race-create", "both created the same name", false},
 	"a gap in mkdir":        {sharedfs.Defects{MkdirGap: gap}, "fs.race-mkdir", "both created the same name", false},
 	"a gap in link":         {sharedfs.Defects{LinkGap: gap}, "fs.race-link", "both created the same name", false},
+	"a gap in rename":       {sharedfs.Defects{RenameGap: gap}, "fs.race-rename-noreplace", "both created the same name", false},
 	"forgotten files":       {sharedfs.Defects{ForgetBeyondFiles: 1000}, "fcntl.race-many-files", "forgets them instead of refusing", false},
 	"forgotten ranges":      {sharedfs.Defects{ForgetBeyondRanges: 1000}, "fcntl.race-many-ranges", "forgets them instead of refusing", false},
 	"a lost unlock":         {sharedfs.Defects{LoseUnlockEvery: 500}, "*.race-hand-over", "now and then loses an unlock", true},
@@ -65,12 +76,16 @@ var defects = map[string]defect{
 	"a hidden write":        {sharedfs.Defects{HideWriteEvery: 200}, "*.race-hand-over", "hidden from the next holder", false},
 }
 
+// expectFound expects a run to find the defect, and its script to show it again.
 func (d defect) expectFound(t *testing.T, flags ...string) {
 	t.Helper()
-	status, report := locktrial(t, d.Defects, append([]string{"run", "--bench", "off"}, flags...)...)
+	share, saved := sharedfs.New(t), filepath.Join(t.TempDir(), "run.json")
+	share.Break(d.Defects)
+	status, report := runOn(t, share, saved, append([]string{"run", "--bench", "off"}, flags...)...)
 	if status != 1 || !strings.Contains(report, d.says) {
-		t.Errorf("got the exit status %d, want 1 and %q", status, d.says)
+		t.Fatalf("got the exit status %d, want 1 and %q", status, d.says)
 	}
+	expectScriptsToFail(t, share, saved, d.race)
 }
 
 // A race has the same time with --only as in a whole run.

@@ -56,6 +56,65 @@ def increment(fd: int, times: int) -> None:
         unlock(fd)
 
 
+def take(fd: int, wait: bool) -> None:
+    """Waits or polls for a lock, and gives ETIMEDOUT after 70 s. NFS clients may poll only every 30 s."""
+    def time_out(*_: object) -> None:
+        raise OSError(errno.ETIMEDOUT, "")
+    signal.signal(signal.SIGALRM, time_out)
+    signal.alarm(70)
+    try:
+        while not wins(1, lambda _: lock(fd, wait)):
+            time.sleep(0.0001)
+    finally:
+        signal.alarm(0)
+
+
+def chase(fds: list, first: int, turns: int, wait: bool) -> None:
+    """Locks the next file before it unlocks the last, so that every lock goes to the other host."""
+    for n in range(first + 1, first + 1 + turns):
+        fd = fds[n % len(fds)]
+        take(fd, wait)
+        unlock(fds[(n - 1) % len(fds)])
+        os.pwrite(fd, b"%12d" % (int(os.pread(fd, 12, 0) or 0) + 1), 0)
+        os.fsync(fd)
+    unlock(fd)
+
+
+def sum_counters(fds: list) -> str:
+    for fd in fds:
+        take(fd, False)
+    return str(sum(int(os.pread(fd, 12, 0) or 0) for fd in fds))
+
+
+def try_held(n: int, exclusive: int, shared: int) -> None:
+    lock((exclusive, shared, exclusive)[n % 3], shared=n % 3 == 2)
+
+
+def try_anew(path: str) -> str:
+    fd = os.open(path, os.O_RDWR)
+    try:
+        lock(fd)
+        return "granted"
+    finally:
+        os.close(fd)
+
+
+def try_an_upgrade(fd: int) -> str:
+    try:
+        lock(fd, shared=True)
+        lock(fd)
+        return "granted"
+    finally:
+        unlock(fd)
+
+
+def make_files(stem: str, count: int) -> list:
+    names = [stem + str(n) for n in range(count)]
+    for name in names:
+        put(name, b"")
+    return names
+
+
 def wins(count: int, attempt: object, pause: float = 0) -> list:
     """Lists the attempts that succeed. A pause after each lets the other host catch up."""
     won = []
@@ -63,7 +122,8 @@ def wins(count: int, attempt: object, pause: float = 0) -> list:
         try:
             attempt(n)
             won.append(n)
-            time.sleep(pause * (1 + (n - 1 in won[-2:])))
+            if pause:
+                time.sleep(pause * (1 + (n - 1 in won[-2:])))
         except (BlockingIOError, PermissionError, FileExistsError):
             pass
     return won
@@ -85,10 +145,13 @@ def get(path: str) -> bytes:
         return file.read()
 
 
-def replace(times: int) -> None:
-    for n in range(times):
-        put("new", b"%08d" % n * 512)
+def replace(seconds: float) -> str:
+    count, deadline = 0, time.monotonic() + seconds
+    while count == 0 or time.monotonic() < deadline:
+        put("new", b"%08d" % count * 512)
         os.rename("new", "file")
+        count += 1
+    return str(count)
 
 
 def read_versions(seconds: float) -> str:
@@ -106,11 +169,16 @@ def read_versions(seconds: float) -> str:
     return "ok"
 
 
-def append_synced(fd: int, count: int, sync: bool) -> None:
+def write_records(fd: int, first: int, count: int, sync: bool) -> None:
     for n in range(count):
-        os.pwrite(fd, aligned(b"%08d" % n * 512), n * 4096)
+        os.pwrite(fd, aligned(b"%08d" % (first + n) * 512), n * 4096)
         if sync:
             os.fsync(fd)
+
+
+def count_records(first: int, count: int) -> str:
+    data = get("journal")
+    return str(sum(data[n * 4096:][:4096] == b"%08d" % (first + n) * 512 for n in range(count)))
 
 
 def longest_sync(fd: int, seconds: float) -> float:

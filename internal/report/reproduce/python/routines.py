@@ -26,46 +26,149 @@ def count_under_the_lock(targets: List[str]) -> None:
     judge("400, the number of increments that were made under the lock", total, total == 400)
 
 
+def rounds(done: Callable[[], int]) -> Iterator[int]:
+    """Numbers the rounds of a race, until it has made enough trials. Only the calls of the first round are shown."""
+    deadline, number = time.monotonic() + SECONDS, 0
+    while number == 0 or done() < FEWEST or done() < ENOUGH and time.monotonic() < deadline:
+        yield number
+        number, Process.quiet = number + 1, True
+
+
+def open_new_files(a: Process, b: Process, count: int) -> None:
+    """Moves both processes to a new directory, in which each has the same files open as fds."""
+    new = uuid.uuid4().hex[:8]
+    for process, flags in (a, "os.O_RDWR | os.O_CREAT"), (b, "os.O_RDWR"):
+        process.call("[os.close(fd) for fd in globals().pop('fds', [])] and None")
+        path = os.path.join(directory(process.target), new)
+        if process is a:
+            process.call("os.mkdir(%r, 0o777)" % path)
+        process.call("os.chdir(%r)" % path, patience=70)
+        process.call("fds = open_all(%d, %s)" % (count, flags), patience=70)
+
+
+def hand_locks_over(targets: List[str]) -> None:
+    a, b = both(targets)
+    turns, done = {False: 3, True: 3}, 0
+    for number in rounds(lambda: done):
+        wait, began = number % 2 == 1, time.monotonic()
+        open_new_files(a, b, 3)
+        a.call("lock(fds[0])")
+        b.call("lock(fds[1])")
+        a.start("chase(fds, 0, %d, %r)" % (turns[wait], wait))
+        b.start("chase(fds, 1, %d, %r)" % (turns[wait], wait))
+        a.wait(600), b.wait(600)
+        ended = [a.show(), b.show()]
+        if ended != ["ok", "ok"]:
+            judge("each unlock to let the other host in within 70 s", ended, False)
+        total = int(b.call("sum_counters(fds)"))
+        if total != 2 * turns[wait]:
+            judge("%d, the number of increments that were made under the locks" % (2 * turns[wait]), total, False)
+        done += total
+        if time.monotonic() - began < 0.5:
+            turns[wait] *= 2
+    judge("each unlock to pass the lock and its counter on", "%d sound hand-overs" % done, True)
+
+
+def contest(holder: Process, contender: Process) -> Process:
+    """Has the holder take three locks, and returns a process that waits for one of them on the contender's host."""
+    waiter = Process(contender.name + "2", contender.target)
+    awaited, exclusive, shared = (holder.name + "-" + name for name in ("awaited", "exclusive", "shared"))
+    for name in awaited, exclusive:
+        holder.call("lock(os.open(%r, os.O_RDWR | os.O_CREAT, 0o666))" % name)
+    for reader in range(12):
+        holder.call("lock(os.open(%r, os.O_RDWR | os.O_CREAT, 0o666), shared=True)" % shared, may_fail=reader > 0)
+    contender.call("path = %r" % exclusive)
+    contender.call("exclusive = os.open(path, os.O_RDWR)", patience=70)
+    contender.call("shared = os.open(%r, os.O_RDWR)" % shared, patience=70)
+    waiter.call("fd = os.open(%r, os.O_RDWR)" % awaited, patience=70)
+    waiter.start("lock(fd, wait=True)")
+    return waiter
+
+
 def try_a_held_lock(targets: List[str]) -> None:
     a, b = both(targets)
-    a.call("lock(fd)")
-    deadline, granted = time.monotonic() + SECONDS, []
-    while not granted and time.monotonic() < deadline:
-        granted = b.call("wins(1000, lambda n: (lock(fd), unlock(fd)))")
-    judge("every try to be refused", "%d of the last 1000 were granted" % len(granted), not granted)
+    waiters = [contest(a, b), contest(b, a)]
+    other_calls = [
+        "None", "os.close(os.open(path, os.O_RDWR))", "try_anew(path)", "unlock(exclusive)",
+        "statx(exclusive, '', True) and None", "os.pread(exclusive, 8, 0)", "os.pwrite(exclusive, b'standby ', 0)",
+        "os.fsync(exclusive)", "os.utime(path, (time.time(), time.time()))", "os.ftruncate(exclusive, 0)",
+        "query(exclusive)", "try_an_upgrade(shared)",
+    ]
+    done = 0
+    for number in rounds(lambda: done):
+        tries = 3 * min(2 ** number, 100)
+        for other in other_calls:
+            for contender in b, a:
+                granted = contender.call(other, may_fail=True) == "granted"
+                if granted or contender.call("wins(%d, lambda n: try_held(n, exclusive, shared))" % tries):
+                    judge("every try to be refused", "%s got a held lock after %s" % (contender.name, other), False)
+                done += tries
+    ended = [waiter.wait(0) for waiter in waiters]
+    if ended != ["waiting", "waiting"]:
+        judge("both waiters to go on waiting", ended, False)
+    judge("every try to be refused", "%d refusals" % done, True)
 
 
 def race_for_names(targets: List[str]) -> None:
     a, b = both(targets)
-    a.call("fds = open_all(500, os.O_RDWR | os.O_CREAT)")
-    b.call("fds = open_all(500, os.O_RDWR)")
-    together(a, b, "mine = [str(os.getpid()) + os.uname().nodename + str(n) for n in range(500)]")
-    together(a, b, "[put(name, b'') for name in mine] and None")
-    won = together(a, b, "wins(500, lambda n: %s, 0.002)" % ATTEMPT)
-    if not all(map(succeeded, won)):
-        judge("each try to succeed or to be refused", won, False)
-    twice = sorted(set(won[0]) & set(won[1]))
-    # Two tries for a lock may rightly refuse each other. A name that nobody has must go to one of them.
-    never = [] if "fds" in ATTEMPT else sorted(set(range(500)) - set(won[0] + won[1]))
-    judge("one winner in each of 500 races", "both hosts won %s, and neither won %s" % (twice, never), not twice + never)
+    for_locks, count, done = "fds" in ATTEMPT, 100, 0
+    for number in rounds(lambda: done):
+        open_new_files(a, b, count if for_locks else 0)
+        for process in a, b:
+            process.call("shared = %r" % (process is b and number % 4 == 3))
+            if "mine" in ATTEMPT:
+                process.call("mine = make_files(%r, %d)" % (process.name, count))
+        won = together(a, b, "wins(%d, lambda n: %s, %g)" % (count, ATTEMPT, (0.002, 0, 0.0002)[number % 3]))
+        if not all(map(succeeded, won)):
+            judge("each try to succeed or to be refused", won, False)
+        twice = sorted(set(won[0]) & set(won[1]))
+        # Two tries for a lock may rightly refuse each other. A name that nobody has must go to one of them.
+        never = [] if for_locks else sorted(set(range(count)) - set(won[0] + won[1]))
+        if twice or never:
+            judge("one winner in each race", "both hosts won %s, and neither won %s" % (twice, never), False)
+        done += count
+    judge("one winner in each race", "that, in %d races" % done, True)
 
 
 def hold_many_locks(targets: List[str]) -> None:
     a, b = both(targets)
     if "fds" in ATTEMPT:
-        a.call("fds = open_all(1250, os.O_RDWR | os.O_CREAT)")
-        b.call("fds = open_all(1250, os.O_RDWR)")
-    held, granted = (set(process.call("wins(1250, lambda n: %s)" % ATTEMPT)) for process in (a, b))
-    judge("b to be refused all %d locks that a holds" % len(held), "%d were granted" % len(held & granted), not held & granted)
+        open_new_files(a, b, COUNT)
+    try_all = "wins(%d, lambda n: %s)" % (COUNT, ATTEMPT)
+    held = a.repeat(try_all, lambda got: not succeeded(got) or len(got) == COUNT, 70, 600)
+    if not succeeded(held):
+        give_up("a could not take %d locks, which may be the storage's quota" % COUNT)
+    if len(held) < COUNT:
+        judge("a to get all %d free locks" % COUNT, "it got %d" % len(held), False)
+    granted = b.call(try_all, limit=600)
+    judge("b to be refused all %d locks that a holds" % COUNT, "%d were granted" % len(granted), not granted)
 
 
 def read_during_renames(targets: List[str]) -> None:
     a, b = both(targets)
-    a.call("replace(1)")
+    a.call("replace(0)")
     b.call("held = os.open('file', os.O_RDONLY)")
-    b.start("read_versions(10)")
-    got = [a.call("replace(100)", may_fail=True), b.wait(100) and b.show()]
-    judge("every rename to succeed, and every read to find one whole version", got, got == ["ok", "ok"])
+    expected, done = "every rename to succeed, and every read to find one whole version", 0
+    for _ in rounds(lambda: done):
+        b.start("read_versions(2)")
+        got = [a.call("replace(2)", may_fail=True), b.wait(100) and b.show()]
+        if not succeeded(got[0]) or got[1] != "ok":
+            judge(expected, got, False)
+        done += int(got[0])
+    judge(expected, "that, in %d renames" % done, True)
+
+
+def read_back_a_journal(targets: List[str]) -> None:
+    a, b = both(targets)
+    a.call("journal = os.open('journal', os.O_RDWR | os.O_CREAT, 0o666)")
+    expected, done = "b to read each record that a has synced, within 70 s", 0
+    for _ in rounds(lambda: done):
+        a.call("write_records(journal, %d, 64, True)" % done)
+        got = b.repeat("count_records(%d, 64)" % done, lambda got: got == "64", 70)
+        if got != "64":
+            judge(expected, "%s of the last 64" % got, False)
+        done += 64
+    judge(expected, "all %d" % done, True)
 
 
 def time_syncs(targets: List[str]) -> None:
@@ -74,10 +177,13 @@ def time_syncs(targets: List[str]) -> None:
 
 
 def fault(command: str, request: str) -> None:
+    unmended[:] = [UNDO]
     if command:
         subprocess.run(command, shell=True, check=True)
     else:
         input(">>> %s, then press Enter " % request)
+    if request == UNDO:
+        unmended.clear()
 
 
 def await_takeover(b: Process) -> bool:
@@ -123,12 +229,11 @@ def keep_the_lock(targets: List[str]) -> None:
 def read_after_the_fault(targets: List[str]) -> None:
     a, b = both(targets)
     a.call("journal = os.open('journal', os.O_RDWR | os.O_CREAT | %s, 0o666)" % ("os.O_DIRECT" if DIRECT else "0"))
-    a.call("append_synced(journal, 100, %r)" % (not DIRECT))
+    a.call("write_records(journal, 0, 100, %r)" % (not DIRECT))
     fault(options.make, MAKE)
     if ON_SERVER:
         fault(options.undo, UNDO)
-    count = "str(sum(a == b'%08d' % n * 512 for data in [get('journal')] for n in range(100) for a in [data[n * 4096:][:4096]]))"
-    got = b.repeat(count, succeeded, 30, options.timeout)
+    got = b.repeat("count_records(0, 100)", succeeded, 30, options.timeout)
     if not ON_SERVER:
         fault(options.undo, UNDO)
     judge("all 100 records that were acknowledged", got, got == "100")

@@ -1,9 +1,9 @@
-import argparse, ast, os, select, shlex, subprocess, sys, time, uuid
-from typing import Callable, List
+import argparse, ast, contextlib, os, select, shlex, signal, subprocess, sys, time, uuid
+from typing import Callable, Iterator, List
 
 # What each process runs on its host: it makes each call that it is sent, and answers with the result or the error.
 WORKER = r'''
-import ctypes, errno, fcntl, mmap, os, struct, sys, time
+import ctypes, errno, fcntl, mmap, os, signal, struct, sys, time
 from fcntl import F_GETLK, F_SETLK, F_SETLKW, F_RDLCK, F_WRLCK, F_UNLCK, LOCK_SH, LOCK_EX, LOCK_NB, LOCK_UN
 F_OFD_GETLK, F_OFD_SETLK, F_OFD_SETLKW = 36, 37, 38
 #HELPERS
@@ -28,6 +28,8 @@ def directory(target: str) -> str:
 
 
 class Process:
+    quiet = False
+
     def __init__(self, name: str, target: str) -> None:
         self.name, self.target, self.code, self.result, self.stopped = name, target, "", "ok", False
         self.pipe = subprocess.Popen(on(target, "exec python3 -S -c " + shlex.quote(WORKER)), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -49,7 +51,8 @@ class Process:
         return self.result
 
     def show(self) -> object:
-        print("%-4s %s -> %.100s" % (self.name, self.code, self.result), flush=True)
+        if not Process.quiet or self.result == "waiting":
+            print("%-4s %s -> %.100s" % (self.name, self.code, self.result), flush=True)
         return self.result
 
     def repeat(self, code: str, until: Callable[[object], bool], patience: float, limit: float = 90) -> object:
@@ -60,10 +63,10 @@ class Process:
                 return self.show()
             time.sleep(0.1)
 
-    def call(self, code: str, may_fail: bool = False, patience: float = 10) -> object:
+    def call(self, code: str, may_fail: bool = False, patience: float = 10, limit: float = 90) -> object:
         """Makes a call that leads up to the one under test. A release or a new name may take a while to arrive."""
-        result = self.repeat(code, lambda got: may_fail or got not in ("EAGAIN", "EACCES", "ENOENT"), patience)
-        return result if may_fail or succeeded(result) else give_up("that call has to succeed")
+        result = self.repeat(code, lambda got: may_fail or got not in ("EAGAIN", "EACCES", "ENOENT"), patience, limit)
+        return result if may_fail or succeeded(result) else give_up("%s gave %s, and has to succeed" % (code, result))
 
     def signal(self, name: str) -> None:
         print("%-4s gets SIG%s" % (self.name, name), flush=True)
@@ -97,13 +100,28 @@ parser.add_argument("targets", nargs="+", metavar="[USER@]HOST:/DIRECTORY", help
 options, scratch, processes = parser.parse_args(), "lock-test-" + uuid.uuid4().hex[:8], []
 if len(options.targets) < HOSTS:
     parser.error("name the directory on %d hosts" % HOSTS)
+unmended: List[str] = []  # says how to undo a fault that is in place
+stop_signals = signal.SIGHUP, signal.SIGINT, signal.SIGTERM
+for number in stop_signals:
+    signal.signal(number, lambda *_: give_up("it was told to stop"))
 try:
     main(options.targets)
+except Exception as error:  # Python's own exit status for this is 1, which would blame the storage
+    give_up(repr(error))
 finally:
+    for number in stop_signals:
+        signal.signal(number, signal.SIG_IGN)
+    if unmended and (not options.undo or subprocess.run(options.undo, shell=True).returncode != 0):
+        print("THE FAULT MAY STILL BE IN PLACE:", unmended[0], flush=True)
     for process in processes:
         if (process.result == "waiting" or process.stopped) and process.pipe.poll() is None:
             subprocess.Popen(on(process.target, "kill -KILL %d" % int(process.pid)), stderr=subprocess.DEVNULL)
-        process.pipe.stdin.close()
+        with contextlib.suppress(BrokenPipeError):  # the signal may have ended it too
+            process.pipe.stdin.close()
+    deadline = time.monotonic() + 1
+    while time.monotonic() < deadline and any(process.pipe.poll() is None for process in processes):
+        time.sleep(0.01)
     if processes:
         # On NFS and SMB a file goes only once every host has closed it.
-        subprocess.run(on(processes[-1].target, "for i in 1 2 3; do sleep 1; rm -rf %s && break; done 2>/dev/null" % shlex.quote(directory(processes[-1].target))))
+        remove = "for i in 1 2 3 4; do rm -rf %s && break; sleep 1; done 2>/dev/null"
+        subprocess.run(on(processes[-1].target, remove % shlex.quote(directory(processes[-1].target))))
