@@ -16,8 +16,11 @@ import (
 // The mount line that a report gives is run as it stands, and must turn the failure into a pass.
 func TestTheMountLineMendsTheFailure(t *testing.T) {
 	harness.OnlyInFull(t)
+	must(t, "env", "LAB_SERVERS=1", "./lab.sh", "build")
+	spoilLab(t)
 	const nfs, smb = "-t nfs server:/srv/nfs -o nosharecache,", "-t cifs //server/share -o vers=3.1.1,user=root,nosharesock,"
 	serverCrash := append(crashHooks("server", "on -n server storage serve"), "--fault", "server-crash")
+	const ksmbd = smb + "port=4450"
 	for _, c := range []struct {
 		// Without the arguments of mount, the name is that of one of the lab's mounts.
 		name, mount, probe, kernel string
@@ -35,17 +38,21 @@ func TestTheMountLineMendsTheFailure(t *testing.T) {
 		{name: "nostrictsync", mount: smb + "nostrictsync", probe: "fs.durable-across-server-crash", args: serverCrash},
 		{name: "gfs2-localflocks", probe: "fcntl.exclusive"},
 		{name: "unsynced", mount: smb + "rw", probe: "fcntl.coherent-unsynced", kernel: newKernel},
+		{name: "oplocks", mount: ksmbd, probe: "fcntl.exclusive", kernel: newKernel},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			onBoth := func(command string) {
 				for _, guest := range []string{"a", "b"} {
-					on(t, guest, "export PASSWD=lab; "+command) // a mount line never has the password
+					on(t, guest, "export PASSWD=lab; cd /tmp; echo password=lab >FILE; "+command)
 				}
 			}
 			if point := "/mnt/" + c.name; c.mount == "" {
 				useLab(t, oldKernel, c.name)
 			} else {
 				useLab(t, cmp.Or(c.kernel, oldKernel))
+				if c.mount == ksmbd {
+					on(t, "server", "storage serve-ksmbd")
+				}
 				onBoth("storage start nfs3 && mkdir -p " + point + " && mount " + c.mount + " " + point)
 			}
 			defer onBoth("umount /mnt/" + c.name) // its idle connection would outlive the next case's crash
@@ -58,7 +65,7 @@ func TestTheMountLineMendsTheFailure(t *testing.T) {
 				t.Fatal(before.outcome)
 			}
 			onBoth("umount /mnt/" + c.name)
-			onBoth(line)
+			onBoth("unset PASSWD; " + line)
 			run(t, args...).expectStatus(t, results.Pass, c.probe)
 		})
 	}

@@ -3,6 +3,7 @@
 package lab_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -63,4 +64,53 @@ func TestOneHostnameOnTwoClientsIsNamed(t *testing.T) {
 	on(t, "b", "hostname a")
 	useLab(t, oldKernel, "nfs41")
 	run(t, append(bothHosts("nfs41"), "--only", "fcntl.exclusive,flock.exclusive", "--timeout", "30s")...).expectCause(t, 1, "cause a and b give the server the same NFSv4 client name")
+}
+
+// The fault is the SMB3 client's: the same servers exclude with SMB 2.1.
+func TestAnOplockWithoutALeaseIsNamedOnEveryServer(t *testing.T) {
+	harness.OnlyInFull(t)
+	must(t, "env", "LAB_SERVERS=1", "./lab.sh", "build")
+	spoilLab(t)
+	defer spoilLab(t)
+	useLab(t, newKernel)
+	on(t, "server", `storage serve-ksmbd && sed -i 's/^.global.$/&\nsmb2 leases = no/' /etc/samba/smb.conf && smbcontrol smbd reload-config`)
+	for _, port := range []string{"445", "4450"} {
+		for version, want := range map[string]results.Status{"3.1.1": results.Fail, "2.1": results.Pass} {
+			name := "smb" + version + "-" + port
+			for _, guest := range []string{"a", "b"} {
+				on(t, guest, fmt.Sprintf("mkdir /mnt/%s && mount -t cifs -o vers=%s,port=%s,user=root,pass=lab,nosharesock //server/share /mnt/%[1]s", name, version, port))
+			}
+			got := run(t, brief(bothHosts(name)...)...)
+			if got.expectStatus(t, want, "fcntl.exclusive"); want == results.Fail {
+				got.expectCause(t, 1, "oplocks but no leases", "credentials=FILE")
+			}
+		}
+	}
+}
+
+func TestAnExportWithAnotherFsidHasLostNoRecord(t *testing.T) {
+	harness.OnlyInFull(t)
+	defer spoilLab(t)
+	useLab(t, oldKernel, "nfs42")
+	const restore = "sed -i s/fsid=1/fsid=9/ /etc/exports && exportfs -ra && exportfs -f && rpc.nfsd --lease-time 10 --grace-time 10 8"
+	got := run(t, append(bothHosts("nfs42"), "--only", "*-across-server-crash", "--fault", "server-crash", "--fault-timeout", "60s", "--trace", "off",
+		"--hook", "crash-server=./lab.sh on -n server 'rpc.nfsd 0'", "--hook", "restore-server=./lab.sh on -n server '"+restore+"'")...)
+	got.expectStatus(t, results.Inconclusive, "fs.durable-across-server-crash")
+	if got.expectCause(t, 1, "another fsid"); strings.Contains(got.stdout, "async") {
+		t.Error("it blames an async export")
+	}
+}
+
+func TestAGroupThatTheServerDoesNotKnowIsNamed(t *testing.T) {
+	harness.OnlyInFull(t)
+	defer spoilLab(t)
+	useLab(t, oldKernel, "nfs42")
+	on(t, "server", "kill $(pidof rpc.mountd) && sleep 1 && rpc.mountd --manage-gids && exportfs -f && install -d -m 2770 -g 5000 /srv/nfs/team")
+	for _, guest := range []string{"a", "b"} {
+		on(t, guest, "echo team:x:5000:app >>/etc/group")
+	}
+	got := refused(t, brief("--user", "app", "a:/mnt/nfs42/team", "b:/mnt/nfs42/team")...)
+	if got.expect(t, 3, "group 5000 should give access", "--manage-gids"); strings.Contains(got.stderr, "left behind") {
+		t.Error(got)
+	}
 }

@@ -20,22 +20,22 @@ type counter struct {
 }
 
 var sqliteCounter = counter{
-	"sqlite", "SQLite 3.40", []string{"gfs2", "nfs3-nolock"},
+	"sqlite", "SQLite 3.40", []string{"gfs2", "nfs3-nolock", "cephfs"},
 	"sqlite3 counter.db 'create table counter(n); insert into counter values(0)'",
 	"sqlite3 -cmd '.timeout 60000' counter.db 'update counter set n = n + 1'",
 	"sqlite3 counter.db 'select n from counter'",
 }
 
 func counters() []counter {
-	nfs := []string{"nfs42", "nfs3-nolock"}
+	mounts := []string{"nfs42", "nfs3-nolock", "cephfs"}
 	const create, read = "echo 0 >counter", "cat counter"
 	return []counter{
-		{"flock-cron", "flock(1) 2.38", nfs, create, `flock lock sh -c 'n=$(cat counter) && sleep 0.1 && echo $((n + 1)) >counter'`, read},
-		{"filelock", "Python's filelock 3.9", nfs, create, ui.ShellQuote("python3", "-c", `import filelock, pathlib, time
+		{"flock-cron", "flock(1) 2.38", mounts, create, `flock lock sh -c 'n=$(cat counter) && sleep 0.1 && echo $((n + 1)) >counter'`, read},
+		{"filelock", "Python's filelock 3.9", mounts, create, ui.ShellQuote("python3", "-c", `import filelock, pathlib, time
 with filelock.FileLock("lock"):
     counter = pathlib.Path("counter"); n = int(counter.read_text()); time.sleep(0.5); counter.write_text(str(n + 1))`), read},
 		// A commit that loses the race for the branch is refused, and made again.
-		{"git", "git 2.39", []string{"nfs42", "gluster"}, "git init -q --bare . && git config user.name lab && git config user.email lab@example.org && " +
+		{"git", "git 2.39", []string{"nfs42", "gluster", "cephfs"}, "git init -q --bare . && git config user.name lab && git config user.email lab@example.org && " +
 			"git update-ref refs/heads/main $(git commit-tree -m start $(git mktree </dev/null))",
 			`(for try in $(seq 20); do old=$(git rev-parse main) && new=$(git commit-tree -m "$(hostname) $i" -p $old "$old^{tree}") &&
 			git update-ref refs/heads/main $new $old && exit; done; false)`,

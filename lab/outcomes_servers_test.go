@@ -25,19 +25,21 @@ type server struct {
 
 func servers() []server {
 	nfs := []string{"nfs42", "nfs3-nolock"}
+	// The others have their stores filled on the file server, which CephFS does not allow.
+	andCeph := []string{"nfs42", "nfs3-nolock", "cephfs"}
 	plain := func(format string) func(*testing.T, string) string {
 		return func(_ *testing.T, store string) string { return fmt.Sprintf(format, store) }
 	}
 	return []server{
-		{"etcd", "etcd 3.4", nfs, plain("exec etcd --data-dir %s/etcd"), "ready to serve client requests", "holds the file lock|file already locked"},
-		{"prometheus", "Prometheus 2.42", nfs, plain("exec prometheus --config.file=/dev/null --storage.tsdb.use-lockfile --storage.tsdb.path=%s"), "Server is ready to receive", "lock DB directory"},
+		{"etcd", "etcd 3.4", andCeph, plain("exec etcd --data-dir %s/etcd"), "ready to serve client requests", "holds the file lock|file already locked"},
+		{"prometheus", "Prometheus 2.42", andCeph, plain("exec prometheus --config.file=/dev/null --storage.tsdb.use-lockfile --storage.tsdb.path=%s"), "Server is ready to receive", "lock DB directory"},
 		{"lucene", "Lucene 8.7", nfs, prepareLucene, "committed", "LockObtainFailedException"},
 		{"kafka", "Kafka 3.9", nfs, prepareKafka, "Kafka Server started", "Failed to acquire lock on file .lock"},
 		{"mariadb", "MariaDB 10.11", nfs, prepareMariaDB, "ready for connections", "Unable to lock ./ibdata1"},
 		{"postgresql", "PostgreSQL 15", []string{"nfs42", "smb3"}, preparePostgreSQL, "ready to accept connections", "has wrong ownership|lock file .* already exists"},
-		{"qemu", "QEMU 7.2", []string{"nfs42", "nfs3"}, prepareQEMU, "wrote 512/512", "Failed to get .* lock"},
-		{"libvirt", "libvirt 9.0, virtlockd", nfs, prepareLibvirt, "acquired", "is locked"},
-		{"hdf5", "HDF5 1.10, h5py", nfs, plain(`exec python3 -c 'import h5py, os, sys, time
+		{"qemu", "QEMU 7.2", []string{"nfs42", "nfs3", "cephfs"}, prepareQEMU, "wrote 512/512", "Failed to get .* lock"},
+		{"libvirt", "libvirt 9.0, virtlockd", andCeph, prepareLibvirt, "acquired", "is locked"},
+		{"hdf5", "HDF5 1.10, h5py", andCeph, plain(`exec python3 -c 'import h5py, os, sys, time
 file = h5py.File(sys.argv[1], "a"); file[os.uname().nodename] = 1; file.flush(); print("wrote".upper(), flush=True); time.sleep(900)' %s/data.h5`), "WROTE", "unable to lock file"},
 	}
 }

@@ -39,7 +39,7 @@ func TestAcceptedFailures(t *testing.T) {
 		"another failure":         {acceptanceOf("fs.close-to-open"), "", failing("fs.close-to-open", "fcntl.ranges"), "FAIL", "1 core probe failed: fcntl.ranges"},
 		"mended":                  {acceptanceOf("fs.close-to-open"), "", failing(), "PASS", "no longer fails"},
 		"a lock that is not used": {acceptanceOf("flock.exclusive"), "", answering("ok", "flock.exclusive"), accepted, "flock.exclusive failed, and is accepted"},
-		"what it kept untested":   {acceptanceOf("fs.exclusive-create"), "", failing("fs.exclusive-create"), "INCONCLUSIVE", "fs.race-create and fs.race-mkdir"},
+		"what it kept untested":   {acceptanceOf("fs.exclusive-create"), "", failing("fs.exclusive-create"), "INCONCLUSIVE", "its list: fs.race-create"},
 		"two holders":             {acceptanceOf("fcntl.exclusive"), "activemq", secondHolder("fcntl.exclusive"), NoGo, "cannot be accepted"},
 		"two holders of a range":  {acceptanceOf("fcntl.split"), "activemq", secondHolder("fcntl.split"), NoGo, "cannot be accepted"},
 		"two winners of a name":   {acceptanceOf("fs.race-create"), "git", failing("fs.race-create"), NoGo, "cannot be accepted"},

@@ -98,7 +98,7 @@ func exclusionCauses() []cause {
 		{"flock.exclusive", hostinfo.SMBWithLocalFlock, keptLocal,
 			"before Linux 5.5, as on {hosts}, the SMB client keeps flock locks from the server",
 			"upgrade the kernel, or have the application use fcntl locks"},
-		{all, smb.without("nobrl", "nolease"), noError.and(not(holderTraced)).or(holderSentNoRPC),
+		{all, smb.without("nobrl", "nolease", "vers=1.0", "vers=2.0", "vers=2.1"), noError.and(not(holderTraced)).or(holderSentNoRPC),
 			"the server may grant oplocks but no leases, as ksmbd does by default and Samba with smb2 leases = no. " +
 				"Linux's SMB3 client then keeps its locks to itself, even after another host has opened the file",
 			withoutOplocks},
@@ -185,8 +185,6 @@ func setUpCauses() []cause {
 	}
 }
 
-func hidesNewFiles(run *results.Run) bool { return has(run, probes.NewFileShared, results.Fail) }
-
 func semanticCauses() []cause {
 	return []cause{
 		{"*.split *.merge *.relock *.upgrade *.downgrade *.model *.sqlite-ladder *.any-close-releases *.query *.query-shared", smb, silent,
@@ -219,7 +217,7 @@ func semanticCauses() []cause {
 		{"fs.loser-errno", anyHost, says("not EEXIST"),
 			"the storage refuses a name that is taken, but its protocol does not say why",
 			"make sure that the program takes this error for a lock that is busy"},
-		{probes.NewFileShared + " fs.exclusive-create", anyHost, func(f failure) bool { return hidesNewFiles(f.run) },
+		{probes.NewFileShared, anyHost, noError,
 			"the client keeps a new file to itself until it is closed, as gateways to object stores do",
 			"do not rely on creating a file, nor on a lock on a new one. The other probes closed each new file first"},
 		{"fs.close-to-open", anyHost, says("share the directory"),

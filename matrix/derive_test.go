@@ -139,7 +139,7 @@ func TestAStaleReadCountsOnlyAgainstThoseWhoReadUnderTheLock(t *testing.T) {
 func TestANewFileThatIsHiddenBreaksEveryLock(t *testing.T) {
 	run := flawless()
 	run.Probe(probes.NewFileShared).Status = results.Fail
-	for _, application := range []string{"flock-cron", "activemq", "etcd"} {
+	for _, application := range []string{"flock-cron", "activemq", "etcd", "git"} {
 		if got := ask(t, run, application+":locking"); got.Headline != NoGo {
 			t.Errorf("%s: got %v", application, got.Result)
 		}

@@ -120,7 +120,7 @@ func TestCauses(t *testing.T) {
 		"local_lock=flock":               {mounted("nfs", "local_lock=flock"), answering("ok", "flock.exclusive")},
 		"local_lock=posix":               {mounted("nfs", "local_lock=posix"), answering("ok", posixExclusive...)},
 		"nobrl mount option":             {mounted("cifs", "nobrl"), answering("ok", every...)},
-		"while it has an oplock": {mounted("cifs"), answering("ok", "flock.exclusive"), func(run *results.Run) {
+		"oplocks but no leases": {mounted("cifs"), answering("ok", "flock.exclusive"), func(run *results.Run) {
 			run.Probe("flock.exclusive").Steps[0].Traced = true
 		}},
 		"the localflocks mount":           {mounted("ocfs2", "localflocks"), answering("ok", every...)},
@@ -164,7 +164,8 @@ func TestCauses(t *testing.T) {
 		unknown + " fits":           {mounted("nfs", "local_lock=flock"), answering("ok", posixExclusive...)},
 		unknown + " fits this":      {mounted("cifs", "nobrl"), answering("EIO", every...)},
 		unknown + " fits this e":    {mounted("gfs2"), noSuchFileFrom("open")},
-		unknown + " fits this evid": {mounted("cifs"), answering("ok", "flock.exclusive")},
+		unknown + " fits this evid": {mounted("cifs", "vers=2.1"), answering("ok", "flock.exclusive")},
+		"smb2 leases = no":          {mounted("cifs", "vers=3.1.1"), answering("ok", "flock.exclusive")}, // it needs no trace
 	} {
 		findings := Diagnose(flawless(changes...))
 		if len(findings) != 1 || findings[0].Fix == "" {

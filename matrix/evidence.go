@@ -60,7 +60,11 @@ func needsIn(run *results.Run, rule results.Rule) []string {
 				ids = distinct.Append(ids, twin.ID)
 			}
 		}
-		if entry := probes.Find(id); entry.Behaviour == probes.Coherent {
+		entry := probes.Find(id)
+		if slices.Contains(entry.Needs, probes.NewFileShared) && has(run, probes.NewFileShared, results.Fail) {
+			ids = distinct.Append(ids, probes.NewFileShared) // it has shown two winners, and so kept this one from running
+		}
+		if entry.Behaviour == probes.Coherent {
 			for _, stale := range where(run.Probes, race.OnlyStale) {
 				if probes.Find(stale.ID).API == entry.API {
 					ids = distinct.Append(ids, stale.ID)

@@ -20,7 +20,7 @@ const (
 )
 
 var namespaceProbes = []probe{{
-	Name: "fs.exclusive-create", BearsOn: topic.Exclusion, Level: core, Placement: scene.AllHosts,
+	Name: "fs.exclusive-create", BearsOn: topic.Exclusion, Level: core, Placement: scene.AllHosts, Needs: []string{NewFileShared},
 	Claim:   "in a race to create one name from all hosts, exactly one wins",
 	Calls:   "Every host sees that 20 names are free, then all race through them with O_EXCL. The same with mkdir, and with link where that is offered.",
 	Matters: "PostgreSQL's postmaster.pid, Lucene's SimpleFSLockFactory, git, and scripts that lock with mkdir or ln.",
@@ -28,7 +28,7 @@ var namespaceProbes = []probe{{
 	Advice:  "Do not rely on lock files or lock directories here.",
 	Run:     func(s *scene.Scene) { raceForNames(s, scene.Call.NameRefused) },
 }, {
-	Name: "fs.loser-errno", BearsOn: topic.Features, Level: standard, Placement: scene.AllHosts, Needs: []string{"fs.exclusive-create"},
+	Name: "fs.loser-errno", BearsOn: topic.Features, Level: standard, Placement: scene.AllHosts, Needs: []string{NewFileShared, "fs.exclusive-create"},
 	Claim:   "a host that loses a race for a name is told EEXIST",
 	Calls:   "As fs.exclusive-create.",
 	Matters: "Programs that wait and try again on EEXIST, and stop on any other error.",

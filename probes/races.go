@@ -64,14 +64,14 @@ var lockRaces = []probe{{
 }}
 
 var filesystemRaces = []probe{{
-	Name: "fs.race-create", BearsOn: topic.Exclusion, Level: core, Stage: nameStage, Needs: []string{"fs.exclusive-create"},
+	Name: "fs.race-create", BearsOn: topic.Exclusion, Level: core, Stage: nameStage, Needs: []string{NewFileShared, "fs.exclusive-create"},
 	Claim:   "of the hosts that create a name with O_EXCL at the same instant, exactly one wins",
 	Calls:   nameRaceCalls + "O_CREAT and O_EXCL.",
 	Matters: "PostgreSQL's postmaster.pid, Lucene's SimpleFSLockFactory and git.",
 	Causes:  "A gap between looking a name up and creating it.", Advice: nameAdvice,
 	Run: race.Create,
 }, {
-	Name: "fs.race-mkdir", BearsOn: topic.Exclusion, Level: core, Stage: nameStage, Needs: []string{"fs.exclusive-create"},
+	Name: "fs.race-mkdir", BearsOn: topic.Exclusion, Level: core, Stage: nameStage,
 	Claim:   "of the hosts that make a directory at the same instant, exactly one wins",
 	Calls:   nameRaceCalls + "mkdir.",
 	Matters: "Shell scripts and package managers that lock with mkdir.",

@@ -69,7 +69,7 @@ func (h history) unreadable(read results.Operation) verdict {
 	}
 	reason := fmt.Sprintf("%s could not read the records: %s", h.standby, lastStep(read).Result)
 	if gave(read, linux.ESTALE) {
-		reason += ". The export may have come back with another fsid, or without the run's directory, so it is not known whether they are lost"
+		reason += ". The whole share is stale, as when an export comes back with another fsid, so it is not known whether they are lost"
 	}
 	return inconclusive(reason).showing(read, "")
 }
@@ -90,7 +90,7 @@ func durable(styles ...style) checker {
 				unread = h.unfinished()
 			}
 			for _, write := range acknowledged {
-				if read := reads[write.Record]; read.Outcome == results.OutcomeWrongData && !gave(read, linux.ESTALE) {
+				if read := reads[write.Record]; read.Outcome == results.OutcomeWrongData {
 					if missing++; missing == 1 {
 						v = v.showing(read, fmt.Sprintf("record %d, written with %s", write.Record, s.name))
 					}

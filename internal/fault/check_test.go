@@ -187,6 +187,7 @@ var examples = map[results.FaultKind][]example{
 		{"fs.stable-across-server-crash", gives(statsDescriptor, results.OutcomeFailed, "ESTALE"), results.Fail, "stale or gone"},
 		{"fs.stable-across-server-crash", gives(statsName, results.OutcomeOK, "other"), results.Fail, "another mtime"},
 		{"fs.durable-across-server-crash", gives(readRecord, results.OutcomeWrongData, "ENOENT"), results.Fail, "with O_DIRECT"},
+		{"fs.durable-across-server-crash", gives(readRecord, results.OutcomeFailed, "ESTALE"), results.Inconclusive, "another fsid"},
 		{"fs.durable-across-server-crash", without(readRecord), results.Inconclusive, "incomplete"},
 	},
 }

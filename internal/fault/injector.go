@@ -10,6 +10,7 @@ import (
 
 	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/protocol"
+	"locktrial/internal/protocol/call"
 	"locktrial/internal/scene"
 	"locktrial/internal/ui"
 	"locktrial/results"
@@ -36,6 +37,8 @@ const (
 type Host interface {
 	scene.Host
 	Ask(context.Context, protocol.AgentRequest) (protocol.AgentReply, error)
+	// Do makes a call in the directory under test, outside the run's own.
+	Do(context.Context, call.Request) (call.Reply, error)
 	// Silence is the time since the host last answered anything.
 	Silence() time.Duration
 	// ExitMessage is what its agent said when it ended, if anything, and how long it had been silent before.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"locktrial/internal/protocol/call"
@@ -167,6 +168,13 @@ func (r *rehearsal) stopWriting() {
 // readBack reads the first records of a journal. It opens the file anew for each, as a new master would.
 func (r *rehearsal) readBack(action results.Action, reader *scene.Process, j *journal, count int) {
 	const perRoundTrip = 32
+	// ESTALE means that a record is lost only if the directory under test is not stale too.
+	shareIsThere := sync.OnceValue(func() bool {
+		ctx, cancel := context.WithTimeout(r.Context(), r.Timeout)
+		defer cancel()
+		_, err := r.Standby.Do(ctx, call.Request{Op: call.Stat, Path: ".", Fresh: true})
+		return err == nil
+	})
 	for first := 0; first < count; first += perRoundTrip {
 		var requests []call.Request
 		for number := first; number < min(first+perRoundTrip, count); number++ {
@@ -181,8 +189,8 @@ func (r *rehearsal) readBack(action results.Action, reader *scene.Process, j *jo
 		for i := 0; i < len(calls); i += 3 {
 			op := newTask(action, j.name, reader, requests[i:]...).operation([]call.Reply{calls[i].Reply, calls[i+1].Reply})
 			op.Record, op.Began, op.Ended = first+i/3, began, r.now()
-			// ESTALE from an open by name is about a directory on the way, and says nothing of the record.
-			if gave(op, linux.ENOENT) || succeeded(op) && !bytes.Equal(calls[i+1].Data, j.data(op.Record)) {
+			gone := gave(op, linux.ENOENT) || gave(op, linux.ESTALE) && shareIsThere()
+			if gone || succeeded(op) && !bytes.Equal(calls[i+1].Data, j.data(op.Record)) {
 				op.Outcome = results.OutcomeWrongData
 			}
 			r.record(op)

@@ -25,7 +25,7 @@ func TestAHeldLockIsTriedAfterTheOtherCallsOfTheSlowestHost(t *testing.T) {
 		return nil
 	})
 	o := options(t, "fcntl.race-held", share.A, share.B)
-	o.RaceTime = 200 * time.Millisecond
+	o.Settings.RaceTime = 200 * time.Millisecond
 	expect(t, run(t, o), "fcntl.race-held", results.Fail, "was granted")
 }
 
@@ -73,6 +73,6 @@ func TestFewLocksPassForWhatWasReached(t *testing.T) {
 	})
 	const id = "fcntl.race-many-ranges"
 	o := options(t, id, share.A, share.B)
-	o.RaceTime = 300 * time.Millisecond
+	o.Settings.RaceTime = 300 * time.Millisecond
 	expect(t, run(t, o), id, results.Pass, "more were not tested, for lack of time")
 }

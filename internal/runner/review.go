@@ -80,9 +80,10 @@ func (r *runner) recordSlowCache(ctx context.Context, slow workspace.SlowCacheEr
 	r.run.Probes = append(r.run.Probes, results.Probe{ID: entry.ID, Level: entry.Level, Status: results.Fail, Summary: slow.Error()})
 	r.problem("nothing else could be tested: shorten the mount's cache of directories, and test again")
 	// Each host can remove only the files that it sees.
-	for _, h := range r.hosts[1:] {
+	for _, h := range r.hosts {
+		// The clean-up reports what stays.
 		_, _ = h.Do(ctx, call.Request{Op: call.Reset})
-		_ = r.space.Remove(ctx, []*remote.Host{h}) // the clean-up reports what stays
+		_, _ = h.Do(ctx, call.Request{Op: call.RemoveAll, Path: r.space.Name()})
 	}
 }
 

@@ -4,12 +4,14 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"locktrial/internal/runner"
 	"locktrial/internal/testkit/sharedfs"
 	"locktrial/probes"
 	"locktrial/results"
@@ -147,4 +149,58 @@ func TestARemovedDirectoryIsNoticedThoughEveryProbePassed(t *testing.T) {
 		_ = os.RemoveAll(runs[0])
 	})
 	expectProblem(t, run(t, options(t, "fs.responsive", share.A)), "the run's directory was removed")
+}
+
+func TestAHostThatMissesAClosedFileIsAFindingAboutTheStorage(t *testing.T) {
+	t.Parallel()
+	share := sharedfs.New(t)
+	share.A.SetHook(failing(sharedfs.Open, "host1", unix.ENOENT))
+	o := options(t, "fcntl.exclusive", share.A, share.B)
+	o.Dialer.Timeout = 4 * time.Second
+	got := run(t, o)
+	expect(t, got, "fs.close-to-open", results.Fail, "the hosts share the directory")
+	expectNothingLeft(t, share)
+}
+
+func TestANewFileThatIsHiddenUntilItIsClosedHidesNoOtherDefect(t *testing.T) {
+	t.Parallel()
+	share := sharedfs.New(t)
+	// Each mount sees a file that the other made only after the other has closed it.
+	var maker sync.Map
+	for _, mount := range []*sharedfs.Mount{share.A, share.B} {
+		mount.SetHook(func(r sharedfs.Request) error {
+			by, hidden := maker.Load(r.Path)
+			switch {
+			case r.Op == sharedfs.Create && !hidden:
+				maker.Store(r.Path, mount)
+			case r.Op == sharedfs.Flush && by == mount:
+				maker.Delete(r.Path)
+			case (r.Op == sharedfs.Lookup || r.Op == sharedfs.Open) && hidden && by != mount:
+				return unix.ENOENT
+			case r.Op == sharedfs.Flock && mount == share.B:
+				return sharedfs.ErrIgnore
+			}
+			return nil
+		})
+	}
+	got := run(t, options(t, "fcntl.exclusive flock.exclusive", share.A, share.B))
+	expect(t, got, "fcntl.exclusive", results.Pass, "")
+	expect(t, got, "flock.exclusive", results.Fail, "both hosts held")
+	if got.Probe(probes.NewFileShared) == nil {
+		t.Errorf("%s did not run", probes.NewFileShared)
+	}
+}
+
+func TestADirectoryThatWasNeverMadeIsNotLeftBehind(t *testing.T) {
+	t.Parallel()
+	share := sharedfs.New(t)
+	share.A.SetHook(func(r sharedfs.Request) error {
+		if strings.Contains(r.Path, ".locktrial-") {
+			return unix.EACCES
+		}
+		return nil
+	})
+	if _, err := runner.Run(t.Context(), options(t, "fcntl.exclusive", share.A)); err == nil || strings.Contains(err.Error(), "left behind") {
+		t.Errorf("got %v", err)
+	}
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -10,8 +11,11 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 
+	"locktrial/internal/base/distinct"
 	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/base/proc"
+	"locktrial/internal/host/firewall"
+	"locktrial/internal/protocol"
 	"locktrial/results"
 )
 
@@ -23,8 +27,26 @@ func describe(mount *mountinfo.Info) *results.Host {
 		host.Options = append(host.Options, glusterOptions(args, readOnMount(mount, ".meta/graphs/active/volfile"))...)
 	} else if hostinfo.MooseFS(host) {
 		host.Options = append(host.Options, mooseOptions(readOnMount(mount, ".params"))...)
+	} else if hostinfo.SMB(host) {
+		connections, _ := firewall.Connections(mount) // without them the port is only missing from a mount line
+		host.Options = append(host.Options, smbPort(connections.Open)...)
 	}
 	return &host
+}
+
+// smbPort returns the port option, which the SMB client does not show, if the connections to its server leave no doubt.
+func smbPort(connections []protocol.Connection) []string {
+	const smb, netBIOS, nfs = 445, 139, 2049
+	var ports []uint16
+	for _, connection := range connections {
+		if port := connection.Server.Port(); port != nfs {
+			ports = distinct.Append(ports, port)
+		}
+	}
+	if len(ports) != 1 || ports[0] == smb || ports[0] == netBIOS {
+		return nil
+	}
+	return []string{fmt.Sprint("port=", ports[0])}
 }
 
 // readOnMount reads one of a client's virtual files, or returns "", as it does without root. A child reads it, since the mount may hang.

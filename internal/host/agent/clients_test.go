@@ -1,8 +1,11 @@
 package agent
 
 import (
+	"net/netip"
 	"strings"
 	"testing"
+
+	"locktrial/internal/protocol"
 )
 
 func TestAClientsSettingsAreReadWithoutItsSecrets(t *testing.T) {
@@ -30,6 +33,21 @@ end-volume
 	} {
 		if strings.Join(got, " ") != want {
 			t.Errorf("got %q, want %s", got, want)
+		}
+	}
+}
+
+func TestAnSMBPortIsRecordedOnlyIfItIsCertainAndUnusual(t *testing.T) {
+	for _, test := range []struct {
+		ports []uint16
+		want  string
+	}{{[]uint16{4450, 2049, 4450}, "port=4450"}, {[]uint16{445}, ""}, {[]uint16{445, 4450}, ""}, {nil, ""}} {
+		var open []protocol.Connection
+		for _, port := range test.ports {
+			open = append(open, protocol.Connection{Server: netip.AddrPortFrom(netip.MustParseAddr("192.0.2.1"), port)})
+		}
+		if got := strings.Join(smbPort(open), ","); got != test.want {
+			t.Errorf("%v: got %q", test.ports, got)
 		}
 	}
 }

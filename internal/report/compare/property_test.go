@@ -259,7 +259,8 @@ func neededBy(run *results.Run, question results.Question) (ids []string) {
 	demanded := matrix.DemandsOf(question).Needs().IDs
 	for _, entry := range probes.All() {
 		inRun := run.Probe(entry.ID) != nil || slices.ContainsFunc(run.Benchmarks, func(b results.Benchmark) bool { return b.ID == entry.ID })
-		core := entry.Level == results.Core && !entry.Thorough && (entry.Fault != "" || len(question.For) == 0)
+		byDefault := !entry.Thorough && entry.Kind != probes.Soak
+		core := entry.Level == results.Core && byDefault && (entry.Fault != "" || len(question.For) == 0)
 		if inRun && (core || slices.Contains(demanded, entry.ID) && entry.Level != results.Trait) {
 			ids = append(ids, entry.ID)
 		}
