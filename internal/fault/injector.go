@@ -24,6 +24,16 @@ type Injector struct {
 	Warning, Rules string
 	// Dropped, if set, returns how many packets the fault is known to have dropped so far.
 	Dropped func() int64
+	// bypass, if set, is what Bypass returns.
+	bypass func() string
+}
+
+// Bypass says how the holder has got round the fault, if it is known to have.
+func (i Injector) Bypass() string {
+	if i.bypass == nil {
+		return ""
+	}
+	return i.bypass()
 }
 
 // The methods, as the run file names them.

@@ -3,6 +3,7 @@ package fault
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -53,8 +54,25 @@ func firewallCut(holder Host, cut protocol.Cut) Injector {
 		dropped.Add(reply.Cut.Dropped)
 		return err
 	}
+	// An SMB client looks its server's name up again at each reconnect, and a server can refer it to another.
+	var reached atomic.Bool
+	lookForBypass := func(ctx context.Context) {
+		request := protocol.AgentRequest{Op: protocol.ListConnections, MountID: holder.Dir().MountID}
+		reply, _ := holder.Ask(context.WithoutCancel(ctx), request) // a host that is lost has no connections
+		for _, open := range reply.Connections.Open {
+			if reply.Connections.ToServers && !slices.Contains(cut.Servers, open.Server.Addr()) {
+				reached.Store(true)
+			}
+		}
+	}
 	return Injector{
 		Method: byFirewall, Dropped: dropped.Load,
+		bypass: func() string {
+			if !reached.Load() {
+				return ""
+			}
+			return holder.Facts().Name + " reached its server at an address that was not cut"
+		},
 		Make: func(ctx context.Context) error {
 			healed = make(chan struct{})
 			renewing.Go(func() {
@@ -64,6 +82,7 @@ func firewallCut(holder Host, cut protocol.Cut) Injector {
 						return
 					case <-time.After(protocol.CutLifetime / 4):
 						_ = ask(ctx, protocol.MakeCut) // if the cut lapses, the holder's writes show it
+						lookForBypass(ctx)
 					}
 				}
 			})
@@ -72,6 +91,7 @@ func firewallCut(holder Host, cut protocol.Cut) Injector {
 		Undo: func(ctx context.Context) error {
 			close(healed)
 			renewing.Wait()
+			lookForBypass(ctx)
 			return ask(ctx, protocol.HealCut)
 		},
 	}

@@ -156,6 +156,9 @@ func (r *rehearsal) undo() time.Duration {
 		p.Signal(linux.SIGCONT)
 	}
 	r.stopped = nil
+	if bypass := r.Injector.Bypass(); bypass != "" {
+		r.withdraw(fmt.Sprintf("the %s was not complete: %s", r.Fault.Kind, bypass))
+	}
 	return r.mark(faultUndone, r.now())
 }
 

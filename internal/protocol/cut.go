@@ -43,6 +43,8 @@ type Connections struct {
 	Listed bool
 	// Open has the established TCP connections, but those of ssh. Where the mount names no server, it has those to any host.
 	Open []Connection `json:",omitempty"`
+	// ToServers says that the mount names its servers, so that Open has no others.
+	ToServers bool `json:",omitempty"`
 	// LeaseValid says that an NFSv4 client has renewed its lease in time.
 	LeaseValid bool `json:",omitempty"`
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 	"github.com/prometheus/procfs"
 
+	"locktrial/internal/base/distinct"
 	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/base/proc"
 	"locktrial/internal/protocol"
@@ -28,7 +29,7 @@ func Plan(asked protocol.Cut, mount *mountinfo.Info, mounts []*mountinfo.Info, p
 	if err != nil {
 		return protocol.Cut{}, err
 	}
-	cut, affected, err := readTransports().plan(mount, mounts, append(paths, self))
+	cut, affected, err := readTransports().withAddressesOf(mount, lookUp).plan(mount, mounts, append(paths, self))
 	if err != nil {
 		return protocol.Cut{}, err
 	}
@@ -60,6 +61,7 @@ func (t transports) plan(mount *mountinfo.Info, mounts []*mountinfo.Info, paths 
 	if cut.Servers = t.serversOf(mount); len(cut.Servers) == 0 {
 		return cut, nil, ui.WithHint(fmt.Errorf("the %s mount at %s names no server address that a firewall could cut", mount.FSType, mount.Mountpoint), useHooks)
 	}
+	cut.Servers = distinct.Append(cut.Servers, t.named...)
 	for _, other := range mounts {
 		if slices.ContainsFunc(t.serversOf(other), func(server netip.Addr) bool { return slices.Contains(cut.Servers, server) }) {
 			affected, cut.Mounts = append(affected, other), append(cut.Mounts, other.Mountpoint)

@@ -113,3 +113,20 @@ func TestACutReachesAllOfACephCluster(t *testing.T) {
 		}
 	}
 }
+
+func TestACutReachesEveryAddressOfAnSMBServer(t *testing.T) {
+	mounts := []*mountinfo.Info{
+		{Mountpoint: "/store", FSType: "cifs", Source: "//nas/store", VFSOptions: "addr=192.0.2.10"},
+		{Mountpoint: "/home", FSType: "cifs", Source: "//nas/home", VFSOptions: "addr=192.0.2.11"},
+	}
+	names := map[string][]string{"nas": {"192.0.2.11", "192.0.2.10", "2001:db8::1"}}
+	known := transports{}.withAddressesOf(mounts[0], func(name string) ([]string, error) { return names[name], nil })
+	cut, _, err := known.plan(mounts[0], mounts, nil)
+	if err != nil || fmt.Sprint(cut.Servers, cut.Mounts) != "[192.0.2.10 192.0.2.11 2001:db8::1] [/store /home]" {
+		t.Errorf("got %+v, %v", cut, err)
+	}
+	mounts[0].VFSOptions += ",witness"
+	if _, _, err := known.plan(mounts[0], mounts, nil); err == nil || !strings.Contains(err.Error(), "witness") {
+		t.Errorf("got %v", err)
+	}
+}

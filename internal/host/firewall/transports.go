@@ -1,12 +1,15 @@
 package firewall
 
 import (
+	"context"
 	"fmt"
+	"net"
 	"net/netip"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/moby/sys/mountinfo"
 	"github.com/prometheus/procfs"
@@ -26,6 +29,8 @@ type transports struct {
 	switches [][]netip.Addr
 	// cephClusters has the addresses of each kernel client's monitors, metadata servers and OSDs.
 	cephClusters [][]netip.Addr
+	// named has the addresses to which the name of an SMB server leads now.
+	named []netip.Addr
 }
 
 func readTransports() transports {
@@ -44,6 +49,24 @@ func readTransports() transports {
 		t.cephClusters = append(t.cephClusters, cephAddresses(proc.Text(dir+"/monmap")+proc.Text(dir+"/mdsmap")+proc.Text(dir+"/osdmap")))
 	}
 	return t
+}
+
+// withAddressesOf adds those of an SMB server, whose client looks the name up again each time that it reconnects:
+// see fs/smb/client/connect.c. A name that leads nowhere leaves the client at the address that it has.
+func (t transports) withAddressesOf(mount *mountinfo.Info, lookUp func(name string) ([]string, error)) transports {
+	if facts := factsOf(mount); hostinfo.SMB(facts) {
+		addresses, _ := lookUp(hostinfo.ServerName(facts))
+		for _, address := range addresses {
+			t.named = appendAddress(t.named, address)
+		}
+	}
+	return t
+}
+
+func lookUp(name string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	return net.DefaultResolver.LookupHost(ctx, name)
 }
 
 // cephAddress matches the kernel's form of an address, as in (1)192.0.2.1:6789 and (2)[2001:db8::1]:6800.
@@ -112,6 +135,8 @@ func (t transports) unlistedPaths(mount *mountinfo.Info) string {
 	stats, _ := proc.NFSStats(t.mountstats, mount.Mountpoint)
 	if _, on := facts.Option("multichannel"); on {
 		return "SMB multichannel"
+	} else if _, on := facts.Option("witness"); on {
+		return "the SMB witness service"
 	} else if strings.Contains(stats, "pnfs=LAYOUT") {
 		return "pNFS"
 	} else if _, on := facts.Option("max_connect"); on && len(t.switches) == 0 {
@@ -135,6 +160,7 @@ func Connections(mount *mountinfo.Info) (protocol.Connections, error) {
 	sockets, err := tcpSockets()
 	listed := protocol.Connections{Listed: err == nil, LeaseValid: strings.Contains(stats, "lease_expired=0")}
 	servers := t.serversOf(mount)
+	listed.ToServers = len(servers) > 0
 	for _, socket := range sockets {
 		if address := socket.Server.Addr(); slices.Contains(servers, address) || len(servers) == 0 && !address.IsLoopback() {
 			listed.Open = append(listed.Open, socket.Connection)
