@@ -52,8 +52,8 @@ type Request struct {
 
 // LostLock says that the server took away one owner's locks on a file of the mount.
 type LostLock struct {
-	At    time.Duration
-	Inode uint64
+	At            time.Duration
+	Device, Inode uint64
 }
 
 func (Call) event()     {}
@@ -108,7 +108,7 @@ func decode(sample []byte) Event {
 		return new(view[tracerFileCall](sample)).fileCall()
 	case tracerKindKIND_LOST_LOCK:
 		lost := view[tracerLostLock](sample)
-		return LostLock{At: time.Duration(lost.At), Inode: lost.Inode}
+		return LostLock{At: time.Duration(lost.At), Device: userDevice(lost.Device), Inode: lost.Inode}
 	default:
 		return view[tracerRequest](sample).request()
 	}

@@ -39,6 +39,19 @@ type FileCall struct {
 	Description uint64
 	OpenFlags   int
 	IsDirectory bool
+	// Position is the description's offset when the call began.
+	Position int64
+	// Created and Truncated say what an open did.
+	Created, Truncated bool
+
+	// The rest is set only with Options.ShareMagic. Device and Source are those of the file's mount.
+	Device uint64
+	Source string
+	// Namespace is the inode of the process's mount namespace.
+	Namespace uint32
+	// Path then starts, in place of File, at Base: a directory relative to the mount with this id.
+	MountID int
+	Base    string
 }
 
 // End is when the call returned.
@@ -75,16 +88,21 @@ func (c *tracerFileCall) fileCall() FileCall {
 		Result: c.Result, Error: errorName(int(c.Result)),
 		Path: unix.ByteSliceToString(c.Path[:]), Inode: c.Inode,
 		Description: c.Description, OpenFlags: int(c.OpenFlags), IsDirectory: c.Mode&unix.S_IFMT == unix.S_IFDIR,
+		Position: c.Position, Device: userDevice(c.Device), Source: unix.ByteSliceToString(c.MountSource[:]),
+		Namespace: c.MountNamespace, MountID: int(c.MountId),
 	}
 	if layout.flags > 0 {
 		call.Flags = int(int32(c.Arguments[layout.flags]))
 	}
 	if c.Inside {
-		names := bytes.Split(bytes.TrimSuffix(c.Names[:c.NamesLength], []byte{0}), []byte{0})
-		slices.Reverse(names)
-		call.File = cmp.Or(string(bytes.Join(names, []byte("/"))), ".")
+		call.File = c.joinedNames()
+	} else if c.MountId != 0 {
+		call.Base = c.joinedNames()
 	}
 	switch {
+	case layout.operation == Opening && c.Inside && c.Result >= 0:
+		call.Created = c.Created
+		call.Truncated = layout.name == "creat" || (call.Flags|int(c.HowFlags))&unix.O_TRUNC != 0
 	case layout.source == tracerSourceSOURCE_FCNTL:
 		call.Lock = c.absoluteLock()
 	case layout.source == tracerSourceSOURCE_IOCBS:
@@ -93,6 +111,12 @@ func (c *tracerFileCall) fileCall() FileCall {
 		call.Operation = Syncing
 	}
 	return call
+}
+
+func (c *tracerFileCall) joinedNames() string {
+	names := bytes.Split(bytes.TrimSuffix(c.Names[:c.NamesLength], []byte{0}), []byte{0})
+	slices.Reverse(names)
+	return cmp.Or(string(bytes.Join(names, []byte("/"))), ".")
 }
 
 // aioOperations is indexed by the IOCB_CMD constants of linux/aio_abi.h.

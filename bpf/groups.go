@@ -111,7 +111,7 @@ func (t *Tracer) attachCalls(options Options) (err error) {
 	if err := t.attachRaw(tracerProgExitFile, tracerProgExitProcess, tracerProgFollowChild, tracerProgEnterFile); err != nil {
 		return err
 	}
-	return t.watchOperations(options.Operations)
+	return t.watchOperations(options)
 }
 
 // AttachIOUring adds the writes and syncs that io_uring completes. It needs Options.Operations, and Linux 6.0.

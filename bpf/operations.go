@@ -28,7 +28,14 @@ const (
 	MakingDirectory
 	ChangingMode
 
+	// AllOperations leaves out those below, which must be asked for by name.
 	AllOperations Operation = 1<<iota - 1
+
+	Truncating        Operation = 1 << iota // by path
+	RemovingDirectory                       // rmdir. With unlinkat that is Unlinking
+	// These come only with Options.ShareMagic.
+	Calling32Bit // some call of a 32-bit program, which may be given a file under the directory
+	UsingOutside // some call on a file that was not found under the directory: at most one a second for each mount
 )
 
 // layout says where a system call has its arguments. They count from 0.
@@ -39,6 +46,9 @@ type layout struct {
 	descriptor, path int16
 	flags            int // 0 if it has none
 }
+
+// workingDirectory stands for the descriptor of a call that takes none.
+const workingDirectory = -1
 
 func onDescriptor(name string, operation Operation, descriptor int16) layout {
 	return layout{name: name, operation: operation, source: tracerSourceSOURCE_DESCRIPTOR, descriptor: descriptor}
@@ -89,6 +99,7 @@ var layouts = func() map[uint32]layout {
 		unix.SYS_IO_SUBMIT:       {name: "io_submit", operation: Writing | Syncing, source: tracerSourceSOURCE_IOCBS},
 		unix.SYS_FTRUNCATE:       onDescriptor("ftruncate", Resizing, 0),
 		unix.SYS_FALLOCATE:       onDescriptor("fallocate", Resizing, 0),
+		unix.SYS_TRUNCATE:        onPath("truncate", Truncating, workingDirectory, 0),
 		unix.SYS_FSYNC:           onDescriptor("fsync", Syncing, 0),
 		unix.SYS_FDATASYNC:       onDescriptor("fdatasync", Syncing, 0),
 		unix.SYS_MMAP:            onDescriptor("mmap", Mapping, 4).withFlags(3),
@@ -107,18 +118,31 @@ var layouts = func() map[uint32]layout {
 
 		uint32(tracerPseudoCallPSEUDO_CALL_EXIT):     {name: "exit", operation: ClosingAll},
 		uint32(tracerPseudoCallPSEUDO_CALL_IO_URING): {name: "io_uring", operation: Writing},
+		uint32(tracerPseudoCallPSEUDO_CALL_32BIT):   {operation: Calling32Bit},
+		uint32(tracerPseudoCallPSEUDO_CALL_OUTSIDE):  {operation: UsingOutside},
 	}
 	maps.Copy(all, olderLayouts)
 	return all
 }()
 
+// numbersOf32Bit are those of write, fcntl, flock, writev, pwrite64 and fcntl64, on both i386 and arm.
+var numbersOf32Bit = []uint32{4, 55, 143, 146, 181, 221}
+
 // watchOperations tells the programs which system calls to report.
-func (t *Tracer) watchOperations(operations Operation) error {
+func (t *Tracer) watchOperations(options Options) error {
+	if options.ShareMagic != 0 {
+		for _, number := range numbersOf32Bit {
+			if err := t.maps[tracerMapLayouts].Put(number, tracerLayout{Source: tracerSourceSOURCE_32BIT}); err != nil {
+				return err
+			}
+		}
+	}
 	for number, l := range layouts {
-		if l.operation&operations == 0 || l.source == tracerSourceSOURCE_UNWATCHED {
+		if l.operation&options.Operations == 0 || l.source == tracerSourceSOURCE_UNWATCHED {
 			continue
 		}
-		if err := t.maps[tracerMapLayouts].Put(number, tracerLayout{Source: l.source, Descriptor: l.descriptor, Path: l.path}); err != nil {
+		watched := tracerLayout{Source: l.source, Descriptor: l.descriptor, Path: l.path, Renames: l.operation == Renaming}
+		if err := t.maps[tracerMapLayouts].Put(number, watched); err != nil {
 			return err
 		}
 	}

@@ -2,9 +2,6 @@ package bpf
 
 import "golang.org/x/sys/unix"
 
-// workingDirectory stands for the descriptor of a call that takes none.
-const workingDirectory = -1
-
 // olderLayouts has the calls that newer architectures leave out.
 var olderLayouts = map[uint32]layout{
 	unix.SYS_OPEN:    onPath("open", Opening, workingDirectory, 0).withFlags(1),
@@ -18,5 +15,6 @@ var olderLayouts = map[uint32]layout{
 	unix.SYS_RENAME:  onPath("rename", Renaming, workingDirectory, 1),
 	unix.SYS_UNLINK:  onPath("unlink", Unlinking, workingDirectory, 0),
 	unix.SYS_MKDIR:   onPath("mkdir", MakingDirectory, workingDirectory, 0),
+	unix.SYS_RMDIR:   onPath("rmdir", RemovingDirectory, workingDirectory, 0),
 	unix.SYS_CHMOD:   onPath("chmod", ChangingMode, workingDirectory, 0),
 }

@@ -36,6 +36,11 @@ type Options struct {
 	// Without WholeMount the Tracer then does nothing else, and OnlyFollowed includes later descendants.
 	Operations Operation
 	Directory  uint64
+	// OnlyDirectory narrows WholeMount to the calls on files under Directory, and the requests that those send.
+	OnlyDirectory bool
+	// ShareMagic, if set, is the filesystem's type as statfs gives it. Directory is then looked for on every mount of
+	// that type. A call by path is reported wherever it starts, but only if it succeeds.
+	ShareMagic uint64
 }
 
 // OnlyFiles reports whether the Tracer reports nothing but FileCalls.
@@ -100,6 +105,8 @@ func configure(spec *ebpf.CollectionSpec, options Options) error {
 		spec.Variables[tracerVarWholeMount].Set(options.WholeMount),
 		spec.Variables[tracerVarOnlyFollowed].Set(options.OnlyFollowed || !options.WholeMount && !options.OnlyFiles()),
 		spec.Variables[tracerVarDirectoryInode].Set(options.Directory),
+		spec.Variables[tracerVarOnlyDirectory].Set(options.OnlyDirectory),
+		spec.Variables[tracerVarShareMagic].Set(options.ShareMagic),
 		spec.Variables[tracerVarUsesNlm].Set(options.NLM),
 		spec.Variables[tracerVarMountDevice].Set(kernelDevice(uint32(options.Major), uint32(options.Minor))),
 		spec.Variables[tracerVarSlowerThan].Set(uint64(max(options.SlowerThan, 0))),
@@ -111,6 +118,9 @@ func configure(spec *ebpf.CollectionSpec, options Options) error {
 
 // kernelDevice is the kernel's MKDEV (linux/kdev_t.h), which differs from the encoding of stat(2).
 func kernelDevice(major, minor uint32) uint32 { return major<<20 | minor }
+
+// userDevice is a device of the kernel as stat(2) gives it.
+func userDevice(device uint32) uint64 { return unix.Mkdev(device>>20, device&(1<<20-1)) }
 
 // Follow watches a process of this pid namespace, with all its threads but not its children.
 func (t *Tracer) Follow(pid int) error {

@@ -60,25 +60,29 @@ type tracerChannel struct {
 }
 
 type tracerFileCall struct {
-	_           structs.HostLayout
-	Kind        tracerKind
-	Number      uint32
-	Pid         uint32
-	Inside      bool
-	_           [1]byte
-	Mode        uint16
-	Start       uint64
-	Duration    uint64
-	Result      int64
-	Process     [16]uint8
-	Arguments   [6]uint64
-	Description uint64
-	Inode       uint64
-	Position    int64
-	Size        int64
-	OpenFlags   uint32
-	NamesLength uint32
-	Lock        struct {
+	_              structs.HostLayout
+	Kind           tracerKind
+	Number         uint32
+	Pid            uint32
+	Inside         bool
+	Created        bool
+	Mode           uint16
+	Start          uint64
+	Duration       uint64
+	Result         int64
+	Process        [16]uint8
+	Arguments      [6]uint64
+	Description    uint64
+	Inode          uint64
+	Position       int64
+	Size           int64
+	OpenFlags      uint32
+	NamesLength    uint32
+	Device         uint32
+	MountId        uint32
+	MountNamespace uint32
+	HowFlags       uint32
+	Lock           struct {
 		_      structs.HostLayout
 		Type   int16
 		Whence int16
@@ -88,8 +92,9 @@ type tracerFileCall struct {
 		Pid    int32
 		_      [4]byte
 	}
-	Path  [256]uint8
-	Names [768]uint8
+	MountSource [256]uint8
+	Path        [256]uint8
+	Names       [768]uint8
 }
 
 type tracerHistogram uint32
@@ -114,14 +119,22 @@ type tracerLayout struct {
 	Source     tracerSource
 	Descriptor int16
 	Path       int16
+	Renames    bool
+	_          [3]byte
 }
 
 type tracerLostLock struct {
-	_     structs.HostLayout
-	Kind  tracerKind
-	_     [4]byte
-	At    uint64
-	Inode uint64
+	_      structs.HostLayout
+	Kind   tracerKind
+	Device uint32
+	At     uint64
+	Inode  uint64
+}
+
+type tracerMountKey struct {
+	_      structs.HostLayout
+	Id     uint32
+	Device uint32
 }
 
 type tracerPseudoCall uint32
@@ -129,6 +142,8 @@ type tracerPseudoCall uint32
 const (
 	tracerPseudoCallPSEUDO_CALL_EXIT     tracerPseudoCall = 512
 	tracerPseudoCallPSEUDO_CALL_IO_URING tracerPseudoCall = 513
+	tracerPseudoCallPSEUDO_CALL_32BIT    tracerPseudoCall = 514
+	tracerPseudoCallPSEUDO_CALL_OUTSIDE  tracerPseudoCall = 515
 )
 
 type tracerRequest struct {
@@ -169,6 +184,7 @@ const (
 	tracerSourceSOURCE_RESULT     tracerSource = 4
 	tracerSourceSOURCE_IOCBS      tracerSource = 5
 	tracerSourceSOURCE_PROCESS    tracerSource = 6
+	tracerSourceSOURCE_32BIT      tracerSource = 7
 )
 
 type tracerSyscall uint32
@@ -204,6 +220,7 @@ const (
 	tracerMapLockers                       = "lockers"
 	tracerMapLost                          = "lost"
 	tracerMapMountChannels                 = "mount_channels"
+	tracerMapOutsideReports                = "outside_reports"
 	tracerMapPendingCommands               = "pending_commands"
 	tracerMapPendingTasks                  = "pending_tasks"
 	tracerMapScratches                     = "scratches"
@@ -229,6 +246,7 @@ const (
 	tracerVarNfs4StateLockReclaimDev       = "nfs4_state_lock_reclaim__dev"
 	tracerVarNfs4StateLockReclaimFileid    = "nfs4_state_lock_reclaim__fileid"
 	tracerVarNfs4StateLockReclaimLockFlags = "nfs4_state_lock_reclaim__lock_flags"
+	tracerVarOnlyDirectory                 = "only_directory"
 	tracerVarOnlyFollowed                  = "only_followed"
 	tracerVarPidnsDevice                   = "pidns_device"
 	tracerVarPidnsInode                    = "pidns_inode"
@@ -244,6 +262,7 @@ const (
 	tracerVarRpcTaskEndClientId            = "rpc_task_end__client_id"
 	tracerVarRpcTaskEndStatus              = "rpc_task_end__status"
 	tracerVarRpcTaskEndTaskId              = "rpc_task_end__task_id"
+	tracerVarShareMagic                    = "share_magic"
 	tracerVarSlowerThan                    = "slower_than"
 	tracerVarSmb3CmdDoneCmd                = "smb3_cmd_done__cmd"
 	tracerVarSmb3CmdDoneMid                = "smb3_cmd_done__mid"
@@ -339,6 +358,7 @@ type tracerMapSpecs struct {
 	Lockers         *ebpf.MapSpec `ebpf:"lockers"`
 	Lost            *ebpf.MapSpec `ebpf:"lost"`
 	MountChannels   *ebpf.MapSpec `ebpf:"mount_channels"`
+	OutsideReports  *ebpf.MapSpec `ebpf:"outside_reports"`
 	PendingCommands *ebpf.MapSpec `ebpf:"pending_commands"`
 	PendingTasks    *ebpf.MapSpec `ebpf:"pending_tasks"`
 	Scratches       *ebpf.MapSpec `ebpf:"scratches"`
@@ -355,6 +375,7 @@ type tracerVariableSpecs struct {
 	Nfs4StateLockReclaimDev       *ebpf.VariableSpec `ebpf:"nfs4_state_lock_reclaim__dev"`
 	Nfs4StateLockReclaimFileid    *ebpf.VariableSpec `ebpf:"nfs4_state_lock_reclaim__fileid"`
 	Nfs4StateLockReclaimLockFlags *ebpf.VariableSpec `ebpf:"nfs4_state_lock_reclaim__lock_flags"`
+	OnlyDirectory                 *ebpf.VariableSpec `ebpf:"only_directory"`
 	OnlyFollowed                  *ebpf.VariableSpec `ebpf:"only_followed"`
 	PidnsDevice                   *ebpf.VariableSpec `ebpf:"pidns_device"`
 	PidnsInode                    *ebpf.VariableSpec `ebpf:"pidns_inode"`
@@ -370,6 +391,7 @@ type tracerVariableSpecs struct {
 	RpcTaskEndClientId            *ebpf.VariableSpec `ebpf:"rpc_task_end__client_id"`
 	RpcTaskEndStatus              *ebpf.VariableSpec `ebpf:"rpc_task_end__status"`
 	RpcTaskEndTaskId              *ebpf.VariableSpec `ebpf:"rpc_task_end__task_id"`
+	ShareMagic                    *ebpf.VariableSpec `ebpf:"share_magic"`
 	SlowerThan                    *ebpf.VariableSpec `ebpf:"slower_than"`
 	Smb3CmdDoneCmd                *ebpf.VariableSpec `ebpf:"smb3_cmd_done__cmd"`
 	Smb3CmdDoneMid                *ebpf.VariableSpec `ebpf:"smb3_cmd_done__mid"`
@@ -422,6 +444,7 @@ type tracerMaps struct {
 	Lockers         *ebpf.Map `ebpf:"lockers"`
 	Lost            *ebpf.Map `ebpf:"lost"`
 	MountChannels   *ebpf.Map `ebpf:"mount_channels"`
+	OutsideReports  *ebpf.Map `ebpf:"outside_reports"`
 	PendingCommands *ebpf.Map `ebpf:"pending_commands"`
 	PendingTasks    *ebpf.Map `ebpf:"pending_tasks"`
 	Scratches       *ebpf.Map `ebpf:"scratches"`
@@ -441,6 +464,7 @@ func (m *tracerMaps) Close() error {
 		m.Lockers,
 		m.Lost,
 		m.MountChannels,
+		m.OutsideReports,
 		m.PendingCommands,
 		m.PendingTasks,
 		m.Scratches,
@@ -458,6 +482,7 @@ type tracerVariables struct {
 	Nfs4StateLockReclaimDev       *ebpf.Variable `ebpf:"nfs4_state_lock_reclaim__dev"`
 	Nfs4StateLockReclaimFileid    *ebpf.Variable `ebpf:"nfs4_state_lock_reclaim__fileid"`
 	Nfs4StateLockReclaimLockFlags *ebpf.Variable `ebpf:"nfs4_state_lock_reclaim__lock_flags"`
+	OnlyDirectory                 *ebpf.Variable `ebpf:"only_directory"`
 	OnlyFollowed                  *ebpf.Variable `ebpf:"only_followed"`
 	PidnsDevice                   *ebpf.Variable `ebpf:"pidns_device"`
 	PidnsInode                    *ebpf.Variable `ebpf:"pidns_inode"`
@@ -473,6 +498,7 @@ type tracerVariables struct {
 	RpcTaskEndClientId            *ebpf.Variable `ebpf:"rpc_task_end__client_id"`
 	RpcTaskEndStatus              *ebpf.Variable `ebpf:"rpc_task_end__status"`
 	RpcTaskEndTaskId              *ebpf.Variable `ebpf:"rpc_task_end__task_id"`
+	ShareMagic                    *ebpf.Variable `ebpf:"share_magic"`
 	SlowerThan                    *ebpf.Variable `ebpf:"slower_than"`
 	Smb3CmdDoneCmd                *ebpf.Variable `ebpf:"smb3_cmd_done__cmd"`
 	Smb3CmdDoneMid                *ebpf.Variable `ebpf:"smb3_cmd_done__mid"`

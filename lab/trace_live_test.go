@@ -42,13 +42,13 @@ type watched struct {
 }
 
 // watch runs one script on a, attaches, runs another, and interrupts the trace. Both run in a
-// fresh directory of the mount, and the jobs that they start end with them.
+// fresh directory of the mount, and the jobs that they start end with them. The whole mount is traced.
 func watch(t *testing.T, mount, before, flags, during string) watched {
 	t.Helper()
 	output := on(t, "a", fmt.Sprintf(`set -e; scratch=$(mktemp -d); cd %s
 		trap 'kill $(jobs -p) 2>/dev/null || true; rm -r $scratch' EXIT
 		%s
-		locktrial trace --json %s . >$scratch/out 2>$scratch/err & tracer=$!
+		locktrial trace --json %s .. >$scratch/out 2>$scratch/err & tracer=$!
 		until grep -qs '^attached' $scratch/err; do kill -0 $tracer || { cat $scratch/err; exit 1; }; sleep 0.1; done
 		%s
 		kill -INT $tracer; wait $tracer; echo ---; cat $scratch/out`, traceDir(t, mount), before, flags, during))

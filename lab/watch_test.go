@@ -82,6 +82,23 @@ func TestWatchFindsTwoMasters(t *testing.T) {
 	}
 }
 
+func TestWatchFollowsASecondMountOfTheShare(t *testing.T) {
+	for _, kernel := range kernels() {
+		t.Run(kernel, func(t *testing.T) {
+			useLab(t, kernel, "nfs3-nolock")
+			store := newStore(t, "nfs3-nolock")
+			second := strings.Replace(store, "/mnt/nfs3-nolock", "/mnt/vol", 1)
+			_, finish := startWatch(t, store, "--duration", "20s")
+			for _, guest := range []string{"a", "b"} {
+				on(t, guest, "mkdir -p /mnt/vol && mount -t nfs -o vers=3,nolock,nosharecache server:/srv/nfs /mnt/vol")
+				t.Cleanup(func() { on(t, guest, "umount -l /mnt/vol") })
+				startMaster(t, guest, second)
+			}
+			finish().expect(t, 1, "TWO HOLDERS", "TWO WRITERS")
+		})
+	}
+}
+
 func TestWatchCutsOffTheHolder(t *testing.T) {
 	harness.OnlyInFull(t)
 	useLab(t, oldKernel, "nfs42")

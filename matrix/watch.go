@@ -9,7 +9,9 @@ import (
 )
 
 // alarmsByWeight decides which alarm heads the report.
-var alarmsByWeight = []results.AlarmKind{results.AlarmTwoHolders, results.AlarmTwoWriters, results.AlarmNoTakeover}
+var alarmsByWeight = []results.AlarmKind{
+	results.AlarmTwoHolders, results.AlarmTwoWriters, results.AlarmUnlockedWrite, results.AlarmNoTakeover,
+}
 
 // watchResult is the answer of a run that has a Watch.
 func watchResult(run *results.Run) results.Result {

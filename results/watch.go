@@ -35,9 +35,10 @@ type AlarmKind string
 
 // The alarms.
 const (
-	AlarmTwoHolders AlarmKind = "two-holders"
-	AlarmTwoWriters AlarmKind = "two-writers"
-	AlarmNoTakeover AlarmKind = "no-takeover"
+	AlarmTwoHolders    AlarmKind = "two-holders"
+	AlarmTwoWriters    AlarmKind = "two-writers"
+	AlarmUnlockedWrite AlarmKind = "unlocked-write"
+	AlarmNoTakeover    AlarmKind = "no-takeover"
 )
 
 // Alarm is raised once for one lock file and one pair of hosts, and grows if it happens again.
@@ -45,7 +46,8 @@ type Alarm struct {
 	Kind AlarmKind     `json:"kind"`
 	From time.Duration `json:"from_ns"`
 	To   time.Duration `json:"to_ns"`
-	// File is the lock file. Old had its lock first.
+	// File is the lock file, and Old had its lock first. For an unlocked write, New wrote to File without a lock, and
+	// Old wrote to it too.
 	File string  `json:"file"`
 	Old  Process `json:"old"`
 	New  Process `json:"new"`
@@ -64,6 +66,8 @@ func (a Alarm) Summary() string {
 		return fmt.Sprintf("%s and %s both held the lock on %s", a.Old, a.New, a.File)
 	case AlarmTwoWriters:
 		return fmt.Sprintf("%s lost the lock on %s to %s, and %s went on writing, to %s", a.Old, a.File, a.New, a.Old.Host, strings.Join(a.Written, ", "))
+	case AlarmUnlockedWrite:
+		return fmt.Sprintf("%s wrote to %s without a lock, and %s wrote to it too", a.New, a.File, a.Old)
 	case AlarmNoTakeover:
 		return fmt.Sprintf("%s did not get the lock on %s after %s was lost", a.New, a.File, a.Old)
 	}

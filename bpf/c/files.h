@@ -1,8 +1,6 @@
 // Calls on the files under one directory. The loader says which calls, and where each has its arguments.
 #pragma once
 
-const volatile __u64 directory_inode;
-
 // A source says how a call names its file.
 enum source {
 	SOURCE_UNWATCHED,
@@ -12,22 +10,24 @@ enum source {
 	SOURCE_RESULT, // the descriptor that the call returns, or its path if it fails
 	SOURCE_IOCBS,
 	SOURCE_PROCESS, // it may close any descriptor
+	SOURCE_32_BIT,  // the number is watched only for what it means to a 32-bit program
 };
 
 struct layout {
 	enum source source;
 	__s16 descriptor, path; // the numbers of the arguments. A descriptor of -1 is the working directory
+	bool renames;           // the old name is in the first arguments, in the same form
 };
 
 // These events are no system calls, and take numbers that none has.
-enum pseudo_call { PSEUDO_CALL_EXIT = 512, PSEUDO_CALL_IO_URING };
+enum pseudo_call { PSEUDO_CALL_EXIT = 512, PSEUDO_CALL_IO_URING, PSEUDO_CALL_32_BIT, PSEUDO_CALL_OUTSIDE };
 
-enum { MOST_DEPTH = 24, MOST_NAMES = 512, LONGEST_NAME = 256, MOST_IOCBS = 16 };
+enum { MOST_NAMES = 512, LONGEST_NAME = 256, MOST_IOCBS = 16 };
 
 struct file_call {
 	enum kind kind;
 	__u32 number, pid;
-	bool inside;
+	bool inside, created;
 	__u16 mode;
 	__u64 start, duration;
 	__s64 result;
@@ -36,7 +36,9 @@ struct file_call {
 	__u64 description, inode;
 	__s64 position, size;
 	__u32 open_flags, names_length;
+	__u32 device, mount_id, mount_namespace, how_flags;
 	struct flock lock;
+	__u8 mount_source[LONGEST_NAME];
 	__u8 path[LONGEST_NAME];
 	__u8 names[MOST_NAMES + LONGEST_NAME]; // from the file up to the directory, each with its NUL
 };
@@ -49,6 +51,12 @@ MAP(scratches, PERCPU_ARRAY, __u32, struct file_call, SCRATCHES);
 MAP(file_calls, HASH, __u32, struct file_call, 2048); // in progress, by thread
 MAP(descendants, HASH, __u32, __u8, 16384);           // of followed processes, by their ids in the initial namespace
 
+struct mount_key {
+	__u32 id, device;
+};
+
+MAP(outside_reports, LRU_HASH, struct mount_key, __u64, 1024); // when each mount's use was last reported
+
 static __always_inline bool is_watched(void)
 {
 	__u32 process = bpf_get_current_pid_tgid() >> 32;
@@ -60,11 +68,14 @@ static __always_inline struct file_call *new_file_call(__u32 scratch, __u32 numb
 	struct file_call *call = bpf_map_lookup_elem(&scratches, &scratch);
 	if (!call)
 		return NULL;
-	__builtin_memset(call, 0, __builtin_offsetof(struct file_call, path) + 1);
+	__builtin_memset(call, 0, __builtin_offsetof(struct file_call, mount_source) + 1);
+	call->path[0] = 0;
 	call->kind = KIND_FILE_CALL;
 	call->number = number;
 	call->pid = current_pid();
 	call->start = now();
+	if (share_magic)
+		call->mount_namespace = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), nsproxy, mnt_ns, ns.inum);
 	// A JVM gives each of its threads another name.
 	BPF_CORE_READ_STR_INTO(&call->process, (struct task_struct *)bpf_get_current_task(), group_leader, comm);
 	return call;
@@ -75,22 +86,44 @@ static __always_inline void emit_file_call(struct file_call *call)
 	emit(call, __builtin_offsetof(struct file_call, names) + (call->names_length & (MOST_NAMES - 1)));
 }
 
+static __always_inline void add_name(struct dentry *dentry, struct file_call *call)
+{
+	// The length stays in the map's value, where the verifier does not follow each one that it could have.
+	volatile __u32 *length = &call->names_length;
+	*length += bpf_probe_read_kernel_str(call->names + (*length & (MOST_NAMES - 1)), LONGEST_NAME, BPF_CORE_READ(dentry, d_name.name));
+}
+
+static __always_inline struct mount *mount_of(struct vfsmount *inner)
+{
+	return (void *)inner - __builtin_preserve_field_info(((struct mount *)0)->mnt, BPF_FIELD_BYTE_OFFSET);
+}
+
+static __always_inline bool may_be_share(struct super_block *filesystem)
+{
+	return BPF_CORE_READ(filesystem, s_dev) == mount_device || (share_magic && BPF_CORE_READ(filesystem, s_magic) == share_magic);
+}
+
 // locate notes the way from a dentry up to the directory, and says whether there is one.
 static __always_inline bool locate(struct dentry *dentry, struct file_call *call)
 {
 	call->inside = false;
 	call->inode = 0;
 	call->names_length = 0;
-	if (BPF_CORE_READ(dentry, d_inode, i_sb, s_dev) != mount_device)
+	struct super_block *filesystem = BPF_CORE_READ(dentry, d_inode, i_sb);
+	if (!may_be_share(filesystem))
 		return false;
+	call->device = BPF_CORE_READ(filesystem, s_dev);
 	call->inode = BPF_CORE_READ(dentry, d_inode, i_ino);
 	for (int depth = 0; BPF_CORE_READ(dentry, d_inode, i_ino) != directory_inode; depth++) {
 		struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
-		if (parent == dentry || depth == MOST_DEPTH)
+		if (parent == dentry)
 			return false;
-		// The length stays in the map's value, where the verifier does not follow each one that it could have.
-		volatile __u32 *length = &call->names_length;
-		*length += bpf_probe_read_kernel_str(call->names + (*length & (MOST_NAMES - 1)), LONGEST_NAME, BPF_CORE_READ(dentry, d_name.name));
+		if (depth == MOST_DEPTH) {
+			if (share_magic)
+				count_lost();
+			return false;
+		}
+		add_name(dentry, call);
 		dentry = parent;
 	}
 	if (call->names_length >= MOST_NAMES) {
@@ -100,10 +133,41 @@ static __always_inline bool locate(struct dentry *dentry, struct file_call *call
 	return call->inside = true;
 }
 
+static __always_inline void describe_mount(struct file *file, struct file_call *call)
+{
+	struct mount *mount = mount_of(BPF_CORE_READ(file, f_path.mnt));
+	bpf_probe_read_kernel_str(call->mount_source, sizeof(call->mount_source), BPF_CORE_READ(mount, mnt_devname));
+}
+
+// report_outside tells, once a second for each mount, of a file from which no way leads up to the directory. The
+// mount may show only a part of the directory, or number its inodes in another way.
+static __always_inline void report_outside(struct file *file, struct file_call *call)
+{
+	struct mount *mount = mount_of(BPF_CORE_READ(file, f_path.mnt));
+	struct mount_key key = {BPF_CORE_READ(mount, mnt_id), call->device};
+	__u64 at = call->start, *last = bpf_map_lookup_elem(&outside_reports, &key);
+	if (last && at < *last + 1000000000)
+		return;
+	bpf_map_update_elem(&outside_reports, &key, &at, BPF_ANY);
+	__u32 number = call->number;
+	call->number = PSEUDO_CALL_OUTSIDE;
+	describe_mount(file, call);
+	emit(call, __builtin_offsetof(struct file_call, names));
+	call->number = number;
+}
+
 static __always_inline bool describe_file(struct file *file, struct file_call *call)
 {
-	if (!file || !locate(BPF_CORE_READ(file, f_path.dentry), call))
+	if (!file)
 		return false;
+	if (!locate(BPF_CORE_READ(file, f_path.dentry), call)) {
+		if (share_magic && call->inode)
+			report_outside(file, call);
+		return false;
+	}
+	if (share_magic)
+		describe_mount(file, call);
+	call->created = BPF_CORE_READ(file, f_mode) & FMODE_CREATED;
 	call->description = (__u64)file;
 	call->open_flags = BPF_CORE_READ(file, f_flags);
 	call->position = BPF_CORE_READ(file, f_pos);
@@ -132,6 +196,48 @@ static __always_inline bool describe_path(struct layout *layout, struct file_cal
 	return call->inode;
 }
 
+// report_path gives a path with the place where it starts, on whatever filesystem: it may lead to any mount of the share.
+static __always_inline void report_path(struct file_call *call, int from, __u64 path)
+{
+	if (bpf_probe_read_user_str(call->path, sizeof(call->path), (void *)path) <= 1)
+		return;
+	struct task_struct *task = (void *)bpf_get_current_task();
+	struct vfsmount *inner;
+	struct dentry *dentry;
+	if (call->path[0] == '/') {
+		inner = BPF_CORE_READ(task, fs, root.mnt);
+		dentry = BPF_CORE_READ(task, fs, root.dentry);
+	} else if (from == AT_FDCWD) {
+		inner = BPF_CORE_READ(task, fs, pwd.mnt);
+		dentry = BPF_CORE_READ(task, fs, pwd.dentry);
+	} else {
+		struct file *directory = file_of(from);
+		inner = BPF_CORE_READ(directory, f_path.mnt);
+		dentry = BPF_CORE_READ(directory, f_path.dentry);
+	}
+	struct mount *mount = mount_of(inner);
+	struct dentry *top = BPF_CORE_READ(inner, mnt_root);
+	call->mount_id = BPF_CORE_READ(mount, mnt_id);
+	call->names_length = 0;
+#pragma nounroll
+	for (int depth = 0; dentry != top && depth < MOST_DEPTH; depth++) {
+		add_name(dentry, call);
+		dentry = BPF_CORE_READ(dentry, d_parent);
+	}
+	if (dentry == top && call->names_length < MOST_NAMES)
+		emit_file_call(call);
+	else if (may_be_share(BPF_CORE_READ(inner, mnt_sb)))
+		count_lost();
+}
+
+// report_32_bit tells of a program whose calls have other numbers and arguments, if it uses a file of the directory.
+static __always_inline void report_32_bit(struct registers *registers)
+{
+	struct file_call *call = new_file_call(SCRATCH_ENTER, PSEUDO_CALL_32_BIT);
+	if (call && describe_file(file_of(arg1_of_32_bit(registers)), call))
+		emit_file_call(call);
+}
+
 // Programs can collect their results without a system call, so an iocb is reported when it is submitted.
 static __always_inline void report_iocbs(struct file_call *call)
 {
@@ -156,10 +262,15 @@ int enter_file(struct entry *entry)
 	if (!layout || layout->source == SOURCE_UNWATCHED || !is_watched())
 		return 0;
 	struct registers registers;
-	if (bpf_probe_read_kernel(&registers, sizeof(registers), entry->registers) || is_32_bit(&registers))
+	if (bpf_probe_read_kernel(&registers, sizeof(registers), entry->registers))
 		return 0;
+	if (is_32_bit(entry->registers)) {
+		if (share_magic)
+			report_32_bit(&registers);
+		return 0;
+	}
 	enum source source = layout->source;
-	if (source == SOURCE_FCNTL && !is_lock_command(registers.arg2))
+	if (source == SOURCE_32_BIT || (source == SOURCE_FCNTL && !is_lock_command(registers.arg2)))
 		return 0;
 	struct file_call *call = new_file_call(SCRATCH_ENTER, number);
 	if (!call)
@@ -201,12 +312,21 @@ int exit_file(struct exit *exit)
 	call->duration = now() - call->start;
 	call->result = exit->result;
 	bool wanted = true;
-	if (layout->source == SOURCE_RESULT && call->result >= 0)
+	if (layout->source == SOURCE_RESULT && call->result >= 0) {
+		if (call->number == NR_OPENAT2) // struct open_how begins with the flags
+			bpf_probe_read_user(&call->how_flags, sizeof(call->how_flags), (void *)call->arguments[2]);
 		wanted = describe_file(file_of(call->result), call);
-	else if (layout->source > SOURCE_FCNTL)
+	} else if (layout->source > SOURCE_FCNTL && share_magic) {
+		wanted = false;
+		if (call->result >= 0 && layout->renames)
+			report_path(call, layout->descriptor < 0 ? AT_FDCWD : call->arguments[0], argument(call, layout->descriptor >= 0));
+		if (call->result >= 0)
+			report_path(call, argument(call, layout->descriptor), argument(call, layout->path));
+	} else if (layout->source > SOURCE_FCNTL) {
 		wanted = describe_path(layout, call);
-	else if (layout->source == SOURCE_FCNTL && call->lock.type == -1)
+	} else if (layout->source == SOURCE_FCNTL && call->lock.type == -1) {
 		read_lock(&call->lock, call->arguments[2]); // the call has paged it in
+	}
 	// It is emitted first, so that a reader who looks at the map and then at the ring cannot miss it.
 	if (wanted)
 		emit_file_call(call);

@@ -32,6 +32,9 @@ struct bpf_pidns_info {
 // From fcntl.h.
 enum { F_GETLK = 5, F_SETLKW = 7, F_OFD_GETLK = 36, F_OFD_SETLKW = 38, AT_FDCWD = -100 };
 
+enum { FMODE_CREATED = 0x100000 }; // linux/fs.h
+enum { NR_OPENAT2 = 437 };         // on every architecture
+
 static __always_inline bool is_lock_command(__u32 command)
 {
 	return (command >= F_GETLK && command <= F_SETLKW) || (command >= F_OFD_GETLK && command <= F_OFD_SETLKW);
@@ -51,16 +54,24 @@ struct iocb {
 	__u64 buffer, length;
 };
 
+#define REGISTER(registers, name)                                         \
+	({                                                                \
+		typeof((registers)->name) value = 0;                      \
+		bpf_probe_read_kernel(&value, sizeof(value), &(registers)->name); \
+		value;                                                    \
+	})
+
 // The saved registers begin with the layout that ptrace(2) fixes, so they need no relocation.
 #if defined(__TARGET_ARCH_x86)
 enum { NR_FCNTL = 72, NR_FLOCK = 73, NR_FSYNC = 74, NR_FDATASYNC = 75, NR_FSTATFS = 138 };
 
 struct registers {
-	__u64 r15_to_r11[7], arg4, arg6, arg5, rax, rcx, arg3, arg2, arg1, orig_rax, rip;
+	__u64 r15_to_rbp[5], rbx, r11, arg4, arg6, arg5, rax, rcx, arg3, arg2, arg1, orig_rax, rip;
 	__u16 cs;
 };
 
-static __always_inline bool is_32_bit(const struct registers *r) { return r->cs == 0x23; }
+static __always_inline bool is_32_bit(struct registers *r) { return REGISTER(r, cs) == 0x23; }
+static __always_inline __u32 arg1_of_32_bit(const struct registers *r) { return r->rbx; }
 #elif defined(__TARGET_ARCH_arm64)
 enum { NR_FCNTL = 25, NR_FLOCK = 32, NR_FSYNC = 82, NR_FDATASYNC = 83, NR_FSTATFS = 44 };
 
@@ -68,13 +79,15 @@ struct registers {
 	__u64 arg1, arg2, arg3, arg4, arg5, arg6, x6_to_pc[27], pstate;
 };
 
-static __always_inline bool is_32_bit(const struct registers *r) { return r->pstate & 0x10; }
+static __always_inline bool is_32_bit(struct registers *r) { return REGISTER(r, pstate) & 0x10; }
+static __always_inline __u32 arg1_of_32_bit(const struct registers *r) { return r->arg1; }
 #endif
 
 // The way from a task to its files, and from a file to its filesystem. The loader relocates these by vmlinux's BTF.
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 struct super_block {
 	__u32 s_dev;
+	unsigned long s_magic;
 };
 struct inode {
 	__u16 i_mode;
@@ -90,13 +103,23 @@ struct dentry {
 	struct qstr d_name;
 	struct inode *d_inode;
 };
+struct vfsmount {
+	struct dentry *mnt_root;
+	struct super_block *mnt_sb;
+};
+struct mount {
+	struct vfsmount mnt;
+	const char *mnt_devname;
+	int mnt_id;
+};
 struct path {
+	struct vfsmount *mnt;
 	struct dentry *dentry;
 };
 struct file {
 	struct path f_path;
 	struct inode *f_inode;
-	unsigned int f_flags;
+	unsigned int f_flags, f_mode;
 	__s64 f_pos;
 };
 struct fdtable {
@@ -107,7 +130,16 @@ struct files_struct {
 	struct fdtable *fdt;
 };
 struct fs_struct {
-	struct path pwd;
+	struct path root, pwd;
+};
+struct ns_common {
+	unsigned int inum;
+};
+struct mnt_namespace {
+	struct ns_common ns;
+};
+struct nsproxy {
+	struct mnt_namespace *mnt_ns;
 };
 struct signal_struct {
 	struct {
@@ -119,6 +151,7 @@ struct task_struct {
 	struct task_struct *group_leader;
 	char comm[16];
 	struct fs_struct *fs;
+	struct nsproxy *nsproxy;
 	struct files_struct *files;
 	struct signal_struct *signal;
 };

@@ -7,6 +7,7 @@ enum { NFS_LOCK_LOST = 1 << 1 }; // fs/nfs/nfs4_fs.h
 
 struct lost_lock {
 	enum kind kind;
+	__u32 device;
 	__u64 at, inode;
 };
 
@@ -14,12 +15,14 @@ struct lost_lock {
 SEC("tracepoint/nfs4/nfs4_state_lock_reclaim")
 int lock_reclaim(void *record)
 {
-	if (FIELD(__u32, record, nfs4_state_lock_reclaim__dev) != mount_device ||
+	__u32 device = FIELD(__u32, record, nfs4_state_lock_reclaim__dev);
+	if ((device != mount_device && !share_magic) ||
 	    !(FIELD(__u64, record, nfs4_state_lock_reclaim__lock_flags) & NFS_LOCK_LOST))
 		return PASS_ON;
 	struct lost_lock event;
 	__builtin_memset(&event, 0, sizeof(event));
 	event.kind = KIND_LOST_LOCK;
+	event.device = device;
 	event.at = now();
 	event.inode = FIELD(__u64, record, nfs4_state_lock_reclaim__fileid);
 	emit(&event, sizeof(event));

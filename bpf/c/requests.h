@@ -42,6 +42,8 @@ static __always_inline bool is_for_mount(struct channel *channel, struct sender 
 	struct call *call = bpf_map_lookup_elem(&calls, &thread);
 	if (call && call->syscall == SYSCALL_ELSEWHERE)
 		return false;
+	if (only_directory) // a request does not name its file, so only its call can place it
+		return call && call->syscall < SYSCALL_UNTIMED;
 	if (call && call->syscall == SYSCALL_FSTATFS) {
 		learn(channel);
 		call->syscall = SYSCALL_UNTIMED; // a second request would be for another service, such as rpcbind

@@ -4,11 +4,16 @@
 // The loader sets these, and the verifier drops the branches that they rule out.
 const volatile bool whole_mount;   // watch the mount, where a run watches its workers
 const volatile bool only_followed; // ignore processes that are not in `followed`
+const volatile bool only_directory; // narrow whole_mount to the calls under the directory
+const volatile __u64 directory_inode;
+const volatile __u64 share_magic; // if set, every mount of this type of filesystem may show the directory
 const volatile bool uses_nlm;
 const volatile __u32 mount_device;
 const volatile __u64 slower_than;
 const volatile __u64 pidns_device, pidns_inode; // zero in the initial pid namespace
 const volatile __s64 clock_offset;               // of the loader's time namespace
+
+enum { MOST_DEPTH = 24 };
 
 // A tracepoint program that returns 0 hides the event from perf(1).
 #define PASS_ON 1

@@ -60,18 +60,19 @@ static __always_inline enum syscall syscall_of(long number)
 // read_arguments returns the call's file descriptor, or -1 if it is not a call that we trace.
 static __always_inline int read_arguments(struct entry *entry, struct call *call)
 {
-	struct registers registers;
-	if (bpf_probe_read_kernel(&registers, sizeof(registers), entry->registers) || is_32_bit(&registers))
+	// All the registers would take half of the stack on arm64.
+	struct registers *registers = entry->registers;
+	if (is_32_bit(registers))
 		return -1; // a 32-bit process numbers its calls differently
-	__u32 command = registers.arg2;
+	__u32 command = REGISTER(registers, arg2);
 	if (call->syscall == SYSCALL_FCNTL) {
 		if (!is_lock_command(command))
 			return -1;
-		call->lock_address = registers.arg3;
+		call->lock_address = REGISTER(registers, arg3);
 	}
 	if (call->syscall <= SYSCALL_FCNTL)
 		call->command = command;
-	return registers.arg1;
+	return REGISTER(registers, arg1);
 }
 
 static __always_inline void begin_call(struct call *call)
@@ -114,6 +115,19 @@ static __always_inline void read_lock(struct flock *lock, __u64 address)
 		lock->type = -1;
 }
 
+// is_under_directory says yes to a file that lies too deep to tell.
+static __always_inline bool is_under_directory(struct dentry *dentry)
+{
+#pragma nounroll
+	for (int depth = 0; depth < MOST_DEPTH && BPF_CORE_READ(dentry, d_inode, i_ino) != directory_inode; depth++) {
+		struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+		if (parent == dentry)
+			return false;
+		dentry = parent;
+	}
+	return true;
+}
+
 SEC("raw_tracepoint/sys_enter")
 int enter_mount(struct entry *entry)
 {
@@ -135,6 +149,8 @@ int enter_mount(struct entry *entry)
 			begin_call(&call);
 		return 0;
 	}
+	if (only_directory && !is_under_directory(BPF_CORE_READ(file, f_path.dentry)))
+		return 0;
 	if (through_nlm)
 		bpf_map_update_elem(&lockers, &process, &(__u8){1}, BPF_ANY);
 	if (syscall == SYSCALL_FCNTL)

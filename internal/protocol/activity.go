@@ -11,6 +11,17 @@ type Store struct {
 	// Path has no symlinks in it.
 	Path  string
 	Inode uint64
+	// Magic is the type of its filesystem, as statfs gives it.
+	Magic uint64
+	Neighbours
+}
+
+// Neighbours divides the mounts of a share among the targets that are on one kernel, so that no lock is reported twice.
+type Neighbours struct {
+	// Devices are those of the other targets' mounts.
+	Devices []uint64 `json:",omitempty"`
+	// OnlyOwn says that another target follows the mounts that are no target's.
+	OnlyOwn bool `json:",omitempty"`
 }
 
 // Activity is what a host's processes have done in the store since its last report.
@@ -29,6 +40,8 @@ type Activity struct {
 	Lost uint64 `json:",omitempty"`
 	// Unseen says what this host cannot show.
 	Unseen []string `json:",omitempty"`
+	// Gaps says what a program has done in the store that cannot be followed.
+	Gaps []string `json:",omitempty"`
 }
 
 // Process is a process on the reporting host.
@@ -42,8 +55,9 @@ type Hold struct {
 	// ID stays the same from one report to the next.
 	ID uint64
 	Process
-	File  string
-	Inode uint64
+	File string
+	// Device tells apart the mounts of one host that do not share their locks in its kernel.
+	Device, Inode uint64
 	proc.Lock
 	// It was held for certain from From until Until, and perhaps a little longer at either end. If Until is the
 	// earlier, it was held at some moment between the two.
@@ -57,12 +71,41 @@ type Hold struct {
 	Lost time.Duration `json:",omitempty"`
 }
 
-// Writes sums up one process's successful writes to one file. First and Last are when they returned.
+// Change is a kind of write.
+type Change int
+
+// The changes.
+const (
+	Wrote   Change = iota // data, or the file's size
+	Emptied               // by opening with O_TRUNC
+	Created
+	Removed // or renamed, from this name or to it
+	Flushed // by a sync or a close, after a write
+)
+
+// Extent is the bytes from From up to, but not including, To.
+type Extent struct{ From, To int64 }
+
+// Cover is the locks that a host had in the store when it wrote, by their files.
+type Cover struct {
+	// Held were held. Doubtful may have been, by a process that inherited them.
+	Held, Doubtful []string `json:",omitempty"`
+	// OnlyShared says that none of them was exclusive, and Many that there were too many to list.
+	OnlyShared, Many bool `json:",omitempty"`
+}
+
+// Writes sums up one process's successful writes of one kind to one file, under the same locks. First and Last are
+// when they returned.
 type Writes struct {
 	Process
 	File        string
 	First, Last time.Duration
 	Count       int64
+	Change      Change `json:",omitempty"`
+	Cover       Cover  `json:",omitzero"`
+	// Extents were written. With Appended so was the file's end, and with Elsewhere bytes that are not known.
+	Extents             []Extent `json:",omitempty"`
+	Appended, Elsewhere bool     `json:",omitempty"`
 }
 
 // Call is a lock, write or sync call that did not simply succeed.

@@ -4,6 +4,7 @@ import (
 	"syscall"
 	"time"
 
+	"locktrial/internal/base/proc"
 	"locktrial/results"
 )
 
@@ -80,6 +81,7 @@ type AgentReply struct {
 	Names  []string           `json:",omitempty"`
 
 	Connections Connections `json:",omitzero"`
+	Place       proc.Place  `json:",omitzero"`
 	Activity    Activity    `json:",omitzero"`
 }
 

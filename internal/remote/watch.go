@@ -4,20 +4,21 @@ import (
 	"context"
 	"errors"
 
+	"locktrial/internal/base/proc"
 	"locktrial/internal/protocol"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/protocol/linux"
 )
 
 // StartWatch has the agent follow every process's calls under the target's directory. It then leaves the directory, so
-// that a cluster manager can still unmount it.
-func (h *Host) StartWatch(ctx context.Context) error {
-	store := protocol.Store{Path: h.dir.Path, Inode: h.dir.Inode}
-	if _, err := h.Ask(ctx, protocol.AgentRequest{Op: protocol.StartWatch, MountID: h.dir.MountID, Store: store}); err != nil {
-		return err
+// that a cluster manager can still unmount it. It returns the directory's place on the storage.
+func (h *Host) StartWatch(ctx context.Context, neighbours protocol.Neighbours) (proc.Place, error) {
+	store := protocol.Store{Path: h.dir.Path, Inode: h.dir.Inode, Magic: h.dir.Magic, Neighbours: neighbours}
+	reply, err := h.Ask(ctx, protocol.AgentRequest{Op: protocol.StartWatch, MountID: h.dir.MountID, Store: store})
+	if err == nil {
+		_, err = h.Do(ctx, call.Request{Op: call.Enter, Path: "/"})
 	}
-	_, err := h.Do(ctx, call.Request{Op: call.Enter, Path: "/"})
-	return err
+	return reply.Place, err
 }
 
 // ErrReplaced says that the target's path no longer leads to the directory that is watched.

@@ -2,8 +2,10 @@ package watch
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"locktrial/internal/base/distinct"
@@ -29,14 +31,18 @@ type checker struct {
 	writes    []*writes
 	takeovers map[takeoverKey]*takeover
 	alarms    []results.Alarm
+	// recent has the latest writes to each file that have been judged.
+	recent map[string][]*writes
 
 	// sameInodes says that the hosts agree on inode numbers, and flockIsRange that the storage takes a flock for a
 	// lock on the whole range, as NFS and SMB do.
 	sameInodes, flockIsRange bool
+	// unmatched has the pairs of hosts whose targets could not be shown to be one directory.
+	unmatched map[hostPair]bool
 
 	onAlarm    func(results.Alarm)
 	onTakeover func(old, by *hold)
-	onOverflow func()
+	onGap      func(at time.Duration, host, why string)
 }
 
 type takeoverKey struct {
@@ -63,6 +69,7 @@ func (c *checker) check(now time.Duration) {
 			c.checkWrites(t, w)
 		}
 	}
+	c.judgeWrites(c.reportedByAll(now) - foundWithin)
 	c.forget(now)
 }
 
@@ -87,7 +94,9 @@ func (c *checker) sweep(holds []*hold, now time.Duration) {
 }
 
 func (c *checker) conflict(a, b *hold) bool {
-	return a.on != b.on && a.Excludes(b.Lock) && (c.flockIsRange || (a.API == proc.Flock) == (b.API == proc.Flock))
+	// Two mounts on one host depend on the storage as two hosts do.
+	apart := a.on != b.on || a.Device != b.Device
+	return apart && a.Excludes(b.Lock) && (c.flockIsRange || (a.API == proc.Flock) == (b.API == proc.Flock))
 }
 
 // cutOffAt reports whether the hold's host could not reach the storage at a time, and had the lock when that began.
@@ -103,7 +112,7 @@ func (c *checker) checkPair(earlier, later *hold, now time.Duration) {
 	if overlap && c.sameInodes && earlier.Inode != later.Inode {
 		overlap = earlier.certain.to > later.certain.from+time.Second
 	}
-	if !earlier.takenOver && (overlap || earlier.cutOffAt(later.certain.from, now)) {
+	if earlier.on != later.on && !earlier.takenOver && (overlap || earlier.cutOffAt(later.certain.from, now)) {
 		earlier.takenOver = true
 		c.takeovers[takeoverKey{earlier.on, earlier.File}] = &takeover{earlier, later, forever}
 		c.onTakeover(earlier, later)
@@ -111,14 +120,16 @@ func (c *checker) checkPair(earlier, later *hold, now time.Duration) {
 	// A server rightly gives away the lock of a host that is cut off, or that it has told of the loss.
 	both := earlier.on.inTouch(span{later.certain.from, earlier.valid})
 	if overlap && both.from < both.to && (both.from == later.certain.from || both.from < later.valid) {
-		c.raise(results.AlarmTwoHolders, earlier, later, span{both.from, max(both.from, min(both.to, later.valid))}, func(*results.Alarm) {})
+		c.raise(alarmOn(results.AlarmTwoHolders, earlier, later), span{both.from, max(both.from, min(both.to, later.valid))})
 	}
 }
 
 // checkWrites counts a host's writes after it lost a lock. Any of its processes counts while the lock is still
 // thought to be held, and after that only the old holder.
 func (c *checker) checkWrites(t *takeover, w *writes) {
-	if w.counted || w.on != t.old.on {
+	// A shell's standby makes or empties the lock file each time that it opens it.
+	opensLock := w.File == t.old.File && w.PID != t.old.PID && (w.Change == protocol.Created || w.Change == protocol.Emptied)
+	if w.counted || w.on != t.old.on || opensLock {
 		return
 	}
 	late := func(hostTime, earliest time.Duration) bool {
@@ -135,38 +146,52 @@ func (c *checker) checkWrites(t *takeover, w *writes) {
 		count, during.to = 1, w.first
 	}
 	w.counted = true
-	c.raise(results.AlarmTwoWriters, t.old, t.by, during, func(alarm *results.Alarm) {
-		if alarm.Writes += count; len(alarm.Written) < mostWritten {
-			alarm.Written = distinct.Append(alarm.Written, w.File)
-		}
-	})
+	alarm := alarmOn(results.AlarmTwoWriters, t.old, t.by)
+	alarm.Writes, alarm.Written = count, []string{w.File}
+	c.raise(alarm, during)
+}
+
+func alarmOn(kind results.AlarmKind, old, by *hold) results.Alarm {
+	return results.Alarm{Kind: kind, File: old.File, Old: old.process(), New: by.process()}
 }
 
 // raise makes an alarm, or extends the one that the file and the hosts have.
-func (c *checker) raise(kind results.AlarmKind, old, by *hold, during span, add func(*results.Alarm)) {
+func (c *checker) raise(alarm results.Alarm, during span) {
+	if c.unmatched[pairOf(alarm.Old.Host, alarm.New.Host)] {
+		c.onGap(during.from, "", fmt.Sprintf("if %s and %s show one directory, there is an alarm on %s: %s",
+			alarm.Old.Host, alarm.New.Host, alarm.File, strings.ReplaceAll(string(alarm.Kind), "-", " ")))
+		return
+	}
 	i := slices.IndexFunc(c.alarms, func(a results.Alarm) bool {
-		return a.Kind == kind && a.File == old.File && a.Old.Host == old.on.Host && a.New.Host == by.on.Host
+		return a.Kind == alarm.Kind && a.File == alarm.File && a.Old.Host == alarm.Old.Host && a.New.Host == alarm.New.Host
 	})
 	if i >= 0 {
-		c.alarms[i].From, c.alarms[i].To = min(c.alarms[i].From, during.from), max(c.alarms[i].To, during.to)
-		add(&c.alarms[i])
+		known := &c.alarms[i]
+		known.From, known.To, known.Writes = min(known.From, during.from), max(known.To, during.to), known.Writes+alarm.Writes
+		if len(known.Written) < mostWritten {
+			known.Written = distinct.Append(known.Written, alarm.Written...)
+		}
 	} else if len(c.alarms) < mostAlarms {
-		alarm := results.Alarm{Kind: kind, From: during.from, To: during.to, File: old.File, Old: old.process(), New: by.process()}
-		add(&alarm)
+		alarm.From, alarm.To = during.from, during.to
 		c.alarms = append(c.alarms, alarm)
 		c.onAlarm(alarm)
 	}
 }
 
-// forget drops what no later report can meet.
-func (c *checker) forget(now time.Duration) {
-	horizon := now
+// reportedByAll returns the time up to which the reports of all hosts are complete.
+func (c *checker) reportedByAll(now time.Duration) time.Duration {
 	for _, s := range c.sessions {
 		if !s.gone {
-			horizon = min(horizon, s.reported)
+			now = min(now, s.reported)
 		}
 	}
-	horizon -= stallAfter + time.Second
+	return now
+}
+
+// forget drops what no later report can meet.
+func (c *checker) forget(now time.Duration) {
+	horizon := c.reportedByAll(now) - stallAfter - time.Second
+	maps.DeleteFunc(c.recent, func(_ string, all []*writes) bool { return all[len(all)-1].last < horizon-rememberWrites })
 	kept := 0
 	for file, holds := range c.holds {
 		c.holds[file] = slices.DeleteFunc(holds, func(h *hold) bool {
@@ -178,11 +203,12 @@ func (c *checker) forget(now time.Duration) {
 	}
 	c.writes = slices.DeleteFunc(c.writes, func(w *writes) bool { return w.counted || w.last < horizon })
 	maps.DeleteFunc(c.takeovers, func(_ takeoverKey, t *takeover) bool { return t.old.Released && t.old.certain.to < now-forgetTakeover })
-	if kept > mostHolds || len(c.writes) > mostWrites || len(c.takeovers) > mostWrites {
+	if kept > mostHolds || len(c.writes) > mostWrites || len(c.takeovers) > mostWrites || len(c.recent) > mostWrites {
 		c.drop(func(h *hold) bool { return h.Released })
 		c.writes = nil
 		clear(c.takeovers)
-		c.onOverflow()
+		clear(c.recent)
+		c.onGap(now, "", "the hosts took more locks, or wrote to more files, than could be compared")
 	}
 }
 
@@ -198,15 +224,18 @@ func (c *checker) addHold(s *session, reported protocol.Hold, o offset) (h *hold
 		h = &hold{on: s, certain: span{from: o.latest(reported.From)}}
 		s.held[reported.ID], c.holds[reported.File] = h, append(c.holds[reported.File], h)
 		s.Locks++
+		s.noteLockFile(reported.File)
 	}
 	before, h.Hold = h.Hold, reported
 	// A time that has not changed keeps the offset that held then.
 	if reported.Until != before.Until {
 		h.certain.to = o.earliest(reported.Until)
 	}
-	if reported.Lost == 0 {
+	switch {
+	case h.evicted:
+	case reported.Lost == 0:
 		h.valid = h.certain.to
-	} else if before.Lost == 0 {
+	case before.Lost == 0:
 		h.valid = min(h.certain.to, o.earliest(reported.Lost))
 	}
 	if reported.Released {
@@ -216,7 +245,8 @@ func (c *checker) addHold(s *session, reported protocol.Hold, o offset) (h *hold
 }
 
 func (c *checker) addWrites(s *session, reported protocol.Writes, o offset) *writes {
-	w := &writes{Writes: reported, on: s, first: o.earliest(reported.First), last: o.earliest(reported.Last)}
+	w := &writes{Writes: reported, on: s, first: o.earliest(reported.First), last: o.earliest(reported.Last), slack: o.width()}
+	s.removes = s.removes || reported.Change == protocol.Removed
 	c.writes, s.Writes = append(c.writes, w), s.Writes+reported.Count
 	return w
 }

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -49,12 +50,25 @@ func eventsOfHold(h *hold, before protocol.Hold) (events []processEvent) {
 	return events
 }
 
+// verbs says what each change does to a file.
+var verbs = map[protocol.Change]string{
+	protocol.Wrote: "wrote to", protocol.Flushed: "wrote to",
+	protocol.Emptied: "emptied", protocol.Created: "created", protocol.Removed: "removed or renamed",
+}
+
+func eventOfWrites(w *writes) processEvent {
+	noun := map[protocol.Change]string{protocol.Emptied: "truncation", protocol.Created: "creation", protocol.Removed: "removal"}
+	event := eventOf(results.EventWrite, w.first, w.Process, w.File, verbs[w.Change]+" "+w.File)
+	return event.counting(w.Count, cmp.Or(noun[w.Change], "write"))
+}
+
 func eventOfCall(call protocol.Call, began time.Duration) processEvent {
 	event := func(kind results.EventKind, noun, format string, details ...any) processEvent {
 		return eventOf(kind, began, call.Process, call.File, fmt.Sprintf(format, details...)).counting(call.Count, noun)
 	}
+	// A wait that was found in /proc has neither a mode nor a Syscall.
 	// Each report repeats a call that is still blocked, so those are not counted.
-	switch wantsLock := call.Lock.Mode != ""; {
+	switch wantsLock := call.Lock.Mode != "" || call.Lock.API != "" && call.Syscall == ""; {
 	case wantsLock && call.StillBlocked:
 		return event(results.EventWait, "wait", "waits for %s (%s)", call.File, call.Lock.Describe()).counting(0, "wait")
 	case wantsLock && (call.Error == "EAGAIN" || call.Error == "EACCES"):

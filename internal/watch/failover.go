@@ -54,7 +54,12 @@ func (w *watcher) rehearse(ctx context.Context) error {
 	}
 	made := f.breakHolder(ctx)
 	waited := w.now()
-	if f.undo(ctx) && made != nil && f.awaitReturn(ctx, made.Takeover > 0) {
+	undone := f.undo(ctx)
+	if bypass := f.injector.Bypass(); bypass != "" {
+		f.cannotTell("the " + string(f.Kind) + " was not complete: " + bypass)
+		made = nil
+	}
+	if undone && made != nil && f.awaitReturn(ctx, made.Takeover > 0) {
 		w.locked(func() {
 			if w.failover = made; made.Takeover == 0 {
 				alarm := results.Alarm{Kind: results.AlarmNoTakeover, From: made.At, To: waited, File: made.File, Old: made.Holder, New: made.Standby}
@@ -91,7 +96,7 @@ func (f *failover) findPair(ctx context.Context) error {
 	f.locked(func() {
 		f.onWait = func(s *session, call protocol.Call) {
 			for _, h := range f.holds[call.File] {
-				if f.old == nil && h.on != s && !h.on.gone && !h.Released && h.Lost == 0 && h.Excludes(call.Lock) && h.Until-h.From > settled {
+				if f.old == nil && h.on != s && !h.on.gone && !h.Released && !h.isLost() && h.Excludes(call.Lock) && h.Until-h.From > settled {
 					f.old, f.waiter, f.waiting, f.holder, f.waitOn = h, s.process(call.Process), s, f.connections[h.on], f.connections[s]
 				}
 			}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/protocol"
 	"locktrial/internal/protocol/linux"
 	"locktrial/internal/remote"
@@ -101,10 +102,18 @@ func (w *watcher) askStorage(ctx context.Context, h *remote.Host, s *session, li
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := h.Statfs(ctx)
-	if err == nil {
-		w.locked(func() { w.storageAnswered(s, w.now()) })
-	}
+	w.locked(func() { w.noteStatfs(s, h.Facts(), err, w.now()) })
 	return err
+}
+
+// noteStatfs tells a refusal, which is an answer, from the errors that a client gives when it gets none.
+func (r *record) noteStatfs(s *session, mount results.Host, err error, now time.Duration) {
+	switch refused := errors.Is(err, linux.EACCES); {
+	case refused && hostinfo.CephFS(mount):
+		r.storageEvicted(s, now)
+	case refused, err == nil:
+		r.storageAnswered(s, now)
+	}
 }
 
 // reconnect waits until the host is back with the same share mounted, or returns nil when ctx ends.
@@ -114,8 +123,10 @@ func (w *watcher) reconnect(ctx context.Context, lost *remote.Host) *remote.Host
 		if err != nil {
 			continue
 		}
-		if h.Enter(ctx) == nil && h.Facts().Source == lost.Facts().Source && h.StartWatch(ctx) == nil {
-			return h
+		if h.Enter(ctx) == nil && h.Facts().Source == lost.Facts().Source {
+			if _, err := h.StartWatch(ctx, w.neighbours[h.Target.Name]); err == nil {
+				return h
+			}
 		}
 		h.Close()
 	}

@@ -21,14 +21,14 @@ const (
 
 // unseenAnywhere are the limits of every watch.
 var unseenAnywhere = []string{
-	"hosts that were not named", "writes through a shared mapping, renames and deletions", "32-bit programs",
+	"hosts that were not named", "the same share over another protocol",
 }
 
 // record turns the hosts' reports into a timeline and alarms. It reads no clock and reaches no host.
 type record struct {
 	checker
 	timeline     timeline
-	hosts        []*results.Watched
+	hosts        []*host
 	gaps, unseen []string
 	failover     *results.Failover
 	// crashed is the host that a fault takes down, until its loss has been seen.
@@ -42,22 +42,22 @@ func newRecord(show func(results.Event)) *record {
 	r := &record{timeline: timeline{show: show, periodEnds: period}, unseen: slices.Clone(unseenAnywhere)}
 	r.checker = checker{
 		holds: map[string][]*hold{}, takeovers: map[takeoverKey]*takeover{},
-		onAlarm: r.showAlarm, onTakeover: r.showTakeover,
-		onOverflow: func() { r.gap(0, "", "the hosts took more locks than could be compared") },
+		recent: map[string][]*writes{}, unmatched: map[hostPair]bool{},
+		onAlarm: r.showAlarm, onTakeover: r.showTakeover, onGap: r.gap,
 	}
 	return r
 }
 
 // connect starts a session. It replaces the host's last one, since the new agent reports the locks that are still held.
 func (r *record) connect(name string, now time.Duration) *session {
-	i := slices.IndexFunc(r.hosts, func(h *results.Watched) bool { return h.Host == name })
+	i := slices.IndexFunc(r.hosts, func(h *host) bool { return h.Host == name })
 	if i < 0 {
-		i, r.hosts = len(r.hosts), append(r.hosts, &results.Watched{Host: name})
+		i, r.hosts = len(r.hosts), append(r.hosts, &host{Watched: results.Watched{Host: name}, lockFiles: map[string]bool{}})
 	}
 	r.sessions = slices.DeleteFunc(r.sessions, func(s *session) bool { return s.Host == name })
 	r.drop(func(h *hold) bool { return h.on.Host == name })
 	maps.DeleteFunc(r.takeovers, func(key takeoverKey, _ *takeover) bool { return key.loser.Host == name })
-	s := &session{Watched: r.hosts[i], reported: now, answered: now, held: map[uint64]*hold{}, unsynced: map[string]time.Duration{}}
+	s := &session{host: r.hosts[i], reported: now, answered: now, held: map[uint64]*hold{}, unsynced: map[string]time.Duration{}}
 	r.sessions = append(r.sessions, s)
 	return s
 }
@@ -83,6 +83,9 @@ func (r *record) addReport(s *session, report protocol.Activity, sent, received 
 	for _, unseen := range report.Unseen {
 		r.unseen = distinct.Append(r.unseen, s.Host+": "+unseen)
 	}
+	for _, why := range report.Gaps {
+		r.gap(received, s.Host, "on "+s.Host+", "+why)
+	}
 	s.noteUnsynced(report.Unsynced, received)
 	var events []processEvent
 	for _, reported := range report.Holds {
@@ -93,10 +96,13 @@ func (r *record) addReport(s *session, report protocol.Activity, sent, received 
 	}
 	for _, reported := range report.Writes {
 		w := r.addWrites(s, reported, o)
-		events = append(events, eventOf(results.EventWrite, w.first, w.Process, w.File, "wrote to "+w.File).counting(w.Count, "write"))
+		events = append(events, eventOfWrites(w))
 	}
 	for _, call := range report.Calls {
 		event := eventOfCall(call, o.earliest(call.Began))
+		if event.Kind == results.EventWait {
+			s.noteLockFile(call.File)
+		}
 		if events = append(events, event); event.Kind == results.EventWait && r.onWait != nil {
 			r.onWait(s, call)
 		}
@@ -129,6 +135,20 @@ func (r *record) storageAnswered(s *session, now time.Duration) {
 	s.answered, s.stallShown = now, false
 }
 
+// storageEvicted notes that the storage has answered a host by shutting it out. Its locks were gone at some time since
+// the answer before, and its unsynced writes are dropped.
+func (r *record) storageEvicted(s *session, now time.Duration) {
+	for _, h := range s.held {
+		if !h.isLost() {
+			h.evicted, h.valid = true, min(h.valid, s.answered)
+			did := "lost its lock on " + h.File + ", since the storage has evicted its host"
+			r.showEvents(s, []processEvent{eventOf(results.EventLostLock, now, h.Process, h.File, did).counting(1, "lost lock")})
+		}
+	}
+	clear(s.unsynced)
+	r.storageAnswered(s, now)
+}
+
 // advance judges what has been reported so far.
 func (r *record) advance(now time.Duration) {
 	for _, s := range r.sessions {
@@ -149,6 +169,8 @@ func (r *record) advance(now time.Duration) {
 // finish judges the last reports, and notes as gaps what they leave open.
 func (r *record) finish(now time.Duration) {
 	r.advance(now)
+	r.judgeWrites(forever)
+	r.requireLocking(now)
 	for _, s := range r.sessions {
 		if _, stalled := s.stallAt(now, now); stalled && !s.gone && s.Host != r.crashed {
 			r.gap(now, s.Host, fmt.Sprintf("the storage was not answering %s at the end, so what it does afterwards was not seen", s.Host))
@@ -158,7 +180,7 @@ func (r *record) finish(now time.Duration) {
 		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(r.holds)) {
-		held := slices.DeleteFunc(slices.Clone(r.holds[file]), func(h *hold) bool { return h.Released || h.Lost != 0 || h.on.gone || h.on.Host == r.crashed })
+		held := slices.DeleteFunc(slices.Clone(r.holds[file]), func(h *hold) bool { return h.Released || h.isLost() || h.on.gone || h.on.Host == r.crashed })
 		for i, a := range held {
 			for _, b := range held[i+1:] {
 				if len(r.alarms) == 0 && r.conflict(a, b) && (a.takenOver || a.Earlier && b.Earlier) {
@@ -168,6 +190,22 @@ func (r *record) finish(now time.Duration) {
 		}
 	}
 	r.timeline.endPeriod(now)
+}
+
+// requireLocking makes a gap of each host that was not seen to lock what another locks. Nothing has been shown of it.
+func (r *record) requireLocking(now time.Duration) {
+	for _, h := range r.hosts {
+		meets := slices.ContainsFunc(r.hosts, func(other *host) bool {
+			return other != h && slices.ContainsFunc(slices.Collect(maps.Keys(h.lockFiles)), func(file string) bool { return other.lockFiles[file] })
+		})
+		switch {
+		case len(r.alarms) > 0:
+		case len(h.lockFiles) == 0:
+			r.gap(now, h.Host, h.Host+" took no lock in this directory, and asked for none: is it the right one, and does the program run?")
+		case !meets && len(r.hosts) > 1:
+			r.gap(now, h.Host, "no other host asked for a lock on a file that "+h.Host+" locks, so its locks were not seen to work")
+		}
+	}
 }
 
 func (r *record) showTakeover(old, by *hold) {
@@ -192,7 +230,7 @@ func (r *record) saved() *results.Watch {
 		saved.Failover = new(*r.failover)
 	}
 	for _, host := range r.hosts {
-		saved.Hosts = append(saved.Hosts, *host)
+		saved.Hosts = append(saved.Hosts, host.Watched)
 	}
 	return saved
 }

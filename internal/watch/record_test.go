@@ -26,6 +26,8 @@ type story struct {
 	lostEvents  float64
 	// buffered leaves the writes unsynced.
 	buffered bool
+	// onlyLocked leaves out the writes that would be made without the lock.
+	onlyLocked bool
 }
 
 type held struct {
@@ -66,8 +68,15 @@ func (s story) report(since, now, skew time.Duration) protocol.Activity {
 		report.Holds = append(report.Holds, hold)
 	}
 	if within(s.writes, now) {
-		report.Writes = []protocol.Writes{{Process: protocol.Process{PID: 1, Name: "java"}, File: "journal", First: now + skew, Last: now + skew, Count: 1}}
-		report.Unsynced = map[string]bool{"journal": s.buffered}
+		written := protocol.Writes{
+			Process: protocol.Process{PID: 1, Name: "java"}, File: "journal", First: now + skew, Last: now + skew, Count: 1, Appended: true,
+		}
+		if slices.ContainsFunc(report.Holds, func(h protocol.Hold) bool { return !h.Released }) {
+			written.Cover.Held = []string{"lock"}
+		}
+		if len(written.Cover.Held) > 0 || !s.onlyLocked {
+			report.Writes, report.Unsynced = []protocol.Writes{written}, map[string]bool{"journal": s.buffered}
+		}
 	}
 	if at := seconds(s.lostEvents); since < at && at <= now {
 		report.Lost = 1
@@ -110,7 +119,8 @@ func TestAlarms(t *testing.T) {
 		a, b story
 		want string
 	}{
-		"a clean hand-over":                       {story{holds: []held{{from: 1, until: 19.9999}}, writes: [2]float64{1, 22}}, standby, ""},
+		"a clean hand-over":                       {story{holds: []held{{from: 1, until: 19.9999}}, writes: [2]float64{1, 20}}, standby, ""},
+		"writes after a clean hand-over":          {story{holds: []held{{from: 1, until: 19.9999}}, writes: [2]float64{1, 22}}, standby, "unlocked-write"},
 		"two holders":                             {story{holds: []held{{from: 1, until: end}}}, standby, "takeover two-holders"},
 		"two masters":                             {story{holds: []held{{from: 1, until: end}}, writes: [2]float64{1, end}}, standby, "takeover two-holders two-writers"},
 		"a brief hold inside a long one":          {story{holds: []held{{from: 30, until: 30.0001}}}, standby, "takeover two-holders two-writers"},
@@ -122,11 +132,11 @@ func TestAlarms(t *testing.T) {
 		"a partition, and late writes":            {story{holds: []held{{from: 1, until: end, lost: 26}}, cut: cut, writes: [2]float64{25, 27}}, standby, "takeover two-writers"},
 		"a master that is never told":             {story{holds: []held{{from: 1, until: end}}, cut: cut}, standby, "takeover two-holders"},
 		"a release that reached nobody":           {story{holds: []held{{from: 1, until: 11}}, cut: cut, writes: [2]float64{25, 26}}, standby, "takeover two-writers"},
-		"a release just before the cut":           {story{holds: []held{{from: 1, until: 9.9, delivered: true}}, cut: cut, writes: [2]float64{25, 26}}, standby, ""},
-		"a new process after that":                {story{holds: []held{{from: 1, until: 11, pid: 9}}, cut: cut, writes: [2]float64{25, 26}}, standby, "takeover"},
-		"a stall before a clean hand-over":        {story{holds: []held{{from: 1, until: 19}}, cut: [2]float64{10, 19.5}, writes: [2]float64{1, 22}}, standby, ""},
+		"a release just before the cut":           {story{holds: []held{{from: 1, until: 9.9, delivered: true}}, cut: cut, writes: [2]float64{25, 26}}, standby, "unlocked-write"},
+		"a new process after that":                {story{holds: []held{{from: 1, until: 11, pid: 9}}, cut: cut, writes: [2]float64{25, 26}}, standby, "takeover unlocked-write"},
+		"a stall before a clean hand-over":        {story{holds: []held{{from: 1, until: 19}}, cut: [2]float64{10, 19.5}, writes: [2]float64{1, 19}}, standby, ""},
 		"flock beside fcntl on a cluster":         {story{holds: []held{{from: 1, until: end, flock: true}}}, standby, ""},
-		"a clean hand-over that is reported late": {story{holds: []held{{from: 1, until: 19, delivered: true}}, silent: [2]float64{10, 25}, writes: [2]float64{26, 27}}, standby, "takeover"},
+		"a clean hand-over that is reported late": {story{holds: []held{{from: 1, until: 19, delivered: true}}, silent: [2]float64{10, 25}, writes: [2]float64{26, 27}}, standby, "takeover unlocked-write"},
 		"writes that wait in the page cache":      {story{holds: []held{{from: 1, until: end, lost: 26}}, cut: cut, writes: [2]float64{1, 12}, buffered: true}, standby, "gap takeover"},
 		"a failed release, and no heal":           {story{holds: []held{{from: 1, until: 11}}, cut: [2]float64{10, end}}, standby, "gap takeover"},
 		"an end before the heal":                  {story{holds: []held{{from: 1, until: end}}, cut: [2]float64{10, end}}, standby, "gap takeover"},
@@ -136,7 +146,8 @@ func TestAlarms(t *testing.T) {
 			story{holds: []held{{from: 20, until: 39}}, writes: [2]float64{21, 39}}, "takeover",
 		},
 		"news that comes late": {story{holds: []held{{from: 1, until: 40}}, silent: [2]float64{10, 40}, writes: [2]float64{40, 41}}, standby, "takeover two-writers"},
-		"lost events":          {story{lostEvents: 5}, standby, "gap"},
+		"an idle host":         {story{}, standby, "gap"},
+		"lost events":          {story{holds: []held{{from: 1, until: 2}}, lostEvents: 5}, standby, "gap"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			seeded.Check(t, func(t *rapid.T) {
@@ -177,6 +188,7 @@ func TestHostsThatTakeTurnsRaiseNoAlarmAndNeedNoMoreMemory(t *testing.T) {
 	for at := 0.1; at < 600; {
 		next, length := &stories[random.IntN(3)], random.Float64()/5
 		next.holds, next.writes = append(next.holds, held{from: at, until: at + length}), [2]float64{0, 600}
+		next.onlyLocked = true
 		at += length + 1e-6
 	}
 	r := play(random, 600, stories...)

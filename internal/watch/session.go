@@ -22,9 +22,24 @@ const (
 	keptStalls = 8
 )
 
+// host is what is known of one host through all its connections.
+type host struct {
+	results.Watched
+	// lockFiles has the files that it has locked, or asked to.
+	lockFiles map[string]bool
+	// removes says that it has removed or renamed a file, as a program does that locks by making one.
+	removes bool
+}
+
+func (h *host) noteLockFile(file string) {
+	if len(h.lockFiles) < mostWrites {
+		h.lockFiles[file] = true
+	}
+}
+
 // session is what is known of one host through one connection. Its times are on the watch's clock.
 type session struct {
-	*results.Watched
+	*host
 	clock clock
 	// reported is the time up to which its reports are complete, and answered is when its storage last answered.
 	reported, answered time.Duration
@@ -85,7 +100,11 @@ type hold struct {
 	valid time.Duration
 	// takenOver says that another host has got the lock without its being released to it.
 	takenOver bool
+	// evicted says that the storage has shut its host out, which ends the lock.
+	evicted bool
 }
+
+func (h *hold) isLost() bool { return h.Lost != 0 || h.evicted }
 
 func (h *hold) process() results.Process { return h.on.process(h.Process) }
 
@@ -99,5 +118,10 @@ type writes struct {
 	on *session
 	// first and last are the earliest that those can have returned, on the watch's clock.
 	first, last time.Duration
-	counted     bool
+	// slack is how much later that can have been.
+	slack time.Duration
+	// counted says that a takeover's alarm has them, and judged that they have been held against the locks.
+	counted, judged bool
+	// despite is an exclusive lock that another host held while these were made without one.
+	despite *hold
 }

@@ -5,6 +5,7 @@ package watch
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"sync"
@@ -13,10 +14,10 @@ import (
 	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/base/version"
 	"locktrial/internal/fault"
+	"locktrial/internal/protocol"
 	"locktrial/internal/remote"
 	"locktrial/internal/remote/target"
 	"locktrial/internal/remote/transport"
-	"locktrial/internal/ui"
 	"locktrial/probes"
 	"locktrial/results"
 )
@@ -55,6 +56,8 @@ type watcher struct {
 	Options
 	began time.Time
 	facts []results.Host
+	// neighbours is by the names of the hosts.
+	neighbours map[string]protocol.Neighbours
 
 	mu sync.Mutex
 	*record
@@ -74,6 +77,9 @@ func Run(ctx context.Context, options Options) (*results.Run, error) {
 	w.began = time.Now() // logging in is no part of the duration
 	if len(hosts) == 1 {
 		w.gap(0, "", "one host only: no other host's locks or writes were seen")
+	}
+	for _, pair := range slices.SortedFunc(maps.Keys(w.unmatched), func(a, b hostPair) int { return slices.Compare(a[:], b[:]) }) {
+		w.gap(0, "", fmt.Sprintf("nothing shows that %s and %s have the same directory: mount it from the same source on both", pair[0], pair[1]))
 	}
 	// The hosts outlast ctx, for their last reports and to undo a fault.
 	following, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -137,13 +143,20 @@ func (w *watcher) connectAll(ctx context.Context) ([]*remote.Host, error) {
 	if err = remote.Each(hosts, func(h *remote.Host) error { return enter(ctx, h) }); err == nil {
 		err = refuseOddTargets(hosts)
 	}
+	stores := make([]store, len(hosts))
 	if err == nil {
-		err = remote.Each(hosts, func(h *remote.Host) error { return h.StartWatch(ctx) })
+		w.neighbours = neighboursOf(hosts)
+		err = remote.Each(hosts, func(h *remote.Host) error {
+			place, err := h.StartWatch(ctx, w.neighbours[h.Target.Name])
+			stores[slices.Index(hosts, h)] = store{h.Facts(), h.Dir().Inode, place}
+			return err
+		})
 	}
 	if err != nil {
 		remote.CloseAll(hosts)
 		return nil, err
 	}
+	w.unmatched = unmatchedPairs(stores)
 	w.flockIsRange = hostinfo.Served(hosts[0].Facts())
 	w.sameInodes = !slices.ContainsFunc(hosts, func(h *remote.Host) bool { return h.Dir().Inode != hosts[0].Dir().Inode })
 	for _, h := range hosts {
@@ -152,31 +165,6 @@ func (w *watcher) connectAll(ctx context.Context) ([]*remote.Host, error) {
 		}
 	}
 	return hosts, nil
-}
-
-// refuseOddTargets refuses targets that would not show one store from different sides.
-func refuseOddTargets(hosts []*remote.Host) error {
-	for i, a := range hosts {
-		for _, b := range hosts[i+1:] {
-			sameKernel := !hostinfo.DifferentKernels(a.Facts(), b.Facts())
-			if sameKernel && a.Dir().Device == b.Dir().Device {
-				return ui.WithHint(fmt.Errorf("%s and %s are one mount on one kernel, so each would show the other's locks", a.Target, b.Target), "name each host once")
-			}
-			if hasServerInodes(a.Facts()) && hasServerInodes(b.Facts()) && a.Dir().Inode != b.Dir().Inode {
-				return ui.WithHint(fmt.Errorf("%s and %s are not the same directory", a.Target, b.Target), "name the store's own directory on every host")
-			}
-		}
-		if len(hosts) > 1 && hostinfo.Local(a.Facts()) {
-			return ui.WithHint(fmt.Errorf("%s is on %s, a local filesystem", a.Target, a.Facts().FSType), "check the path, and that the share is mounted")
-		}
-	}
-	return nil
-}
-
-// hasServerInodes holds where a host does not make up inode numbers of its own.
-func hasServerInodes(host results.Host) bool {
-	_, asked := host.Option("serverino")
-	return hostinfo.NFS(host) || hostinfo.Cluster(host) || asked
 }
 
 func (w *watcher) waitForEnd(ctx context.Context) {

@@ -26,6 +26,15 @@ func startWatch(tb testing.TB, a, b string, flags ...string) (watch *process, sa
 	return watch, saved
 }
 
+// startWaiter returns once a process waits for a flock that the kernel lists.
+func startWaiter(t *testing.T, file string) *process {
+	t.Helper()
+	waiter := start(t, "flock", file, "cat")
+	listed := fmt.Sprintf("until grep -q -- '-> FLOCK.* %d ' /proc/locks; do sleep 0.05; done", waiter.Process.Pid)
+	start(t, "sh", "-c", listed).finish(0)
+	return waiter
+}
+
 func TestCleanHandOversRaiseNoAlarm(t *testing.T) {
 	t.Parallel()
 	share := sharedfs.New(t)
@@ -70,7 +79,7 @@ func TestTwoMastersWhereLocksStayOnTheirHost(t *testing.T) {
 	old.run("mkdir deep && cd deep && echo >write && " + writer + " ways")
 	watch.interrupt(1, "TWO WRITERS")
 	alarms := load(t, saved).Alarms
-	want := []string{"deep/aio", "deep/ftruncate", "deep/io_uring", "deep/pwrite", "deep/write", "deep/writev"}
+	want := []string{"deep", "deep/aio", "deep/ftruncate", "deep/io_uring", "deep/pwrite", "deep/write", "deep/writev"}
 	if len(alarms) != 2 || !slices.Equal(slices.Sorted(slices.Values(alarms[1].Written)), want) {
 		t.Errorf("got %+v, want writes to %q", alarms, want)
 	}
@@ -110,12 +119,12 @@ func TestAWaiterFromBeforeTheWatchIsFoundWhenItGetsTheLock(t *testing.T) {
 	t.Parallel()
 	share := sharedfs.New(t)
 	a := share.MountWithLocalLocks().Dir
-	first, waiter := master(t, a), start(t, "flock", a+"/lock", "cat")
-	start(t, "sh", "-c", fmt.Sprintf("until grep -q -- '-> FLOCK.* %d ' /proc/locks; do sleep 0.05; done", waiter.Process.Pid)).finish(0)
+	first, waiter := master(t, a), startWaiter(t, a+"/lock")
 	watch, _ := startWatch(t, a, share.B.Dir)
 	first.finish(0)
 	watch.await(fmt.Sprintf("flock (pid %d) holds lock", waiter.Process.Pid))
 	waiter.finish(0)
+	master(t, share.B.Dir).finish(0)
 	watch.interrupt(0, fmt.Sprintf("flock (pid %d) released lock", waiter.Process.Pid))
 }
 
@@ -133,7 +142,7 @@ func TestItWritesNothingAndSaysWhatItCannotTell(t *testing.T) {
 	watch := func(args ...string) *process {
 		return start(t, append([]string{binary, "watch", "--duration", "300ms"}, args...)...)
 	}
-	watch(share.A.Dir, share.B.Dir).finish(0, "NO ALARM", "0 locks")
+	watch(share.A.Dir, share.B.Dir).finish(3, "COULD NOT TELL", "took no lock in this directory")
 	watch(share.A.Dir).finish(3, "COULD NOT TELL", "one host only")
 	watch("--via", "b=env", share.A.Dir, "b:"+share.A.Dir).finish(3, "one mount on one kernel")
 	watch(share.A.Dir, share.B.Dir+"/missing").finish(3, "no such file", "check the path")

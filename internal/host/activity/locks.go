@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"locktrial/bpf"
+	"locktrial/internal/base/distinct"
 	"locktrial/internal/base/proc"
 	"locktrial/internal/protocol"
 )
@@ -16,7 +17,16 @@ type Locks struct {
 	held   map[uint64][]*hold // by inode
 	onEnd  func(protocol.Hold)
 	lastID uint64
+	// doubted says when a hold on each file last ended in a way that may have left the lock in place.
+	doubted map[string]time.Duration
 }
+
+const (
+	// doubtLasts is longer than it takes to find such a lock in /proc again.
+	doubtLasts = 2 * time.Second
+	// mostCovering bounds the work for each write.
+	mostCovering = 32
+)
 
 type hold struct {
 	protocol.Hold
@@ -29,7 +39,7 @@ type hold struct {
 
 // NewLocks returns a table without locks, which passes each hold that ends to onEnd.
 func NewLocks(onEnd func(protocol.Hold)) *Locks {
-	return &Locks{held: map[uint64][]*hold{}, onEnd: onEnd}
+	return &Locks{held: map[uint64][]*hold{}, onEnd: onEnd, doubted: map[string]time.Duration{}}
 }
 
 func (l *Locks) all() []*hold { return slices.Concat(slices.Collect(maps.Values(l.held))...) }
@@ -40,6 +50,36 @@ func (l *Locks) Held() (holds []protocol.Hold) {
 		holds = append(holds, h.Hold)
 	}
 	return holds
+}
+
+// cover returns the locks under which a write is made, if all earlier calls have been applied.
+func (l *Locks) cover(at time.Duration) protocol.Cover {
+	if len(l.held) > mostCovering || len(l.doubted) > mostCovering {
+		return protocol.Cover{Many: true}
+	}
+	var cover protocol.Cover
+	exclusive := false
+	for _, holds := range l.held {
+		for _, h := range holds {
+			cover.Held, exclusive = distinct.Append(cover.Held, h.File), exclusive || h.Mode == proc.Write
+		}
+	}
+	for file, ended := range l.doubted {
+		if at-ended < doubtLasts {
+			cover.Doubtful = append(cover.Doubtful, file)
+		}
+	}
+	slices.Sort(cover.Held)
+	slices.Sort(cover.Doubtful)
+	cover.OnlyShared = len(cover.Held) > 0 && !exclusive && len(cover.Doubtful) == 0
+	return cover
+}
+
+// doubt notes that a hold which has ended may go on unseen.
+func (l *Locks) doubt(h *hold, at time.Duration) {
+	if len(l.doubted) < mostItems {
+		l.doubted[h.File] = at
+	}
 }
 
 // ChangedBy returns the holds that a call may release or convert.
@@ -65,6 +105,9 @@ func (h *hold) changedBy(call bpf.FileCall) bool {
 	sameOwner := sameProcess
 	if h.API != proc.Fcntl && h.description != 0 {
 		sameOwner = call.Description == h.description
+	}
+	if call.Operation != bpf.ClosingAll && call.Device != h.Device {
+		return false
 	}
 	switch call.Operation {
 	case bpf.ClosingAll:
@@ -104,7 +147,10 @@ func (l *Locks) Apply(call bpf.FileCall) {
 		}
 	}
 	taken := &hold{
-		Hold:        protocol.Hold{Process: protocol.Process(call.Process), File: call.File, Inode: call.Inode, Lock: asked.Lock, From: call.End()},
+		Hold: protocol.Hold{
+			Process: protocol.Process(call.Process), File: call.File,
+			Device: call.Device, Inode: call.Inode, Lock: asked.Lock, From: call.End(),
+		},
 		description: call.Description, descriptor: int(call.Arguments[0]),
 	}
 	if asked.Mode != "" && call.Error == "" && !slices.ContainsFunc(l.held[call.Inode], taken.isPartOf) {
@@ -114,7 +160,8 @@ func (l *Locks) Apply(call bpf.FileCall) {
 
 func (h *hold) isPartOf(other *hold) bool {
 	sameOwner := h.PID == other.PID && (h.API == proc.Fcntl || other.description == 0 || h.description == other.description)
-	return sameOwner && h.API == other.API && h.Mode == other.Mode && h.Overlaps(other.Lock) && len(h.Without(other.Lock)) == 0
+	return sameOwner && h.Device == other.Device && h.API == other.API && h.Mode == other.Mode &&
+		h.Overlaps(other.Lock) && len(h.Without(other.Lock)) == 0
 }
 
 func (l *Locks) add(h *hold) {
@@ -125,6 +172,10 @@ func (l *Locks) add(h *hold) {
 
 func (l *Locks) release(h *hold, by bpf.FileCall) {
 	h.Delivered = by.Operation != bpf.ClosingAll && by.Error == "" && by.Duration < slowCall
+	// Another descriptor may keep a description's lock, and an exec keeps any.
+	if by.Operation != bpf.Locking && (h.API != proc.Fcntl || by.Operation == bpf.ClosingAll && by.Syscall != "exit") {
+		l.doubt(h, by.Start)
+	}
 	l.end(h, by.Start)
 }
 
@@ -139,7 +190,7 @@ func (l *Locks) end(h *hold, at time.Duration) {
 // lose marks the locks on a file as taken away by the server.
 func (l *Locks) lose(lost bpf.LostLock) {
 	for _, h := range l.held[lost.Inode] {
-		if h.Lost == 0 && h.From < lost.At {
+		if h.Device == lost.Device && h.Lost == 0 && h.From < lost.At {
 			h.Lost = lost.At
 		}
 	}
@@ -148,6 +199,7 @@ func (l *Locks) lose(lost bpf.LostLock) {
 // confirm extends the holds to the time at which listed, the mount's part of /proc/locks, began to be read. It ends those that
 // have gone in some way that was not traced. inProgress must have been read after listed, and all earlier calls applied.
 func (l *Locks) confirm(at time.Duration, listed []proc.Entry, inProgress []bpf.FileCall, isOpen func(*hold) bool) {
+	maps.DeleteFunc(l.doubted, func(_ string, ended time.Duration) bool { return at-ended > doubtLasts })
 	byInode := map[uint64][]proc.Entry{}
 	for _, entry := range listed {
 		byInode[entry.File.Inode] = append(byInode[entry.File.Inode], entry)
@@ -162,6 +214,7 @@ func (l *Locks) confirm(at time.Duration, listed []proc.Entry, inProgress []bpf.
 		case isListed || !h.listed && isOpen(h):
 			h.Until, h.listed = at, isListed
 		default:
+			l.doubt(h, at)
 			l.end(h, h.Until)
 		}
 	}
@@ -169,7 +222,8 @@ func (l *Locks) confirm(at time.Duration, listed []proc.Entry, inProgress []bpf.
 
 // is allows for the kernel's merging of neighbouring ranges.
 func (h *hold) is(entry proc.Entry) bool {
-	return entry.API == h.API && entry.Mode == h.Mode && entry.Overlaps(h.Lock) && (h.API != proc.Fcntl || entry.PID == h.PID)
+	return entry.File.Device == h.Device && entry.API == h.API && entry.Mode == h.Mode &&
+		entry.Overlaps(h.Lock) && (h.API != proc.Fcntl || entry.PID == h.PID)
 }
 
 func (l *Locks) knows(entry proc.Entry) bool {

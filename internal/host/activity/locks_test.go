@@ -152,7 +152,7 @@ func TestASyncCountsAsAWriteOnlyAfterOne(t *testing.T) {
 	var sofar tally
 	write, sync := by(1, 1, bpf.FileCall{Operation: bpf.Writing}), by(1, 1, bpf.FileCall{Operation: bpf.Syncing})
 	for _, call := range []bpf.FileCall{sync, refused(write), write, refused(sync), sync, sync} {
-		sofar.addCall(call)
+		sofar.addCall(call, newTable().Locks)
 		counts = append(counts, int64(len(sofar.take(nil, nil).Writes)))
 	}
 	if want := []int64{0, 0, 1, 0, 1, 0}; !slices.Equal(counts, want) {

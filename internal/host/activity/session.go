@@ -3,13 +3,9 @@
 package activity
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,24 +13,30 @@ import (
 
 	"locktrial/bpf"
 	"locktrial/internal/base/proc"
-	"locktrial/internal/host/holders"
 	"locktrial/internal/host/tracing"
 	"locktrial/internal/protocol"
 )
 
-const operations = bpf.Locking | bpf.Closing | bpf.ClosingAll | bpf.Writing | bpf.Resizing | bpf.Syncing
+const operations = bpf.Locking | bpf.Closing | bpf.ClosingAll | bpf.Writing | bpf.Resizing | bpf.Syncing |
+	bpf.Opening | bpf.Mapping | bpf.Truncating | bpf.Renaming | bpf.Unlinking | bpf.RemovingDirectory |
+	bpf.Linking | bpf.Symlinking | bpf.MakingDirectory
 
 // Session watches one store. It is safe for concurrent use.
 type Session struct {
 	mount  *mountinfo.Info
-	store  protocol.Store
+	share  *share
 	unseen []string
+	// seesIOUring says that the kernel shows the writes of io_uring.
+	seesIOUring bool
 
 	mu     sync.Mutex
 	tracer *bpf.Tracer // nil once it is closed
 	failed error
 	locks  *Locks
 	tally  tally
+	paths  *paths
+	// users says when to look again at each process for an io_uring.
+	users map[int]time.Duration
 	// At the last report, the tracer had lost so many events, and this was the time and the newest hold.
 	lost       uint64
 	reported   time.Duration
@@ -46,11 +48,16 @@ type Session struct {
 
 // Start begins to watch. The first report has the locks that are held already.
 func Start(mount *mountinfo.Info, store protocol.Store) (*Session, error) {
-	files, err := tracing.Attach(mount, bpf.Options{Operations: operations, Directory: store.Inode}, "add --sudo, or log in as root")
+	if store.Magic == 0 {
+		return nil, fmt.Errorf("statfs of %s failed, so the other mounts of its share cannot be followed", store.Path)
+	}
+	options := bpf.Options{Operations: operations, Directory: store.Inode, ShareMagic: superblockMagic(store.Magic)}
+	files, err := tracing.Attach(mount, options, "add --sudo, or log in as root")
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{mount: mount, store: store, tracer: files.Tracer}
+	s := &Session{mount: mount, share: newShare(mount, store), tracer: files.Tracer, seesIOUring: files.NoIOUring == nil}
+	s.paths, s.users = newPaths(s.share), map[int]time.Duration{}
 	s.locks = NewLocks(s.tally.addHold)
 	if files.NoIOUring != nil {
 		s.unseen = append(s.unseen, files.NoIOUring.Error())
@@ -79,20 +86,46 @@ func (s *Session) record(event bpf.Event) {
 	case bpf.LostLock:
 		s.locks.lose(event)
 	case bpf.FileCall:
+		if !s.isInStore(&event) {
+			return
+		}
 		if event.Process.PID != 0 { // or it is in another pid namespace
 			s.locks.Apply(event)
-			s.tally.addCall(event)
+			s.tally.addCall(event, s.locks)
+			s.noteUnseen(event)
 		} else if event.File != "" {
 			s.tally.lost++
 		}
 	}
 }
 
+// isInStore reports whether a call may bear on the store. It gives a call by path its File.
+func (s *Session) isInStore(call *bpf.FileCall) (inside bool) {
+	var gap string
+	switch {
+	case call.Operation == bpf.ClosingAll:
+		return true
+	case call.Operation == bpf.UsingOutside:
+		gap = s.share.judgeOutside(*call)
+	case call.Path != "":
+		call.File, gap = s.paths.nameOf(*call)
+		inside = call.File != ""
+	default:
+		if inside, gap = s.share.judgeInside(*call); inside {
+			s.paths.expect(*call)
+		}
+	}
+	if gap != "" {
+		s.tally.gap("%s", gap)
+	}
+	return inside
+}
+
 // Watches reports whether a locked file is one of the store's.
 func (s *Session) Watches(file proc.File) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return file.Device == proc.DeviceOf(s.mount) && len(s.locks.held[file.Inode]) > 0
+	return slices.ContainsFunc(s.locks.held[file.Inode], func(h *hold) bool { return h.Device == file.Device })
 }
 
 // Report returns what has happened since the last one.
@@ -116,6 +149,11 @@ func (s *Session) Report() (protocol.Activity, error) {
 	if lost > s.lost {
 		s.doubtHolds()
 	}
+	inProgress = slices.DeleteFunc(inProgress, func(call bpf.FileCall) bool { return !s.isInStore(&call) })
+	if s.reported == 0 {
+		s.findEarlierUses(asked)
+	}
+	s.paths.age()
 	s.locks.confirm(asked, listed, inProgress, isOpen)
 	s.findUntracedHolds(asked, listed)
 	s.reported, s.reportedID = asked, s.locks.lastID
@@ -125,7 +163,7 @@ func (s *Session) Report() (protocol.Activity, error) {
 	return report, nil
 }
 
-// listedLocks returns the locks that /proc/locks shows as held on the mount.
+// listedLocks returns the locks that /proc/locks shows as held, but those on mounts that cannot be the share's.
 func (s *Session) listedLocks() ([]proc.Entry, error) {
 	mounts, err := proc.Mounts()
 	if err != nil {
@@ -135,58 +173,28 @@ func (s *Session) listedLocks() ([]proc.Entry, error) {
 	if now := proc.MountByID(mounts, s.mount.ID); now == nil || proc.DeviceOf(now) != device {
 		return nil, fmt.Errorf("%s was unmounted", s.mount.Mountpoint)
 	}
+	// A device that is not among these mounts may be a container's.
+	foreign := map[uint64]bool{}
+	for _, mount := range mounts {
+		foreign[proc.DeviceOf(mount)] = !s.share.hasTypeOf(mount)
+	}
 	listed, err := proc.Locks()
-	return slices.DeleteFunc(listed, func(entry proc.Entry) bool { return entry.Waiting || entry.File.Device != device }), err
+	return slices.DeleteFunc(listed, func(entry proc.Entry) bool { return entry.Waiting || foreign[entry.File.Device] }), err
 }
 
 // doubtHolds ends every hold at the last report, since its release may be among the events that were lost.
 func (s *Session) doubtHolds() {
 	for _, h := range s.locks.all() {
+		s.locks.doubt(h, bpf.Now())
 		s.locks.end(h, h.Until)
+	}
+	// A write that seems to have had no lock may have had one whose call was lost.
+	for key, writes := range s.tally.writes {
+		writes.Cover = protocol.Cover{Many: true}
+		s.tally.writes[key] = writes
 	}
 	s.tally.holds = slices.DeleteFunc(s.tally.holds, func(h protocol.Hold) bool { return h.ID > s.reportedID })
 	for i := range s.tally.holds {
 		s.tally.holds[i].Until = min(s.tally.holds[i].Until, s.reported)
-	}
-}
-
-// isOpen reports whether the descriptor through which a lock was taken still leads to its file.
-func isOpen(h *hold) bool {
-	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", h.PID, h.descriptor)) // if it is closed, there is no path
-	return filepath.Base(strings.TrimSuffix(path, " (deleted)")) == filepath.Base(h.File)
-}
-
-// findUntracedHolds adds the locks whose calls were not seen: they began before the watch, or the lock has passed to
-// another process. A lock may be listed a moment before its call returns, or after its release, so it must be listed twice.
-func (s *Session) findUntracedHolds(asked time.Duration, listed []proc.Entry) {
-	before := s.unexplained
-	s.unexplained = map[proc.Entry]bool{}
-	var wanted []proc.Entry
-	for _, entry := range slices.DeleteFunc(listed, s.locks.knows) {
-		outside, listedBefore := before[entry]
-		if s.unexplained[entry] = outside; !outside && (listedBefore || before == nil) {
-			wanted = append(wanted, entry)
-		}
-	}
-	if len(wanted) == 0 {
-		return
-	}
-	// Reading /proc waits for any process that is stuck in exec.
-	found, err := proc.WithTimeout(context.Background(), 2*time.Second, func() (map[proc.Entry]holders.Holder, error) {
-		return holders.Under(s.mount, s.store.Path)
-	})
-	if err != nil {
-		s.tally.lost++
-	}
-	for _, entry := range wanted {
-		holder, inside := found[entry]
-		if s.unexplained[entry] = !inside; inside && !s.locks.knows(entry) {
-			h := &hold{listed: true, Hold: protocol.Hold{
-				Process: protocol.Process{PID: holder.PID, Name: holder.Name}, File: holder.File, Inode: entry.File.Inode,
-				Lock: entry.Lock, From: bpf.Now(), Earlier: true,
-			}}
-			s.locks.add(h)
-			h.Until = asked // it was held at some moment between the two, until the next report confirms it
-		}
 	}
 }

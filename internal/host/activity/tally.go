@@ -1,6 +1,7 @@
 package activity
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -8,12 +9,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"locktrial/bpf"
+	"locktrial/internal/base/distinct"
 	"locktrial/internal/protocol"
 )
 
 const (
 	// mostItems bounds each list of a report. What does not fit counts as lost.
 	mostItems = 10_000
+	mostGaps  = 20
 	// slowCall is how long a call takes before it is reported for that alone.
 	slowCall = 2 * time.Second
 )
@@ -26,19 +29,23 @@ type tally struct {
 	// changed becomes the report's Unsynced.
 	changed map[string]bool
 	lost    uint64
+	gaps    []string
 	// unsynced has the inodes that were written since their last sync. It outlasts a report.
 	unsynced map[uint64]bool
 }
 
-type writesKey struct {
-	pid  int
-	file string
-}
-
 type callKey struct {
-	writesKey
+	pid            int
+	file           string
 	syscall, errno string
 	blocked        bool
+}
+
+// gap notes something that a program has done, and that cannot be followed.
+func (t *tally) gap(format string, details ...any) {
+	if len(t.gaps) < mostGaps {
+		t.gaps = distinct.Append(t.gaps, fmt.Sprintf(format, details...))
+	}
 }
 
 func (t *tally) addHold(h protocol.Hold) {
@@ -49,7 +56,11 @@ func (t *tally) addHold(h protocol.Hold) {
 	t.holds = append(t.holds, h)
 }
 
-func (t *tally) addCall(call bpf.FileCall) {
+// addCall takes in a call that has returned. locks has those that the host holds.
+func (t *tally) addCall(call bpf.FileCall, locks *Locks) {
+	if change, changes := changeOf(call); changes && call.Error == "" {
+		t.addWrite(call, change, locks.cover(call.Start))
+	}
 	flushes := call.Operation == bpf.Syncing || call.Operation == bpf.Closing && call.OpenFlags&unix.O_ACCMODE != unix.O_RDONLY
 	writes := call.Operation == bpf.Writing || call.Operation == bpf.Resizing
 	if !flushes && !writes && call.Operation != bpf.Locking {
@@ -59,8 +70,8 @@ func (t *tally) addCall(call bpf.FileCall) {
 		t.addNotable(call, false)
 	}
 	// A sync or a close is when buffered data reaches the storage, so it counts as a write if there was any.
-	if call.Error == "" && (writes || flushes && t.unsynced[call.Inode]) {
-		t.addWrite(call)
+	if call.Error == "" && flushes && t.unsynced[call.Inode] {
+		t.addWrite(call, protocol.Flushed, protocol.Cover{})
 	}
 	reachesStorage := call.OpenFlags&(unix.O_DSYNC|unix.O_DIRECT) != 0 && call.Syscall != "io_submit"
 	switch {
@@ -77,18 +88,8 @@ func (t *tally) addCall(call bpf.FileCall) {
 	}
 }
 
-func (t *tally) addWrite(call bpf.FileCall) {
-	key := writesKey{call.Process.PID, call.File}
-	writes, known := t.writes[key]
-	if !known {
-		writes = protocol.Writes{Process: protocol.Process(call.Process), File: call.File, First: call.End()}
-	}
-	writes.Last, writes.Count = call.End(), writes.Count+1
-	keep(t, &t.writes, key, writes)
-}
-
 func (t *tally) addNotable(call bpf.FileCall, blocked bool) {
-	key := callKey{writesKey{call.Process.PID, call.File}, call.Syscall, call.Error, blocked}
+	key := callKey{call.Process.PID, call.File, call.Syscall, call.Error, blocked}
 	notable, known := t.calls[key]
 	if !known {
 		notable = protocol.Call{
@@ -124,7 +125,10 @@ func (t *tally) take(held []protocol.Hold, inProgress []bpf.FileCall) protocol.A
 			t.addNotable(call, true)
 		}
 	}
-	report := protocol.Activity{Holds: t.holds, Writes: slices.Collect(maps.Values(t.writes)), Calls: slices.Collect(maps.Values(t.calls)), Unsynced: t.changed, Lost: t.lost}
+	report := protocol.Activity{
+		Holds: t.holds, Writes: slices.Collect(maps.Values(t.writes)), Calls: slices.Collect(maps.Values(t.calls)),
+		Unsynced: t.changed, Lost: t.lost, Gaps: t.gaps,
+	}
 	*t = tally{unsynced: t.unsynced}
 	return report
 }

@@ -153,7 +153,7 @@ func (a *agent) onMount(request protocol.AgentRequest, reply *protocol.AgentRepl
 	case request.Op == protocol.PlanCut:
 		reply.Cut, err = firewall.Plan(request.Cut, mount, mounts, request.Paths, a.watches)
 	case request.Op == protocol.StartWatch:
-		err = a.startWatch(mount, request.Store)
+		reply.Place, err = proc.PlaceOf(mount, request.Store.Path), a.startWatch(mount, request.Store)
 	case request.Op == protocol.ListConnections:
 		reply.Connections, err = firewall.Connections(mount)
 	default:

@@ -52,7 +52,7 @@ func (w *Worker) describeDir() (*call.DirInfo, error) {
 	place.InGroup = place.Group == place.GID || slices.Contains(groups, place.Group)
 	var room unix.Statfs_t
 	if unix.Fstatfs(dir, &room) == nil {
-		place.ReadOnly = room.Flags&unix.ST_RDONLY != 0
+		place.ReadOnly, place.Magic = room.Flags&unix.ST_RDONLY != 0, uint64(uint32(room.Type))
 		if room.Blocks > 0 {
 			place.Free = int64(min(float64(room.Bavail)*float64(room.Frsize), 1<<62))
 		}

@@ -151,6 +151,7 @@ type DirInfo struct {
 	Device  uint64
 	Inode   uint64
 	MountID int
+	Magic   uint64 // the type of the filesystem, as statfs gives it
 	Mode    uint32
 	// Owner and Group are the directory's. InGroup says that the worker's account is in that group on this host.
 	Owner, Group int

@@ -35,7 +35,7 @@ func TestAFileIsShownAloneWithItsOpensAndRequests(t *testing.T) {
 		t.Fatal(err)
 	}
 	if findFile(t.Context(), nil, filepath.Dir(path)) != nil {
-		t.Error("a directory stands for its whole mount")
+		t.Error("a directory is no file")
 	}
 	other, replacement := stat.Ino+1, stat.Ino+2
 	open := func(call bpf.FileCall) bpf.FileCall {

@@ -20,8 +20,10 @@ type view struct {
 	json       bool
 	slowerThan time.Duration
 	failures   bool
-	file       *fileFilter // nil for the whole mount
-	ownPID     int
+	// With neither of these two, the whole mount is shown.
+	file      *fileFilter
+	directory *directory
+	ownPID    int
 	// The clocks, read together.
 	started   time.Time
 	monotonic time.Duration
@@ -91,6 +93,13 @@ func (v *view) printEvent(event bpf.Event) {
 			v.print(rpcRecord{v.heading("rpc", event.Start), process(event.Process), event.RPC})
 		}
 	case bpf.LostLock:
+		if v.directory != nil && v.names[event.Inode] == "" {
+			name, inside := v.directory.lockedFile(event.Inode)
+			if !inside {
+				return
+			}
+			v.names[event.Inode] = name
+		}
 		v.lostLocks++
 		v.print(lostLockRecord{v.heading("lost_lock", event.At), v.names[event.Inode], event.Inode})
 	}

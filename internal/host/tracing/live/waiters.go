@@ -23,6 +23,9 @@ type waiter struct {
 	thread string // its directory in /proc
 	state  string // its syscall file: the call's number, arguments and stack pointer
 	call   bpf.Call
+	// mount and path are those of its file, as it sees them.
+	mount *mountinfo.Info
+	path  string
 }
 
 // CheckProcess says why pid cannot be traced, if so.
@@ -78,30 +81,29 @@ func readWaiter(thread string, mount *mountinfo.Info) (waiter, bool) {
 		return w, false
 	}
 	info := fmt.Sprintf("%s/fdinfo/%d", thread, uint32(fd))
-	if !isOnMount(thread, info, mount) {
+	// This compares devices, as a container has its own id for the same mount.
+	if w.mount = mountOf(thread, info); w.mount == nil || proc.DeviceOf(w.mount) != proc.DeviceOf(mount) {
 		return w, false
 	}
 	if w.call.Syscall == "fcntl" {
 		w.call.Lock = readLock(thread, address)
 	}
 	// What cannot be read is left out: the call is blocked all the same.
-	path, _ := os.Readlink(fmt.Sprintf("%s/fd/%d", thread, uint32(fd)))
+	w.path, _ = os.Readlink(fmt.Sprintf("%s/fd/%d", thread, uint32(fd)))
 	inode, _ := proc.Number(info, "ino")
 	pid, _ := proc.Number(thread+"/status", "Tgid")
-	w.call.File, w.call.Inode = filepath.Base(path), uint64(inode)
+	w.call.File, w.call.Inode = filepath.Base(w.path), uint64(inode)
 	w.call.Process = bpf.Process{PID: pid, Name: proc.Text(thread + "/comm")}
 	return w, true
 }
 
-// isOnMount compares devices, as a container has its own id for the same mount.
-func isOnMount(thread, fdinfo string, mount *mountinfo.Info) bool {
+func mountOf(thread, fdinfo string) *mountinfo.Info {
 	id, err := proc.Number(fdinfo, "mnt_id")
 	if err != nil {
-		return false
+		return nil
 	}
 	mounts, _ := mountinfo.GetMountsFromReader(strings.NewReader(proc.Text(thread+"/mountinfo")), nil)
-	theirs := proc.MountByID(mounts, id)
-	return theirs != nil && theirs.Major == mount.Major && theirs.Minor == mount.Minor
+	return proc.MountByID(mounts, id)
 }
 
 func readLock(thread string, address uint64) unix.Flock_t {

@@ -22,7 +22,7 @@ import (
 
 // Options says what to watch, and how to show it.
 type Options struct {
-	// Path is a file to show alone, or any directory of the mount.
+	// Path is a file to show alone, or a directory whose files to show.
 	Path       string
 	Mount      *mountinfo.Info   // the one that holds Path
 	User       *account.Identity // as whom to look at Path
@@ -41,6 +41,10 @@ func Watch(ctx context.Context, options Options, out, notes io.Writer) error {
 	if view.file = findFile(ctx, options.User, options.Path); view.file != nil {
 		wanted.Operations, wanted.Directory = bpf.Opening, view.file.directory
 	}
+	var unplaced error
+	if view.directory, unplaced = findDirectory(ctx, options); view.directory != nil {
+		wanted.OnlyDirectory, wanted.Directory = true, view.directory.inode
+	}
 	tracer, err := tracing.Attach(options.Mount, wanted, "run it with sudo")
 	if err != nil {
 		return err
@@ -53,15 +57,20 @@ func Watch(ctx context.Context, options Options, out, notes io.Writer) error {
 	}
 	start := bpf.Now()
 	// Reading /proc waits for any process that is stuck in exec.
-	waiters, err := proc.WithTimeout(ctx, longestWait, func() ([]waiter, error) { return findWaiters(options.Mount, options.PIDs), nil })
+	waiters, err := proc.WithTimeout(ctx, longestWait, func() ([]waiter, error) {
+		return view.directory.narrow(findWaiters(options.Mount, options.PIDs)), nil
+	})
 	gaps := gapsOf(ctx, tracer, options)
+	if unplaced != nil {
+		gaps = append(gaps, fmt.Sprintf("%s: %v, so the whole mount is shown", options.Path, unplaced))
+	}
 	if errors.Is(err, proc.ErrHung) {
 		gaps = append(gaps, "reading /proc took too long, so calls that are blocked already will not show")
 	}
 	for _, gap := range gaps {
 		fmt.Fprintln(notes, "locktrial:", ui.SafeLine(gap))
 	}
-	fmt.Fprintln(notes, attachedNote(options, view.file))
+	fmt.Fprintln(notes, attachedNote(options, view))
 	if !options.JSON {
 		_, _ = view.out.WriteString(columns()) // Flush reports a failure
 	}
@@ -93,13 +102,15 @@ func gapsOf(ctx context.Context, tracer tracing.Attached, options Options) (gaps
 	return gaps
 }
 
-func attachedNote(options Options, file *fileFilter) string {
+func attachedNote(options Options, v *view) string {
 	until := "press Ctrl-C to stop"
 	if options.Duration > 0 {
 		until = "stopping in " + ui.Duration(options.Duration)
 	}
-	if file != nil {
-		until = "showing only " + file.name + ", though the summary counts the whole mount; " + until
+	if v.file != nil {
+		until = "showing only " + v.file.name + ", though the summary counts the whole mount; " + until
+	} else if v.directory != nil {
+		until = "showing only what is under " + v.directory.path + "; " + until
 	}
 	return ui.SafeLine(fmt.Sprintf("attached to %s (%s from %s); %s", options.Mount.Mountpoint, options.Mount.FSType, options.Mount.Source, until))
 }

@@ -1,0 +1,113 @@
+package activity
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
+
+	"locktrial/bpf"
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/base/proc"
+	"locktrial/internal/protocol"
+	"locktrial/results"
+)
+
+// share decides which mounts show the store. The kernel looks for the store's inode number on every mount of its type
+// of filesystem, also one that was made a moment ago. A mount's source says whether that is the same directory.
+type share struct {
+	store  protocol.Store
+	facts  results.Host
+	device uint64
+	place  proc.Place
+	// agreed has the devices on which the store was found under its own inode number.
+	agreed map[uint64]bool
+}
+
+func newShare(mount *mountinfo.Info, store protocol.Store) *share {
+	return &share{
+		store: store, facts: results.Host{FSType: mount.FSType, Source: mount.Source, Options: proc.MountOptions(mount)},
+		device: proc.DeviceOf(mount), place: proc.PlaceOf(mount, store.Path), agreed: map[uint64]bool{},
+	}
+}
+
+// superblockMagic allows for the SMB client, which gives statfs another number than it keeps.
+func superblockMagic(fromStatfs uint64) uint64 {
+	if fromStatfs == unix.SMB2_SUPER_MAGIC {
+		return unix.CIFS_SUPER_MAGIC
+	}
+	return fromStatfs
+}
+
+func (s *share) hasTypeOf(mount *mountinfo.Info) bool {
+	theirs := results.Host{FSType: mount.FSType}
+	return theirs.FSType == s.facts.FSType ||
+		hostinfo.NFS(theirs) && hostinfo.NFS(s.facts) || hostinfo.SMB(theirs) && hostinfo.SMB(s.facts)
+}
+
+// isNeighbours reports whether a device is for another target on this kernel to follow.
+func (s *share) isNeighbours(device uint64) bool {
+	return device != s.device && (s.store.OnlyOwn || slices.Contains(s.store.Devices, device))
+}
+
+func (s *share) isServerOf(source string) bool {
+	ours := hostinfo.Servers(s.facts)
+	isOurs := func(server string) bool { return slices.Contains(ours, server) }
+	return proc.PlaceOfSource(source).Server == s.place.Server ||
+		slices.ContainsFunc(hostinfo.Servers(results.Host{FSType: s.facts.FSType, Source: source}), isOurs)
+}
+
+// namesItsShare is false for a source such as ceph-fuse or /dev/fuse, which many shares have.
+func namesItsShare(source string) bool {
+	return strings.ContainsAny(source, ":/") && source != "/dev/fuse"
+}
+
+// judgeInside takes a call on a file under a directory that has the store's inode number.
+func (s *share) judgeInside(call bpf.FileCall) (follow bool, gap string) {
+	if call.Device == s.device || s.isNeighbours(call.Device) {
+		return call.Device == s.device, ""
+	}
+	theirs, sameServer := proc.PlaceOfSource(call.Source), s.isServerOf(call.Source)
+	_, holdsStore := theirs.Below(s.place)
+	_, inStore := s.place.Below(theirs)
+	rare := !proc.IsUsualRoot(s.store.Inode)
+	switch {
+	case sameServer && holdsStore && (rare || namesItsShare(call.Source)):
+		s.agreed[call.Device] = true
+		return true, ""
+	case rare || theirs.Path == s.place.Path || sameServer && inStore:
+		return false, call.Process.Name + " used a mount that may show the store under another server's name or another path: " +
+			"name the directory on that mount"
+	}
+	return false, ""
+}
+
+// judgeOutside takes a call on a file that has no directory with the store's inode number above it.
+func (s *share) judgeOutside(call bpf.FileCall) (gap string) {
+	if s.isNeighbours(call.Device) || !s.isServerOf(call.Source) {
+		return ""
+	}
+	theirs := proc.PlaceOfSource(call.Source)
+	_, holdsStore := theirs.Below(s.place)
+	sameNumbers := call.Device == s.device || s.agreed[call.Device] ||
+		hostinfo.NFS(s.facts) || hostinfo.GlusterFS(s.facts) || hostinfo.CephFS(s.facts)
+	if part, inStore := s.place.Below(theirs); inStore && part != "." {
+		return fmt.Sprintf("%s was used through a mount of its own, which cannot be followed: watch that directory", part)
+	} else if holdsStore && !sameNumbers {
+		return "a second mount of the share was used, on which the store may have another inode number: " +
+			"name the directory on that mount"
+	}
+	return ""
+}
+
+// nameOf returns the name in the store of a path on a mount of any namespace. It may be called concurrently.
+func (s *share) nameOf(mount *mountinfo.Info, path string) (name string, inside bool) {
+	device := proc.DeviceOf(mount)
+	second := !s.isNeighbours(device) && s.hasTypeOf(mount) && s.isServerOf(mount.Source) && namesItsShare(mount.Source)
+	if device != s.device && !second {
+		return "", false
+	}
+	return s.place.Below(proc.PlaceOf(mount, path))
+}

@@ -1,0 +1,39 @@
+package activity
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"locktrial/bpf"
+	"locktrial/internal/host/holders"
+)
+
+const (
+	mappedGap = "%s can write to %s through a shared mapping, and such writes are not seen"
+	// mostRequests is how many requests of one io_submit are traced: MOST_IOCBS in bpf/c/files.h.
+	mostRequests = 16
+	// lookAgain is how often a process that uses the store is looked at for an io_uring.
+	lookAgain = 10 * time.Second
+)
+
+// noteUnseen makes a gap of a call which shows that its program can change the store in a way that is not traced.
+func (s *Session) noteUnseen(call bpf.FileCall) {
+	name := call.Process.Name
+	switch {
+	case call.Error != "":
+	case call.Operation == bpf.Mapping && call.Flags&unix.MAP_SHARED != 0 && call.Arguments[2]&unix.PROT_WRITE != 0:
+		s.tally.gap(mappedGap, name, call.File)
+	case call.Operation == bpf.Calling32Bit:
+		s.tally.gap("%s is a 32-bit program, whose locks and writes are not seen", name)
+	case call.Syscall == "io_submit" && call.Arguments[1] > mostRequests:
+		s.tally.gap("%s submits more than %d requests at once, and the rest are not seen", name, mostRequests)
+	case !s.seesIOUring && call.File != "" && call.Start > s.users[call.Process.PID]:
+		if len(s.users) == mostItems {
+			clear(s.users)
+		}
+		if s.users[call.Process.PID] = call.Start + lookAgain; holders.HasIOUring(call.Process.PID) {
+			s.tally.gap("%s uses io_uring, whose writes this kernel does not show", name)
+		}
+	}
+}

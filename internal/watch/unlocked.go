@@ -1,0 +1,145 @@
+package watch
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"locktrial/internal/base/proc"
+	"locktrial/internal/protocol"
+	"locktrial/results"
+)
+
+// This file judges the writes that no lock keeps apart. A program may have its own reasons for them, so they are an
+// alarm only where two hosts changed the same data. The rest are gaps.
+
+const (
+	// foundWithin is how long a lock whose call was not traced can take to be found in /proc and reported.
+	foundWithin = 2 * time.Second
+	// Writes are compared with those of the last rememberWrites: of each file, the latest mostRecent.
+	rememberWrites = time.Minute
+	mostRecent     = 64
+)
+
+// judgeWrites judges, once each, the writes that ended before a time.
+func (c *checker) judgeWrites(before time.Duration) {
+	due := slices.DeleteFunc(slices.Clone(c.writes), func(w *writes) bool { return w.judged || w.counted || w.last >= before })
+	if len(due) == 0 {
+		return
+	}
+	slices.SortStableFunc(due, func(a, b *writes) int { return cmp.Compare(a.last, b.last) })
+	var all, foundLate []*hold
+	for _, holds := range c.holds {
+		all = append(all, holds...)
+	}
+	slices.SortFunc(all, func(a, b *hold) int {
+		return cmp.Or(cmp.Compare(a.certain.from, b.certain.from), cmp.Compare(a.ID, b.ID))
+	})
+	for _, h := range all {
+		if h.Earlier {
+			foundLate = append(foundLate, h)
+		}
+	}
+	for _, w := range due {
+		if w.judged = true; w.Change != protocol.Flushed && !w.Cover.Many && !w.opensLockFile() {
+			w.addLateLocks(foundLate)
+			c.judge(w, all)
+		}
+	}
+}
+
+// opensLockFile is what every program does before it can ask for the lock.
+func (w *writes) opensLockFile() bool {
+	return w.on.lockFiles[w.File] && (w.Change == protocol.Created || w.Change == protocol.Emptied)
+}
+
+// addLateLocks adds the locks that the host may have had, though it found them only after the write.
+func (w *writes) addLateLocks(foundLate []*hold) {
+	for _, h := range foundLate {
+		if h.on == w.on && w.first < h.certain.from && h.certain.from < w.last+foundWithin {
+			w.Cover.Doubtful = append(w.Cover.Doubtful, h.File)
+		}
+	}
+}
+
+func (c *checker) judge(w *writes, holds []*hold) {
+	if len(w.Cover.Held) == 0 {
+		if i := slices.IndexFunc(holds, w.ignores); i >= 0 {
+			w.despite = holds[i]
+		}
+	}
+	raised := false
+	for _, other := range c.recent[w.File] {
+		if other.on.host != w.on.host && w.first-other.last < rememberWrites {
+			raised = c.compare(other, w) || raised
+		}
+	}
+	if h := w.despite; h != nil && !raised {
+		c.onGap(w.first, w.on.Host, fmt.Sprintf("%s on %s changed %s without a lock, while %s held the lock on %s",
+			w.Name, w.on.Host, w.File, h.on.Host, h.File))
+	}
+	if w.Change == protocol.Wrote || w.Change == protocol.Emptied {
+		recent := c.recent[w.File]
+		c.recent[w.File] = append(recent[max(0, len(recent)-mostRecent):], w)
+	}
+}
+
+// ignores reports whether a write without a lock was made, for certain, while another host held an exclusive one.
+func (w *writes) ignores(h *hold) bool {
+	during := func(earliest time.Duration) bool { return h.certain.from < earliest && earliest+w.slack < h.valid }
+	if h.on == w.on || h.Mode != proc.Write || h.takenOver || !during(w.first) && !during(w.last) {
+		return false
+	}
+	// The writer may still have had some lock of its own, but not the one that the other host had.
+	return !slices.ContainsFunc(w.Cover.Doubtful, func(file string) bool { return file != h.File || h.Start != 0 || h.Length != 0 })
+}
+
+// compare sets two hosts' writes to one file against each other, and reports whether that is an alarm.
+func (c *checker) compare(earlier, later *writes) (raised bool) {
+	if later.Change != protocol.Wrote && later.Change != protocol.Emptied {
+		return false
+	}
+	sameData := earlier.overlaps(later)
+	for _, pair := range [][2]*writes{{earlier, later}, {later, earlier}} {
+		locked, unlocked := pair[0], pair[1]
+		if h := unlocked.despite; h != nil && h.on == locked.on && slices.Contains(locked.Cover.Held, h.File) &&
+			(sameData || locked.Appended || unlocked.Appended) {
+			c.raiseUnlocked(locked, unlocked)
+			return true
+		}
+	}
+	// Where files come and go, one of them may be a lock.
+	lockless := func(h *host) bool { return len(h.lockFiles) == 0 && !h.removes }
+	switch {
+	case sameData && lockless(earlier.on.host) && lockless(later.on.host):
+		c.raiseUnlocked(earlier, later)
+		return true
+	case (sameData || earlier.isUnplaced() || later.isUnplaced()) && !earlier.isKeptFrom(later):
+		pair := pairOf(earlier.on.Host, later.on.Host)
+		c.onGap(later.first, later.on.Host,
+			fmt.Sprintf("%s and %s both wrote to %s, and no lock was seen to keep them apart", pair[0], pair[1], later.File))
+	}
+	return false
+}
+
+func (c *checker) raiseUnlocked(other, unlocked *writes) {
+	c.raise(results.Alarm{
+		Kind: results.AlarmUnlockedWrite, File: unlocked.File, Old: other.on.process(other.Process), New: unlocked.on.process(unlocked.Process),
+	}, span{unlocked.first, unlocked.last})
+}
+
+func (w *writes) isUnplaced() bool { return w.Appended || w.Elsewhere }
+
+func (w *writes) overlaps(other *writes) bool {
+	return slices.ContainsFunc(w.Extents, func(a protocol.Extent) bool {
+		return slices.ContainsFunc(other.Extents, func(b protocol.Extent) bool { return max(a.From, b.From) < min(a.To, b.To) })
+	})
+}
+
+// isKeptFrom reports whether both may have been made under a lock on one file, which was not shared by both.
+func (w *writes) isKeptFrom(other *writes) bool {
+	theirs := slices.Concat(other.Cover.Held, other.Cover.Doubtful)
+	common := slices.ContainsFunc(slices.Concat(w.Cover.Held, w.Cover.Doubtful), func(file string) bool { return slices.Contains(theirs, file) })
+	return common && (!w.Cover.OnlyShared || !other.Cover.OnlyShared)
+}
