@@ -35,6 +35,7 @@ const (
 	RemovingDirectory                       // rmdir. With unlinkat that is Unlinking
 	// These come only with Options.ShareMagic.
 	Calling32Bit // some call of a 32-bit program, which may be given a file under the directory
+	NamingInRing // a request of io_uring that opens, makes, renames or removes some path
 	UsingOutside // some call on a file that was not found under the directory: at most one a second for each mount
 )
 
@@ -116,10 +117,11 @@ var layouts = func() map[uint32]layout {
 		unix.SYS_FCHMOD:          onDescriptor("fchmod", ChangingMode, 0),
 		unix.SYS_FCHMODAT:        onPath("fchmodat", ChangingMode, 0, 1),
 
-		uint32(tracerPseudoCallPSEUDO_CALL_EXIT):     {name: "exit", operation: ClosingAll},
-		uint32(tracerPseudoCallPSEUDO_CALL_IO_URING): {name: "io_uring", operation: Writing},
-		uint32(tracerPseudoCallPSEUDO_CALL_32BIT):   {operation: Calling32Bit},
-		uint32(tracerPseudoCallPSEUDO_CALL_OUTSIDE):  {operation: UsingOutside},
+		uint32(tracerPseudoCallPSEUDO_CALL_EXIT):          {name: "exit", operation: ClosingAll},
+		uint32(tracerPseudoCallPSEUDO_CALL_IO_URING):      {name: "io_uring", operation: Writing},
+		uint32(tracerPseudoCallPSEUDO_CALL_32BIT):         {operation: Calling32Bit},
+		uint32(tracerPseudoCallPSEUDO_CALL_IO_URING_PATH): {operation: NamingInRing},
+		uint32(tracerPseudoCallPSEUDO_CALL_OUTSIDE):       {operation: UsingOutside},
 	}
 	maps.Copy(all, olderLayouts)
 	return all

@@ -140,10 +140,11 @@ type tracerMountKey struct {
 type tracerPseudoCall uint32
 
 const (
-	tracerPseudoCallPSEUDO_CALL_EXIT     tracerPseudoCall = 512
-	tracerPseudoCallPSEUDO_CALL_IO_URING tracerPseudoCall = 513
-	tracerPseudoCallPSEUDO_CALL_32BIT    tracerPseudoCall = 514
-	tracerPseudoCallPSEUDO_CALL_OUTSIDE  tracerPseudoCall = 515
+	tracerPseudoCallPSEUDO_CALL_EXIT          tracerPseudoCall = 512
+	tracerPseudoCallPSEUDO_CALL_IO_URING      tracerPseudoCall = 513
+	tracerPseudoCallPSEUDO_CALL_IO_URING_PATH tracerPseudoCall = 514
+	tracerPseudoCallPSEUDO_CALL_32BIT         tracerPseudoCall = 515
+	tracerPseudoCallPSEUDO_CALL_OUTSIDE       tracerPseudoCall = 516
 )
 
 type tracerRequest struct {

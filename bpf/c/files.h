@@ -20,7 +20,13 @@ struct layout {
 };
 
 // These events are no system calls, and take numbers that none has.
-enum pseudo_call { PSEUDO_CALL_EXIT = 512, PSEUDO_CALL_IO_URING, PSEUDO_CALL_32_BIT, PSEUDO_CALL_OUTSIDE };
+enum pseudo_call {
+	PSEUDO_CALL_EXIT = 512,
+	PSEUDO_CALL_IO_URING,
+	PSEUDO_CALL_IO_URING_PATH,
+	PSEUDO_CALL_32_BIT,
+	PSEUDO_CALL_OUTSIDE,
+};
 
 enum { MOST_NAMES = 512, LONGEST_NAME = 256, MOST_IOCBS = 16 };
 
@@ -371,6 +377,8 @@ struct completion {
 
 // From linux/io_uring.h.
 enum { IORING_OP_WRITEV = 2, IORING_OP_FSYNC = 3, IORING_OP_WRITE_FIXED = 5, IORING_OP_WRITE = 23, IORING_OP_WRITEV_FIXED = 61 };
+enum { IORING_OP_FALLOCATE = 17, IORING_OP_OPENAT = 18, IORING_OP_OPENAT2 = 28, IORING_OP_RENAMEAT = 35 };
+enum { IORING_OP_LINKAT = 39, IORING_OP_FTRUNCATE = 55 };
 
 SEC("raw_tracepoint/io_uring_complete")
 int complete_io_uring(struct completion *completion)
@@ -378,6 +386,15 @@ int complete_io_uring(struct completion *completion)
 	struct io_kiocb *request = completion->request;
 	__u8 opcode = BPF_CORE_READ(request, opcode);
 	bool writes = opcode == IORING_OP_WRITEV || opcode == IORING_OP_WRITE_FIXED || opcode == IORING_OP_WRITE || opcode == IORING_OP_WRITEV_FIXED;
+	if (share_magic && (opcode == IORING_OP_OPENAT || opcode == IORING_OP_OPENAT2 ||
+			    (opcode >= IORING_OP_RENAMEAT && opcode <= IORING_OP_LINKAT))) {
+		struct file_call *call = new_file_call(SCRATCH_IO_URING, PSEUDO_CALL_IO_URING_PATH);
+		if (call)
+			emit_file_call(call);
+		return 0;
+	}
+	if (share_magic && (opcode == IORING_OP_FALLOCATE || opcode == IORING_OP_FTRUNCATE))
+		writes = true;
 	if ((!writes && opcode != IORING_OP_FSYNC) || !is_watched())
 		return 0;
 	struct file_call *call = new_file_call(SCRATCH_IO_URING, PSEUDO_CALL_IO_URING);

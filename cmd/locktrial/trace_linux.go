@@ -13,7 +13,7 @@ import (
 	"locktrial/internal/ui"
 )
 
-const traceHelp = `Shows each flock, fcntl lock, fsync and fdatasync on the mount that holds PATH, with the NFS, NLM
+const traceHelp = `Shows each flock, fcntl lock, fsync and fdatasync on the files under PATH, with the NFS, NLM
 or SMB requests behind it and any lock that an NFSv4 server takes away. It ends with histograms
 and the calls that are still blocked. If PATH is a file, it shows only that file, and its opens too.
 It runs on this host, and needs root.

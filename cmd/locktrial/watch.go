@@ -20,8 +20,8 @@ import (
 
 const watchHelp = `Each TARGET is the directory of one application's store, as one of its hosts mounts it. watch shows who
 holds, waits for and loses which lock, and who writes where. It raises an alarm on two holders of one
-lock, and on a host that goes on writing after another has taken its lock over. It writes nothing to
-the share, and needs root or --sudo on the hosts.
+lock, on a host that goes on writing after another has taken its lock over, and on a host that writes
+to another's data without a lock. It writes nothing to the share, and needs root or --sudo on the hosts.
 
 With --fault it cuts off or crashes the host whose lock a standby waits for, and ends when that is over.
 
@@ -30,10 +30,10 @@ Examples:
   locktrial watch --fault partition --out failover.json a:/mnt/store/kahadb b:/mnt/store/kahadb
 
 Exit statuses:
-  0    it saw nothing wrong
-  1    two holders, two writers, or a standby that did not take over
+  0    each host locked, or asked for, a file that another locks, and nothing was wrong
+  1    two holders, two writers, an unlocked write, or a standby that did not take over
   2    wrong usage
-  3    could not tell: events or a host were lost, one host only, or the fault was not shown to happen
+  3    could not tell: a host was idle or lost, something was not seen, or the fault was not shown to happen
   130  interrupted before the end of --duration or of the fault`
 
 func watchCommand() *cli.Command {

@@ -8,9 +8,9 @@ import (
 
 // Store is the directory whose files a host is to watch.
 type Store struct {
-	// Path has no symlinks in it.
-	Path  string
-	Inode uint64
+	// Path has no symlinks in it. Typed is the path as the user gave it.
+	Path, Typed string
+	Inode       uint64
 	// Magic is the type of its filesystem, as statfs gives it.
 	Magic uint64
 	Neighbours

@@ -94,8 +94,8 @@ func (c *checker) sweep(holds []*hold, now time.Duration) {
 }
 
 func (c *checker) conflict(a, b *hold) bool {
-	// Two mounts on one host depend on the storage as two hosts do.
-	apart := a.on != b.on || a.Device != b.Device
+	// One kernel keeps holders apart only on one mount, and only until the lock file is replaced.
+	apart := a.on != b.on || a.Device != b.Device || a.Inode != b.Inode && a.PID != b.PID
 	return apart && a.Excludes(b.Lock) && (c.flockIsRange || (a.API == proc.Flock) == (b.API == proc.Flock))
 }
 
@@ -109,7 +109,7 @@ func (h *hold) cutOffAt(at, now time.Duration) bool {
 func (c *checker) checkPair(earlier, later *hold, now time.Duration) {
 	overlap := earlier.certain.to > later.certain.from && later.certain.to > earlier.certain.from
 	// Programs that delete their lock file do so just before they unlock it, and the next holder makes a new one.
-	if overlap && c.sameInodes && earlier.Inode != later.Inode {
+	if overlap && (c.sameInodes || earlier.on == later.on) && earlier.Inode != later.Inode {
 		overlap = earlier.certain.to > later.certain.from+time.Second
 	}
 	if earlier.on != later.on && !earlier.takenOver && (overlap || earlier.cutOffAt(later.certain.from, now)) {

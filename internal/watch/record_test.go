@@ -120,7 +120,7 @@ func TestAlarms(t *testing.T) {
 		want string
 	}{
 		"a clean hand-over":                       {story{holds: []held{{from: 1, until: 19.9999}}, writes: [2]float64{1, 20}}, standby, ""},
-		"writes after a clean hand-over":          {story{holds: []held{{from: 1, until: 19.9999}}, writes: [2]float64{1, 22}}, standby, "unlocked-write"},
+		"writes after a clean hand-over":          {story{holds: []held{{from: 1, until: 19.9999}}, writes: [2]float64{1, 22}}, standby, "gap unlocked-write"},
 		"two holders":                             {story{holds: []held{{from: 1, until: end}}}, standby, "takeover two-holders"},
 		"two masters":                             {story{holds: []held{{from: 1, until: end}}, writes: [2]float64{1, end}}, standby, "takeover two-holders two-writers"},
 		"a brief hold inside a long one":          {story{holds: []held{{from: 30, until: 30.0001}}}, standby, "takeover two-holders two-writers"},

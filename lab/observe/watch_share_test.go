@@ -61,6 +61,33 @@ func TestAHeldLockFileThatIsMadeAnewHasTwoHolders(t *testing.T) {
 	}
 }
 
+func TestALockFileThatIsMadeAnewOnOneHostHasTwoHolders(t *testing.T) {
+	t.Parallel()
+	share := sharedfs.New(t)
+	watch, _ := startWatch(t, share.A.Dir, share.B.Dir)
+	master(t, share.A.Dir).run("rm lock")
+	master(t, share.A.Dir)
+	watch.await("TWO HOLDERS")
+	watch.interrupt(1)
+}
+
+func TestADeletionThroughASymlinkOnTheShareIsSeen(t *testing.T) {
+	t.Parallel()
+	share := sharedfs.New(t)
+	start(t, "sh", "-ec", `cd "$0"; mkdir store; touch store/journal; ln -s store current`, share.Dir).finish(0)
+	watch, _ := startWatch(t, share.A.Dir+"/current", share.B.Dir+"/current")
+	start(t, "rm", share.A.Dir+"/current/journal").finish(0)
+	watch.interrupt(3, "removed or renamed journal")
+}
+
+func TestADeletionThroughIOUringIsAGap(t *testing.T) {
+	t.Parallel()
+	share, writer := sharedfs.New(t), writer(t)
+	watch, _ := startWatch(t, share.A.Dir, share.B.Dir)
+	master(t, share.A.Dir).run(writer + " unlinks")
+	watch.interrupt(3, "writer uses io_uring")
+}
+
 func TestEveryChangeByAnOldMasterIsAWrite(t *testing.T) {
 	t.Parallel()
 	share := sharedfs.New(t)

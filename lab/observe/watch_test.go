@@ -186,6 +186,7 @@ func BenchmarkWatchedSyncs(b *testing.B) {
 	}
 	defer func() { _ = unix.Unmount(store, unix.MNT_DETACH) }()
 	program := writer(b)
+	start(b, "touch", store+"/journal").finish(0) // making it would count as a write
 	spent := func() float64 {
 		ns, _ := strconv.ParseFloat(start(b, "env", "-C", store, program, "syncs", fmt.Sprint(syncs)).finish(0), 64)
 		return ns / syncs

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/moby/sys/mountinfo"
 
@@ -30,18 +31,18 @@ type namespace struct {
 	// root leads into it, while a process of it lives.
 	root   string
 	mounts []*mountinfo.Info
-	// fresh says that it was read since the last report, and so were the directories that have been resolved.
-	fresh       bool
+	// readAt is when the mounts were read. directories has those that have been resolved since.
+	readAt      time.Duration
 	directories map[string]string
 	usesStore   bool
 }
 
 func newPaths(share *share) *paths { return &paths{share, map[uint32]*namespace{}} }
 
-// age has each namespace read again at its next use.
-func (p *paths) age() {
+// forget drops the namespaces that have not used the store.
+func (p *paths) forget() {
 	for id, known := range p.namespaces {
-		if known.fresh = false; !known.usesStore || len(p.namespaces) > mostItems {
+		if !known.usesStore || len(p.namespaces) > mostItems {
 			delete(p.namespaces, id)
 		}
 	}
@@ -60,11 +61,11 @@ func (p *paths) read(call bpf.FileCall) *namespace {
 		known = &namespace{}
 		p.namespaces[call.Namespace] = known
 	}
-	// A mount that is not listed is new. If it was not listed a moment ago either, it is hidden or gone.
-	if known.fresh && (known.root == "" || call.MountID == 0 || proc.MountByID(known.mounts, call.MountID) != nil) {
+	// Calls come in batches, so one reading serves many.
+	if known.readAt > call.End() {
 		return known
 	}
-	known.fresh, known.root, known.directories = true, "", map[string]string{}
+	known.readAt, known.root, known.directories = bpf.Now(), "", map[string]string{}
 	if pid, found := holders.InNamespace(call.Namespace, call.Process.PID); found {
 		if mounts := holders.MountsOf(pid); len(mounts) > 0 {
 			known.root, known.mounts = fmt.Sprintf("/proc/%d/root", pid), mounts
@@ -84,7 +85,7 @@ func (p *paths) nameOf(call bpf.FileCall) (name, gap string) {
 	}
 	directory, file := filepath.Split(start.Mountpoint + "/" + call.Base + "/" + strings.TrimRight(call.Path, "/"))
 	if _, known := space.directories[directory]; !known {
-		space.directories[directory] = space.resolve(directory)
+		space.directories[directory] = p.throughTyped(space, space.resolve(directory))
 	}
 	if mount := proc.MountOf(space.mounts, space.directories[directory]); mount != nil {
 		if name, inside := p.share.nameOf(mount, filepath.Join(space.directories[directory], file)); inside && name != "." {
@@ -92,6 +93,18 @@ func (p *paths) nameOf(call bpf.FileCall) (name, gap string) {
 		}
 	}
 	return "", ""
+}
+
+// throughTyped follows the only symlinks on the share that are known: those of the path that the user gave.
+func (p *paths) throughTyped(space *namespace, directory string) string {
+	store := p.share.store
+	if !filepath.IsAbs(store.Typed) || store.Typed == store.Path {
+		return directory
+	}
+	if below, err := filepath.Rel(space.resolve(store.Typed), directory); err == nil && filepath.IsLocal(below) {
+		return filepath.Join(store.Path, below)
+	}
+	return directory
 }
 
 // resolve follows the symlinks of an absolute path, but only on local filesystems, which do not hang.

@@ -35,8 +35,7 @@ type Session struct {
 	locks  *Locks
 	tally  tally
 	paths  *paths
-	// users says when to look again at each process for an io_uring.
-	users map[int]time.Duration
+	users  map[int]*user
 	// At the last report, the tracer had lost so many events, and this was the time and the newest hold.
 	lost       uint64
 	reported   time.Duration
@@ -57,7 +56,7 @@ func Start(mount *mountinfo.Info, store protocol.Store) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{mount: mount, share: newShare(mount, store), tracer: files.Tracer, seesIOUring: files.NoIOUring == nil}
-	s.paths, s.users = newPaths(s.share), map[int]time.Duration{}
+	s.paths, s.users = newPaths(s.share), map[int]*user{}
 	s.locks = NewLocks(s.tally.addHold)
 	if files.NoIOUring != nil {
 		s.unseen = append(s.unseen, files.NoIOUring.Error())
@@ -103,7 +102,7 @@ func (s *Session) record(event bpf.Event) {
 func (s *Session) isInStore(call *bpf.FileCall) (inside bool) {
 	var gap string
 	switch {
-	case call.Operation == bpf.ClosingAll:
+	case call.Operation == bpf.ClosingAll, call.Operation == bpf.NamingInRing:
 		return true
 	case call.Operation == bpf.UsingOutside:
 		gap = s.share.judgeOutside(*call)
@@ -153,7 +152,7 @@ func (s *Session) Report() (protocol.Activity, error) {
 	if s.reported == 0 {
 		s.findEarlierUses(asked)
 	}
-	s.paths.age()
+	s.paths.forget()
 	s.locks.confirm(asked, listed, inProgress, isOpen)
 	s.findUntracedHolds(asked, listed)
 	s.reported, s.reportedID = asked, s.locks.lastID

@@ -21,19 +21,50 @@ const (
 func (s *Session) noteUnseen(call bpf.FileCall) {
 	name := call.Process.Name
 	switch {
+	case call.Syscall == "exit":
+		delete(s.users, call.Process.PID)
+	case call.Operation == bpf.NamingInRing:
+		user := s.userOf(call)
+		user.hidesCalls = true
+		s.judgeUser(user, name)
 	case call.Error != "":
-	case call.Operation == bpf.Mapping && call.Flags&unix.MAP_SHARED != 0 && call.Arguments[2]&unix.PROT_WRITE != 0:
+	case call.Operation == bpf.Mapping && call.Flags&unix.MAP_SHARED != 0 && call.OpenFlags&unix.O_ACCMODE == unix.O_RDWR:
+		// mprotect can make any such mapping writable.
 		s.tally.gap(mappedGap, name, call.File)
 	case call.Operation == bpf.Calling32Bit:
 		s.tally.gap("%s is a 32-bit program, whose locks and writes are not seen", name)
 	case call.Syscall == "io_submit" && call.Arguments[1] > mostRequests:
 		s.tally.gap("%s submits more than %d requests at once, and the rest are not seen", name, mostRequests)
-	case !s.seesIOUring && call.File != "" && call.Start > s.users[call.Process.PID]:
-		if len(s.users) == mostItems {
-			clear(s.users)
-		}
-		if s.users[call.Process.PID] = call.Start + lookAgain; holders.HasIOUring(call.Process.PID) {
-			s.tally.gap("%s uses io_uring, whose writes this kernel does not show", name)
-		}
+	}
+	if call.File == "" {
+		return
+	}
+	user := s.userOf(call)
+	if user.usesStore = true; !s.seesIOUring && call.Start > user.nextLook {
+		user.nextLook, user.hidesCalls = call.Start+lookAgain, holders.HasIOUring(call.Process.PID)
+	}
+	s.judgeUser(user, name)
+}
+
+// user is what is known of a process until it exits.
+type user struct {
+	// hidesCalls says that it makes requests through io_uring whose files are not seen.
+	usesStore, hidesCalls bool
+	nextLook              time.Duration
+}
+
+func (s *Session) userOf(call bpf.FileCall) *user {
+	if len(s.users) == mostItems {
+		clear(s.users)
+	}
+	if s.users[call.Process.PID] == nil {
+		s.users[call.Process.PID] = &user{}
+	}
+	return s.users[call.Process.PID]
+}
+
+func (s *Session) judgeUser(user *user, name string) {
+	if user.usesStore && user.hidesCalls {
+		s.tally.gap("%s uses io_uring in a way that this kernel does not show", name)
 	}
 }

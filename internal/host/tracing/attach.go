@@ -63,6 +63,8 @@ func Attach(mount *mountinfo.Info, options bpf.Options, becomeRoot string) (Atta
 	attached := Attached{Tracer: tracer}
 	if protocol == nfs4 {
 		attached.NoLostLocks = explain("lost-lock tracing", tracer.Attach(bpf.LostLocks))
+	} else if protocol == nfs3 && options.ShareMagic != 0 {
+		_ = tracer.Attach(bpf.LostLocks) // for a second mount. This fails on a host that has no NFSv4
 	}
 	switch {
 	case options.OnlyFiles():

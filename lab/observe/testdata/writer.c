@@ -1,5 +1,6 @@
 // Writes to files in the current directory, in each way that a program can.
 // usage: writer ways          a file for each way, named after it
+//        writer unlinks       makes a file, and deletes it through io_uring
 //        writer syncs COUNT   prints the nanoseconds that it spends in COUNT writes and syncs, made 1 ms apart
 #define _GNU_SOURCE
 #include <err.h>
@@ -8,6 +9,7 @@
 #include <linux/io_uring.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -36,13 +38,13 @@ static void through_aio(int fd)
 	must(syscall(SYS_io_getevents, context, 1, 1, &event, NULL), "io_getevents");
 }
 
-static void through_io_uring(int fd)
+static void through_io_uring(struct io_uring_sqe request)
 {
 	struct io_uring_params layout = {0};
 	int ring = must(syscall(SYS_io_uring_setup, 1, &layout), "io_uring_setup");
 	char *queue = mmap(NULL, layout.sq_off.array + sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQ_RING);
 	struct io_uring_sqe *entry = mmap(NULL, sizeof(*entry), PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
-	*entry = (struct io_uring_sqe){.opcode = IORING_OP_WRITE, .fd = fd, .addr = (long)block, .len = sizeof(block)};
+	*entry = request;
 	*(unsigned *)(queue + layout.sq_off.tail) = 1;
 	must(syscall(SYS_io_uring_enter, ring, 1, 1, IORING_ENTER_GETEVENTS, NULL, 0), "io_uring_enter");
 }
@@ -75,10 +77,15 @@ int main(int argc, char **argv)
 		time_syncs(atoi(argv[2]));
 		return 0;
 	}
+	if (argc == 2 && !strcmp(argv[1], "unlinks")) {
+		create("doomed", 0);
+		through_io_uring((struct io_uring_sqe){.opcode = IORING_OP_UNLINKAT, .fd = AT_FDCWD, .addr = (long)"doomed"});
+		return 0;
+	}
 	must(pwrite(create("pwrite", 0), block, 1, 0), "pwrite");
 	must(writev(create("writev", 0), &(struct iovec){block, 1}, 1), "writev");
 	must(ftruncate(create("ftruncate", 0), 1), "ftruncate");
 	through_aio(create("aio", O_DIRECT));
-	through_io_uring(create("io_uring", 0));
+	through_io_uring((struct io_uring_sqe){.opcode = IORING_OP_WRITE, .fd = create("io_uring", 0), .addr = (long)block, .len = sizeof(block)});
 	return 0;
 }
