@@ -143,7 +143,8 @@ func (t *Tracer) watchOperations(options Options) error {
 		if l.operation&options.Operations == 0 || l.source == tracerSourceSOURCE_UNWATCHED {
 			continue
 		}
-		watched := tracerLayout{Source: l.source, Descriptor: l.descriptor, Path: l.path, Renames: l.operation == Renaming}
+		watched := tracerLayout{Source: l.source, Descriptor: l.descriptor, Path: l.path}
+		watched.Renames = l.operation == Renaming
 		if err := t.maps[tracerMapLayouts].Put(number, watched); err != nil {
 			return err
 		}

@@ -96,7 +96,8 @@ static __always_inline void add_name(struct dentry *dentry, struct file_call *ca
 {
 	// The length stays in the map's value, where the verifier does not follow each one that it could have.
 	volatile __u32 *length = &call->names_length;
-	*length += bpf_probe_read_kernel_str(call->names + (*length & (MOST_NAMES - 1)), LONGEST_NAME, BPF_CORE_READ(dentry, d_name.name));
+	*length += bpf_probe_read_kernel_str(call->names + (*length & (MOST_NAMES - 1)), LONGEST_NAME,
+					     BPF_CORE_READ(dentry, d_name.name));
 }
 
 static __always_inline struct mount *mount_of(struct vfsmount *inner)
@@ -106,7 +107,8 @@ static __always_inline struct mount *mount_of(struct vfsmount *inner)
 
 static __always_inline bool may_be_share(struct super_block *filesystem)
 {
-	return BPF_CORE_READ(filesystem, s_dev) == mount_device || (share_magic && BPF_CORE_READ(filesystem, s_magic) == share_magic);
+	return BPF_CORE_READ(filesystem, s_dev) == mount_device ||
+	       (share_magic && BPF_CORE_READ(filesystem, s_magic) == share_magic);
 }
 
 // locate notes the way from a dentry up to the directory, and says whether there is one.
@@ -202,7 +204,7 @@ static __always_inline bool describe_path(struct layout *layout, struct file_cal
 	return call->inode;
 }
 
-// report_path gives a path with the place where it starts, on whatever filesystem: it may lead to any mount of the share.
+// report_path gives a path with the place where it starts, on whatever filesystem: it may lead to the share.
 static __always_inline void report_path(struct file_call *call, int from, __u64 path)
 {
 	if (bpf_probe_read_user_str(call->path, sizeof(call->path), (void *)path) <= 1)
@@ -325,7 +327,8 @@ int exit_file(struct exit *exit)
 	} else if (layout->source > SOURCE_FCNTL && share_magic) {
 		wanted = false;
 		if (call->result >= 0 && layout->renames)
-			report_path(call, layout->descriptor < 0 ? AT_FDCWD : call->arguments[0], argument(call, layout->descriptor >= 0));
+			report_path(call, layout->descriptor < 0 ? AT_FDCWD : call->arguments[0],
+				    argument(call, layout->descriptor >= 0));
 		if (call->result >= 0)
 			report_path(call, argument(call, layout->descriptor), argument(call, layout->path));
 	} else if (layout->source > SOURCE_FCNTL) {

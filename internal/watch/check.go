@@ -111,6 +111,11 @@ func (c *checker) checkPair(earlier, later *hold, now time.Duration) {
 	// Programs that delete their lock file do so just before they unlock it, and the next holder makes a new one.
 	if overlap && (c.sameInodes || earlier.on == later.on) && earlier.Inode != later.Inode {
 		overlap = earlier.certain.to > later.certain.from+time.Second
+		// One that waited on the deleted file gets its lock, sees that the file is gone, and lets go.
+		later.onOldFile = later.onOldFile || slices.ContainsFunc(c.holds[later.File], func(h *hold) bool {
+			return h.Inode == later.Inode && h.certain.from < earlier.certain.from
+		})
+		overlap = overlap && (!later.onOldFile || later.certain.to > later.certain.from+time.Second)
 	}
 	if earlier.on != later.on && !earlier.takenOver && (overlap || earlier.cutOffAt(later.certain.from, now)) {
 		earlier.takenOver = true
@@ -120,7 +125,8 @@ func (c *checker) checkPair(earlier, later *hold, now time.Duration) {
 	// A server rightly gives away the lock of a host that is cut off, or that it has told of the loss.
 	both := earlier.on.inTouch(span{later.certain.from, earlier.valid})
 	if overlap && both.from < both.to && (both.from == later.certain.from || both.from < later.valid) {
-		c.raise(alarmOn(results.AlarmTwoHolders, earlier, later), span{both.from, max(both.from, min(both.to, later.valid))})
+		both.to = max(both.from, min(both.to, later.valid))
+		c.raise(alarmOn(results.AlarmTwoHolders, earlier, later), both)
 	}
 }
 
@@ -128,7 +134,8 @@ func (c *checker) checkPair(earlier, later *hold, now time.Duration) {
 // thought to be held, and after that only the old holder.
 func (c *checker) checkWrites(t *takeover, w *writes) {
 	// A shell's standby makes or empties the lock file each time that it opens it.
-	opensLock := w.File == t.old.File && w.PID != t.old.PID && (w.Change == protocol.Created || w.Change == protocol.Emptied)
+	opensLock := w.File == t.old.File && w.PID != t.old.PID &&
+		(w.Change == protocol.Created || w.Change == protocol.Emptied)
 	if w.counted || w.on != t.old.on || opensLock {
 		return
 	}
@@ -163,11 +170,13 @@ func (c *checker) raise(alarm results.Alarm, during span) {
 		return
 	}
 	i := slices.IndexFunc(c.alarms, func(a results.Alarm) bool {
-		return a.Kind == alarm.Kind && a.File == alarm.File && a.Old.Host == alarm.Old.Host && a.New.Host == alarm.New.Host
+		return a.Kind == alarm.Kind && a.File == alarm.File &&
+			a.Old.Host == alarm.Old.Host && a.New.Host == alarm.New.Host
 	})
 	if i >= 0 {
 		known := &c.alarms[i]
-		known.From, known.To, known.Writes = min(known.From, during.from), max(known.To, during.to), known.Writes+alarm.Writes
+		known.From, known.To = min(known.From, during.from), max(known.To, during.to)
+		known.Writes += alarm.Writes
 		if len(known.Written) < mostWritten {
 			known.Written = distinct.Append(known.Written, alarm.Written...)
 		}
@@ -191,7 +200,9 @@ func (c *checker) reportedByAll(now time.Duration) time.Duration {
 // forget drops what no later report can meet.
 func (c *checker) forget(now time.Duration) {
 	horizon := c.reportedByAll(now) - stallAfter - time.Second
-	maps.DeleteFunc(c.recent, func(_ string, all []*writes) bool { return all[len(all)-1].last < horizon-rememberWrites })
+	maps.DeleteFunc(c.recent, func(_ string, all []*writes) bool {
+		return all[len(all)-1].last < horizon-rememberWrites
+	})
 	kept := 0
 	for file, holds := range c.holds {
 		c.holds[file] = slices.DeleteFunc(holds, func(h *hold) bool {
@@ -245,7 +256,8 @@ func (c *checker) addHold(s *session, reported protocol.Hold, o offset) (h *hold
 }
 
 func (c *checker) addWrites(s *session, reported protocol.Writes, o offset) *writes {
-	w := &writes{Writes: reported, on: s, first: o.earliest(reported.First), last: o.earliest(reported.Last), slack: o.width()}
+	w := &writes{Writes: reported, on: s, slack: o.width()}
+	w.first, w.last = o.earliest(reported.First), o.earliest(reported.Last)
 	s.removes = s.removes || reported.Change == protocol.Removed
 	c.writes, s.Writes = append(c.writes, w), s.Writes+reported.Count
 	return w

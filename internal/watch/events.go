@@ -57,7 +57,9 @@ var verbs = map[protocol.Change]string{
 }
 
 func eventOfWrites(w *writes) processEvent {
-	noun := map[protocol.Change]string{protocol.Emptied: "truncation", protocol.Created: "creation", protocol.Removed: "removal"}
+	noun := map[protocol.Change]string{
+		protocol.Emptied: "truncation", protocol.Created: "creation", protocol.Removed: "removal",
+	}
 	event := eventOf(results.EventWrite, w.first, w.Process, w.File, verbs[w.Change]+" "+w.File)
 	return event.counting(w.Count, cmp.Or(noun[w.Change], "write"))
 }

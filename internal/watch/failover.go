@@ -96,7 +96,8 @@ func (f *failover) findPair(ctx context.Context) error {
 	f.locked(func() {
 		f.onWait = func(s *session, call protocol.Call) {
 			for _, h := range f.holds[call.File] {
-				if f.old == nil && h.on != s && !h.on.gone && !h.Released && !h.isLost() && h.Excludes(call.Lock) && h.Until-h.From > settled {
+				if f.old == nil && h.on != s && !h.on.gone && !h.Released && !h.isLost() &&
+					h.Excludes(call.Lock) && h.Until-h.From > settled {
 					f.old, f.waiter, f.waiting, f.holder, f.waitOn = h, s.process(call.Process), s, f.connections[h.on], f.connections[s]
 				}
 			}

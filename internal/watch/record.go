@@ -52,12 +52,15 @@ func newRecord(show func(results.Event)) *record {
 func (r *record) connect(name string, now time.Duration) *session {
 	i := slices.IndexFunc(r.hosts, func(h *host) bool { return h.Host == name })
 	if i < 0 {
-		i, r.hosts = len(r.hosts), append(r.hosts, &host{Watched: results.Watched{Host: name}, lockFiles: map[string]bool{}})
+		added := &host{Watched: results.Watched{Host: name}, lockFiles: map[string]bool{}}
+		i, r.hosts = len(r.hosts), append(r.hosts, added)
 	}
 	r.sessions = slices.DeleteFunc(r.sessions, func(s *session) bool { return s.Host == name })
 	r.drop(func(h *hold) bool { return h.on.Host == name })
 	maps.DeleteFunc(r.takeovers, func(key takeoverKey, _ *takeover) bool { return key.loser.Host == name })
-	s := &session{host: r.hosts[i], reported: now, answered: now, held: map[uint64]*hold{}, unsynced: map[string]time.Duration{}}
+	s := &session{
+		host: r.hosts[i], reported: now, answered: now, held: map[uint64]*hold{}, unsynced: map[string]time.Duration{},
+	}
 	r.sessions = append(r.sessions, s)
 	return s
 }
@@ -142,7 +145,8 @@ func (r *record) storageEvicted(s *session, now time.Duration) {
 		if !h.isLost() {
 			h.evicted, h.valid = true, min(h.valid, s.answered)
 			did := "lost its lock on " + h.File + ", since the storage has evicted its host"
-			r.showEvents(s, []processEvent{eventOf(results.EventLostLock, now, h.Process, h.File, did).counting(1, "lost lock")})
+			event := eventOf(results.EventLostLock, now, h.Process, h.File, did)
+			r.showEvents(s, []processEvent{event.counting(1, "lost lock")})
 		}
 	}
 	clear(s.unsynced)
@@ -180,7 +184,9 @@ func (r *record) finish(now time.Duration) {
 		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(r.holds)) {
-		held := slices.DeleteFunc(slices.Clone(r.holds[file]), func(h *hold) bool { return h.Released || h.isLost() || h.on.gone || h.on.Host == r.crashed })
+		held := slices.DeleteFunc(slices.Clone(r.holds[file]), func(h *hold) bool {
+			return h.Released || h.isLost() || h.on.gone || h.on.Host == r.crashed
+		})
 		for i, a := range held {
 			for _, b := range held[i+1:] {
 				if len(r.alarms) == 0 && r.conflict(a, b) && (a.takenOver || a.Earlier && b.Earlier) {
@@ -196,14 +202,18 @@ func (r *record) finish(now time.Duration) {
 func (r *record) requireLocking(now time.Duration) {
 	for _, h := range r.hosts {
 		meets := slices.ContainsFunc(r.hosts, func(other *host) bool {
-			return other != h && slices.ContainsFunc(slices.Collect(maps.Keys(h.lockFiles)), func(file string) bool { return other.lockFiles[file] })
+			return other != h && slices.ContainsFunc(slices.Collect(maps.Keys(h.lockFiles)), func(file string) bool {
+				return other.lockFiles[file]
+			})
 		})
 		switch {
 		case len(r.alarms) > 0:
 		case len(h.lockFiles) == 0:
-			r.gap(now, h.Host, h.Host+" took no lock in this directory, and asked for none: is it the right one, and does the program run?")
+			r.gap(now, h.Host, h.Host+" took no lock in this directory, and asked for none: "+
+				"is it the right one, and does the program run?")
 		case !meets && len(r.hosts) > 1:
-			r.gap(now, h.Host, "no other host asked for a lock on a file that "+h.Host+" locks, so its locks were not seen to work")
+			r.gap(now, h.Host, "no other host asked for a lock on a file that "+h.Host+" locks, "+
+				"so its locks were not seen to work")
 		}
 	}
 }

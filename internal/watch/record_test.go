@@ -69,7 +69,8 @@ func (s story) report(since, now, skew time.Duration) protocol.Activity {
 	}
 	if within(s.writes, now) {
 		written := protocol.Writes{
-			Process: protocol.Process{PID: 1, Name: "java"}, File: "journal", First: now + skew, Last: now + skew, Count: 1, Appended: true,
+			Process: protocol.Process{PID: 1, Name: "java"}, File: "journal",
+			First: now + skew, Last: now + skew, Count: 1, Appended: true,
 		}
 		if slices.ContainsFunc(report.Holds, func(h protocol.Hold) bool { return !h.Released }) {
 			written.Cover.Held = []string{"lock"}
@@ -134,13 +135,17 @@ func TestAlarms(t *testing.T) {
 		"a release that reached nobody":           {story{holds: []held{{from: 1, until: 11}}, cut: cut, writes: [2]float64{25, 26}}, standby, "takeover two-writers"},
 		"a release just before the cut":           {story{holds: []held{{from: 1, until: 9.9, delivered: true}}, cut: cut, writes: [2]float64{25, 26}}, standby, "unlocked-write"},
 		"a new process after that":                {story{holds: []held{{from: 1, until: 11, pid: 9}}, cut: cut, writes: [2]float64{25, 26}}, standby, "takeover unlocked-write"},
-		"a stall before a clean hand-over":        {story{holds: []held{{from: 1, until: 19}}, cut: [2]float64{10, 19.5}, writes: [2]float64{1, 19}}, standby, ""},
+		"a stall before a clean hand-over":        {story{holds: []held{{from: 1, until: 19}}, cut: [2]float64{10, 19.5}, writes: [2]float64{1, 22}}, standby, "gap unlocked-write"},
 		"flock beside fcntl on a cluster":         {story{holds: []held{{from: 1, until: end, flock: true}}}, standby, ""},
 		"a clean hand-over that is reported late": {story{holds: []held{{from: 1, until: 19, delivered: true}}, silent: [2]float64{10, 25}, writes: [2]float64{26, 27}}, standby, "takeover unlocked-write"},
 		"writes that wait in the page cache":      {story{holds: []held{{from: 1, until: end, lost: 26}}, cut: cut, writes: [2]float64{1, 12}, buffered: true}, standby, "gap takeover"},
 		"a failed release, and no heal":           {story{holds: []held{{from: 1, until: 11}}, cut: [2]float64{10, end}}, standby, "gap takeover"},
 		"an end before the heal":                  {story{holds: []held{{from: 1, until: end}}, cut: [2]float64{10, end}}, standby, "gap takeover"},
 		"a host that stays silent":                {story{holds: []held{{from: 1, until: end}}, silent: [2]float64{10, end}, writes: [2]float64{1, 10}}, standby, "gap takeover"},
+		"a waiter that finds its lock file deleted": {
+			story{holds: []held{{from: 1, until: 19.9}, {from: 20.1, until: 20.2}}},
+			story{holds: []held{{from: 20, until: end, replaced: true}}}, "",
+		},
 		"a failback": {
 			story{holds: []held{{from: 1, until: 27, lost: 26}, {from: 40, until: end}}, cut: cut, writes: [2]float64{40, end}},
 			story{holds: []held{{from: 20, until: 39}}, writes: [2]float64{21, 39}}, "takeover",

@@ -102,6 +102,8 @@ type hold struct {
 	takenOver bool
 	// evicted says that the storage has shut its host out, which ends the lock.
 	evicted bool
+	// onOldFile says that another file of its name had been locked when it began, and its own before that.
+	onOldFile bool
 }
 
 func (h *hold) isLost() bool { return h.Lost != 0 || h.evicted }

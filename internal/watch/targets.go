@@ -19,14 +19,17 @@ func refuseOddTargets(hosts []*remote.Host) error {
 		for _, b := range hosts[i+1:] {
 			sameKernel := !hostinfo.DifferentKernels(a.Facts(), b.Facts())
 			if sameKernel && a.Dir().Device == b.Dir().Device {
-				return ui.WithHint(fmt.Errorf("%s and %s are one mount on one kernel, so each would show the other's locks", a.Target, b.Target), "name each host once")
+				return ui.WithHint(fmt.Errorf("%s and %s are one mount on one kernel, so each would show the other's locks", a.Target, b.Target),
+					"name each host once")
 			}
 			if hasServerInodes(a.Facts()) && hasServerInodes(b.Facts()) && a.Dir().Inode != b.Dir().Inode {
-				return ui.WithHint(fmt.Errorf("%s and %s are not the same directory", a.Target, b.Target), "name the store's own directory on every host")
+				return ui.WithHint(fmt.Errorf("%s and %s are not the same directory", a.Target, b.Target),
+					"name the store's own directory on every host")
 			}
 		}
 		if len(hosts) > 1 && hostinfo.Local(a.Facts()) {
-			return ui.WithHint(fmt.Errorf("%s is on %s, a local filesystem", a.Target, a.Facts().FSType), "check the path, and that the share is mounted")
+			return ui.WithHint(fmt.Errorf("%s is on %s, a local filesystem", a.Target, a.Facts().FSType),
+				"check the path, and that the share is mounted")
 		}
 	}
 	return nil
@@ -78,9 +81,9 @@ func unmatchedPairs(stores []store) map[hostPair]bool {
 
 // isSameAs needs two of the server, the path there and the inode number to agree. Two shares often have one in common.
 func (a store) isSameAs(b store) bool {
-	servers := hostinfo.Servers(a.mount)
+	isOurs := func(server string) bool { return slices.Contains(hostinfo.Servers(a.mount), server) }
 	sameServer := a.place.Server != "" && a.place.Server == b.place.Server ||
-		slices.ContainsFunc(hostinfo.Servers(b.mount), func(server string) bool { return slices.Contains(servers, server) })
+		slices.ContainsFunc(hostinfo.Servers(b.mount), isOurs)
 	samePath, sameInode := a.place.Path == b.place.Path, a.inode == b.inode
 	// NFSv4 counts a path from a root of its own, and NFSv3 from the server's.
 	sameEnd := hostinfo.NFSv4(a.mount) != hostinfo.NFSv4(b.mount) &&

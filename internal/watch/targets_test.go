@@ -39,7 +39,8 @@ func TestCephsRefusalIsAnAnswerThatEndsTheLocks(t *testing.T) {
 		old, standby := r.connect("a", 0), r.connect("b", 0)
 		for now := reportInterval; now < 40*time.Second; now += reportInterval {
 			r.addReport(old, story{holds: []held{{from: 1, until: 99}}}.report(now-reportInterval, now, 0), now, now)
-			r.addReport(standby, story{holds: []held{{from: 20, until: 99}}}.report(now-reportInterval, now, 0), now, now)
+			next := story{holds: []held{{from: 20, until: 99}}}
+			r.addReport(standby, next.report(now-reportInterval, now, 0), now, now)
 			err := map[bool]error{true: linux.ETIMEDOUT, false: linux.EACCES}[now < 25*time.Second]
 			if now < 10*time.Second {
 				err = nil

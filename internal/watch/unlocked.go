@@ -17,14 +17,16 @@ import (
 const (
 	// foundWithin is how long a lock whose call was not traced can take to be found in /proc and reported.
 	foundWithin = 2 * time.Second
-	// Writes are compared with those of the last rememberWrites: of each file, the latest mostRecent.
+	// Writes are compared with those of the last rememberWrites: at most mostRecent of each file.
 	rememberWrites = time.Minute
 	mostRecent     = 64
 )
 
 // judgeWrites judges, once each, the writes that ended before a time.
 func (c *checker) judgeWrites(before time.Duration) {
-	due := slices.DeleteFunc(slices.Clone(c.writes), func(w *writes) bool { return w.judged || w.counted || w.last >= before })
+	due := slices.DeleteFunc(slices.Clone(c.writes), func(w *writes) bool {
+		return w.judged || w.counted || w.last >= before
+	})
 	if len(due) == 0 {
 		return
 	}
@@ -81,7 +83,12 @@ func (c *checker) judge(w *writes, holds []*hold) {
 	}
 	if w.Change == protocol.Wrote || w.Change == protocol.Emptied {
 		recent := c.recent[w.File]
-		c.recent[w.File] = append(recent[max(0, len(recent)-mostRecent):], w)
+		if len(recent) >= mostRecent {
+			// A busy host makes room from its own, so that those of a quiet one stay.
+			oldest := max(0, slices.IndexFunc(recent, func(other *writes) bool { return other.on == w.on }))
+			recent = slices.Delete(recent, oldest, oldest+1)
+		}
+		c.recent[w.File] = append(recent, w)
 	}
 }
 
@@ -92,7 +99,9 @@ func (w *writes) ignores(h *hold) bool {
 		return false
 	}
 	// The writer may still have had some lock of its own, but not the one that the other host had.
-	return !slices.ContainsFunc(w.Cover.Doubtful, func(file string) bool { return file != h.File || h.Start != 0 || h.Length != 0 })
+	return !slices.ContainsFunc(w.Cover.Doubtful, func(file string) bool {
+		return file != h.File || h.Start != 0 || h.Length != 0
+	})
 }
 
 // compare sets two hosts' writes to one file against each other, and reports whether that is an alarm.
@@ -117,15 +126,16 @@ func (c *checker) compare(earlier, later *writes) (raised bool) {
 		return true
 	case (sameData || earlier.isUnplaced() || later.isUnplaced()) && !earlier.isKeptFrom(later):
 		pair := pairOf(earlier.on.Host, later.on.Host)
-		c.onGap(later.first, later.on.Host,
-			fmt.Sprintf("%s and %s both wrote to %s, and no lock was seen to keep them apart", pair[0], pair[1], later.File))
+		const why = "%s and %s both wrote to %s, and no lock was seen to keep them apart"
+		c.onGap(later.first, later.on.Host, fmt.Sprintf(why, pair[0], pair[1], later.File))
 	}
 	return false
 }
 
 func (c *checker) raiseUnlocked(other, unlocked *writes) {
 	c.raise(results.Alarm{
-		Kind: results.AlarmUnlockedWrite, File: unlocked.File, Old: other.on.process(other.Process), New: unlocked.on.process(unlocked.Process),
+		Kind: results.AlarmUnlockedWrite, File: unlocked.File,
+		Old: other.on.process(other.Process), New: unlocked.on.process(unlocked.Process),
 	}, span{unlocked.first, unlocked.last})
 }
 
@@ -133,13 +143,17 @@ func (w *writes) isUnplaced() bool { return w.Appended || w.Elsewhere }
 
 func (w *writes) overlaps(other *writes) bool {
 	return slices.ContainsFunc(w.Extents, func(a protocol.Extent) bool {
-		return slices.ContainsFunc(other.Extents, func(b protocol.Extent) bool { return max(a.From, b.From) < min(a.To, b.To) })
+		return slices.ContainsFunc(other.Extents, func(b protocol.Extent) bool {
+			return max(a.From, b.From) < min(a.To, b.To)
+		})
 	})
 }
 
 // isKeptFrom reports whether both may have been made under a lock on one file, which was not shared by both.
 func (w *writes) isKeptFrom(other *writes) bool {
 	theirs := slices.Concat(other.Cover.Held, other.Cover.Doubtful)
-	common := slices.ContainsFunc(slices.Concat(w.Cover.Held, w.Cover.Doubtful), func(file string) bool { return slices.Contains(theirs, file) })
+	common := slices.ContainsFunc(slices.Concat(w.Cover.Held, w.Cover.Doubtful), func(file string) bool {
+		return slices.Contains(theirs, file)
+	})
 	return common && (!w.Cover.OnlyShared || !other.Cover.OnlyShared)
 }

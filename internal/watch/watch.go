@@ -78,8 +78,10 @@ func Run(ctx context.Context, options Options) (*results.Run, error) {
 	if len(hosts) == 1 {
 		w.gap(0, "", "one host only: no other host's locks or writes were seen")
 	}
-	for _, pair := range slices.SortedFunc(maps.Keys(w.unmatched), func(a, b hostPair) int { return slices.Compare(a[:], b[:]) }) {
-		w.gap(0, "", fmt.Sprintf("nothing shows that %s and %s have the same directory: mount it from the same source on both", pair[0], pair[1]))
+	byNames := func(a, b hostPair) int { return slices.Compare(a[:], b[:]) }
+	for _, pair := range slices.SortedFunc(maps.Keys(w.unmatched), byNames) {
+		w.gap(0, "", fmt.Sprintf("nothing shows that %s and %s have the same directory: "+
+			"mount it from the same source on both", pair[0], pair[1]))
 	}
 	// The hosts outlast ctx, for their last reports and to undo a fault.
 	following, stop := context.WithCancel(context.WithoutCancel(ctx))

@@ -99,7 +99,8 @@ func TestEveryChangeByAnOldMasterIsAWrite(t *testing.T) {
 	master(t, b)
 	watch.await("TWO HOLDERS")
 	link := t.TempDir() + "/link"
-	old.run(`: >emptied; : >created; python3 -c 'import os; os.truncate("truncated", 0)'; mv moved arrived; rmdir gone; ` +
+	old.run(`: >emptied; : >created; python3 -c 'import os; os.truncate("truncated", 0)'; ` +
+		`mv moved arrived; rmdir gone; ` +
 		`rm "$PWD/absolute"; ln -s "$PWD" ` + link + `; rm ` + link + `/linked; (cd ..; rm "${OLDPWD##*/}/above")`)
 	watch.interrupt(1, "TWO WRITERS", "emptied emptied", "created created", "wrote to truncated", "renamed moved",
 		"renamed arrived", "renamed gone", "renamed absolute", "renamed linked", "renamed above")
@@ -115,7 +116,8 @@ fcntl.lockf(f, fcntl.LOCK_EX, 8, n); os.pwrite(f, b"12345678", n); print("active
 		holding  = `flock lock sh -c 'echo x >>journal; echo x 1<>data; echo active; cat'`
 		standby  = "flock -n lock true; "
 		mapping  = `python3 -c 'import mmap; f = open("data", "r+b"); mmap.mmap(f.fileno(), 1)'`
-		perFile  = `flock one sh -c 'echo x >>one'; flock two sh -c 'echo x >>two'; `
+		perFile  = `flock one sh -c 'echo x >>one'; flock two sh -c 'echo x >>two'; flock one sh -c 'echo active; cat'`
+		inMkdir  = "mkdir l; " + overwrite + "; rmdir l"
 		unlocked = "UNLOCKED WRITE"
 	)
 	for name, c := range map[string]struct {
@@ -128,13 +130,13 @@ fcntl.lockf(f, fcntl.LOCK_EX, 8, n); os.pwrite(f, b"12345678", n); print("active
 		"the journal is emptied": {holding, standby + ": >data", 1, unlocked},
 		"a standby's own log":    {holding, standby + "echo x >>standby.log", 3, "changed standby.log without a lock"},
 		"the lock is removed":    {holding, standby + "rm lock", 3, "changed lock without a lock"},
-		"two different locks":    {holding, standby + "flock other sh -c '" + overwrite + "'", 3, "no lock was seen to keep them apart"},
-		"mkdir as a lock":        {"mkdir l; " + overwrite + "; rmdir l", "mkdir l; " + overwrite + "; rmdir l", 3, "no lock was seen"},
+		"two different locks":    {holding, standby + "flock other sh -c '" + overwrite + "'", 3, "no lock was seen"},
+		"mkdir as a lock":        {inMkdir, inMkdir, 3, "no lock was seen"},
 		"a shared mapping":       {holding, standby + mapping, 3, "can write to data through a shared mapping"},
 		"a standby that polls":   {holding, "exec 9>lock; flock -n 9", 0, "NO ALARM"},
 		"a shell's descriptor":   {inTurn, inTurn, 0, "NO ALARM"},
 		"range locks":            {inRange + "0", inRange + "8", 0, "NO ALARM"},
-		"a lock for each file":   {perFile + "flock one sh -c 'echo active; cat'", "flock two sh -c 'echo x >>two'", 0, "NO ALARM"},
+		"a lock for each file":   {perFile, "flock two sh -c 'echo x >>two'", 0, "NO ALARM"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -155,7 +157,8 @@ func TestWhatBeganBeforeTheWatchCounts(t *testing.T) {
 	share := sharedfs.New(t)
 	master(t, share.A.Dir).run("echo x >data")
 	waiter := start(t, "flock", share.B.Dir+"/lock", "true")
-	blocked := fmt.Sprintf("until grep -q '^%d ' /proc/%d/syscall; do sleep 0.05; done", unix.SYS_FLOCK, waiter.Process.Pid)
+	blocked := fmt.Sprintf("until grep -q '^%d ' /proc/%d/syscall; do sleep 0.05; done",
+		unix.SYS_FLOCK, waiter.Process.Pid)
 	start(t, "sh", "-c", blocked).finish(0)
 	start(t, "python3", "-c", `import mmap, sys; f = open(sys.argv[1], "r+b"); m = mmap.mmap(f.fileno(), 1)
 print("mapped", flush=True); sys.stdin.read()`, share.A.Dir+"/data").await("mapped")

@@ -88,7 +88,8 @@ func (p *paths) nameOf(call bpf.FileCall) (name, gap string) {
 		space.directories[directory] = p.throughTyped(space, space.resolve(directory))
 	}
 	if mount := proc.MountOf(space.mounts, space.directories[directory]); mount != nil {
-		if name, inside := p.share.nameOf(mount, filepath.Join(space.directories[directory], file)); inside && name != "." {
+		name, inside := p.share.nameOf(mount, filepath.Join(space.directories[directory], file))
+		if inside && name != "." {
 			return name, ""
 		}
 	}

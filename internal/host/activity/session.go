@@ -178,7 +178,9 @@ func (s *Session) listedLocks() ([]proc.Entry, error) {
 		foreign[proc.DeviceOf(mount)] = !s.share.hasTypeOf(mount)
 	}
 	listed, err := proc.Locks()
-	return slices.DeleteFunc(listed, func(entry proc.Entry) bool { return entry.Waiting || foreign[entry.File.Device] }), err
+	return slices.DeleteFunc(listed, func(entry proc.Entry) bool {
+		return entry.Waiting || foreign[entry.File.Device]
+	}), err
 }
 
 // doubtHolds ends every hold at the last report, since its release may be among the events that were lost.

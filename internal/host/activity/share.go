@@ -1,7 +1,6 @@
 package activity
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -78,8 +77,8 @@ func (s *share) judgeInside(call bpf.FileCall) (follow bool, gap string) {
 		s.agreed[call.Device] = true
 		return true, ""
 	case rare || theirs.Path == s.place.Path || sameServer && inStore:
-		return false, call.Process.Name + " used a mount that may show the store under another server's name or another path: " +
-			"name the directory on that mount"
+		return false, call.Process.Name + " used a mount that may show the store " +
+			"under another server's name or another path: name the directory on that mount"
 	}
 	return false, ""
 }
@@ -94,7 +93,7 @@ func (s *share) judgeOutside(call bpf.FileCall) (gap string) {
 	sameNumbers := call.Device == s.device || s.agreed[call.Device] ||
 		hostinfo.NFS(s.facts) || hostinfo.GlusterFS(s.facts) || hostinfo.CephFS(s.facts)
 	if part, inStore := s.place.Below(theirs); inStore && part != "." {
-		return fmt.Sprintf("%s was used through a mount of its own, which cannot be followed: watch that directory", part)
+		return part + " was used through a mount of its own, which cannot be followed: watch that directory"
 	} else if holdsStore && !sameNumbers {
 		return "a second mount of the share was used, on which the store may have another inode number: " +
 			"name the directory on that mount"

@@ -10,7 +10,9 @@ import (
 )
 
 func TestWhichMountsShowTheStore(t *testing.T) {
-	nfs := &mountinfo.Info{FSType: "nfs", Source: "nas:/srv/a", Root: "/", Mountpoint: "/mnt", VFSOptions: "addr=192.0.2.1"}
+	nfs := &mountinfo.Info{
+		FSType: "nfs", Source: "nas:/srv/a", Root: "/", Mountpoint: "/mnt", VFSOptions: "addr=192.0.2.1",
+	}
 	smb := &mountinfo.Info{FSType: "cifs", Source: "//nas/a", Root: "/", Mountpoint: "/mnt"}
 	directory, root := protocol.Store{Path: "/mnt/w", Inode: 7001}, protocol.Store{Path: "/mnt", Inode: 2}
 	for name, c := range map[string]struct {

@@ -28,7 +28,8 @@ func (s *Session) noteUnseen(call bpf.FileCall) {
 		user.hidesCalls = true
 		s.judgeUser(user, name)
 	case call.Error != "":
-	case call.Operation == bpf.Mapping && call.Flags&unix.MAP_SHARED != 0 && call.OpenFlags&unix.O_ACCMODE == unix.O_RDWR:
+	case call.Operation == bpf.Mapping && call.Flags&unix.MAP_SHARED != 0 &&
+		call.OpenFlags&unix.O_ACCMODE == unix.O_RDWR:
 		// mprotect can make any such mapping writable.
 		s.tally.gap(mappedGap, name, call.File)
 	case call.Operation == bpf.Calling32Bit:
