@@ -43,7 +43,7 @@ func TestTheMountLineMendsTheFailure(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			onBoth := func(command string) {
 				for _, guest := range []string{"a", "b"} {
-					on(t, guest, "export PASSWD=lab; cd /tmp; echo password=lab >FILE; "+command)
+					on(t, guest, "export PASSWD=lab; "+command)
 				}
 			}
 			if point := "/mnt/" + c.name; c.mount == "" {
@@ -65,7 +65,7 @@ func TestTheMountLineMendsTheFailure(t *testing.T) {
 				t.Fatal(before.outcome)
 			}
 			onBoth("umount /mnt/" + c.name)
-			onBoth("unset PASSWD; " + line)
+			onBoth("unset PASSWD; mkdir -p /path/to && echo password=lab >/path/to/file && " + line)
 			run(t, args...).expectStatus(t, results.Pass, c.probe)
 		})
 	}

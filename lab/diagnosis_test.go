@@ -82,7 +82,7 @@ func TestAnOplockWithoutALeaseIsNamedOnEveryServer(t *testing.T) {
 			}
 			got := run(t, brief(bothHosts(name)...)...)
 			if got.expectStatus(t, want, "fcntl.exclusive"); want == results.Fail {
-				got.expectCause(t, 1, "oplocks but no leases", "credentials=FILE")
+				got.expectCause(t, 1, "oplocks but no leases", "credentials=/path/to/file")
 			}
 		}
 	}

@@ -85,7 +85,7 @@ func MountLine(run *results.Run, ids []string) string {
 		return ""
 	}
 	if hostinfo.SMB(*host) && !slices.Contains(options, "guest") && !smb.with("sec=none", "sec=krb5", "sec=krb5i")(*host) {
-		options = append(options, "credentials=FILE") // the kernel never shows the password
+		options = append(options, "credentials=/path/to/file") // the kernel never shows the password
 	}
 	return ui.ShellQuote("mount", "-t", strings.TrimPrefix(host.FSType, "fuse."), "-o", strings.Join(options, ","), host.Source, host.MountPoint)
 }

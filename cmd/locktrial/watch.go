@@ -99,6 +99,7 @@ func runWatch(c *cli.Context) error {
 		return err
 	}
 	options.LocalFiles, options.Say = out.neededFiles(), ui.NewStatusLine(c.App.ErrWriter).Say
+	options.NotUndone = out.warningFile()
 	options.Confirm = func(injector fault.Injector) error { return confirmWatchFault(c, options.Fault, injector) }
 	options.Show = func(began time.Time, event results.Event) { showEvent(c, began, event) }
 	options.Save = func(sofar *results.Run) { out.saveSoFar(sofar, c.App.ErrWriter) }

@@ -125,7 +125,8 @@ func (f *failover) prepare(ctx context.Context) (err error) {
 	space := workspace.New(time.Now().Add(f.Longest(f.FaultTimeout)))
 	f.injector, err = f.Prepare(ctx, fault.Site{
 		Holder: f.holder, Standby: f.waitOn, HolderAddress: f.holder.Target.Host, Coordinator: proc.MachineFacts(), LocalFiles: f.LocalFiles,
-		RunID: space.ID, Deadline: space.Deadline, Hooks: f.Hooks, Timeout: f.FaultTimeout, Say: f.Say,
+		RunID: space.ID, Deadline: space.Deadline, Hooks: f.Hooks, NotUndone: f.NotUndone,
+		Timeout: f.FaultTimeout, Say: f.Say,
 	})
 	if err == nil {
 		err = f.Confirm(f.injector)

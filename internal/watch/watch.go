@@ -42,6 +42,7 @@ type Options struct {
 	Hooks        fault.Hooks
 	// LocalFiles are this machine's files that the fault must not cut off.
 	LocalFiles []string
+	NotUndone  *fault.WarningFile
 	// Confirm is asked before a built-in fault, with what it will do. If it returns an error, the watch ends with that.
 	Confirm func(fault.Injector) error
 
