@@ -140,6 +140,8 @@ func (a Answer) openQuestion(r reason) Item {
 		return Item{What: "Repeat the test as the application's account, with --user.", Why: "Root can open any file, which hides faults."}
 	case r.kind == oneKernel:
 		return Item{What: "Repeat the test from two separate hosts.", Why: "One kernel took part, so nothing is known about locks between hosts."}
+	case r.kind == noProbe:
+		return Item{What: r.settle, Why: why}
 	case r.kind == rulesMissing:
 		return Item{What: "Give the application's profile with --profile-file.", Why: why}
 	case r.kind == unfinished:

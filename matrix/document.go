@@ -57,7 +57,8 @@ func (d document) profile(file *input.TOMLFile) (results.Profile, error) {
 		}
 		// Otherwise a run that tested nothing would pass.
 		rules := rulesOf(profile, aspect)
-		if len(rules) > 0 && !slices.ContainsFunc(rules, func(rule results.Rule) bool { return len(rule.Needs) > 0 && !rule.Optional }) {
+		binding := func(rule results.Rule) bool { return len(rule.Needs) > 0 && !rule.Optional || rule.Open != "" }
+		if len(rules) > 0 && !slices.ContainsFunc(rules, binding) {
 			return results.Profile{}, file.Errorf(input.TOMLKey{string(aspect)}, "%s has no rule that needs evidence and is not optional", aspect)
 		}
 	}
@@ -138,7 +139,9 @@ func checkRule(r *results.Rule, file *input.TOMLFile) error {
 		r.Checked = results.CheckedRead
 	}
 	switch {
-	case len(r.Needs) == 0 && (r.Condition == "" || r.Limited()):
+	case r.Open != "" && (len(r.Needs) > 0 || r.Condition != "" || r.Optional || r.Limited()):
+		return file.Errorf(key("open"), "an open rule has no needs, condition or limit, and is not optional")
+	case r.Open == "" && len(r.Needs) == 0 && (r.Condition == "" || r.Limited()):
 		return file.Errorf(key("needs"), `the rule names no probe or benchmark: add needs = ["..."]`)
 	case r.Why == "":
 		return file.Errorf(key("why"), `the rule needs why = "..." to say what depends on it`)

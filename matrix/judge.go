@@ -85,7 +85,11 @@ func (j *judgement) addOlderFailures(profile results.Profile, aspect results.Asp
 
 // apply holds the evidence against one rule.
 func (j *judgement) apply(rule results.Rule) {
-	if len(rule.Needs) == 0 {
+	if rule.Open != "" {
+		found := newReason(noProbe, results.GradeUntested, rule.Why)
+		found.settle = fmt.Sprintf("%s Then remove the rules named %s from the profile.", rule.Open, rule.Name)
+		j.add(found)
+	} else if len(rule.Needs) == 0 {
 		j.add(newCondition(fromEvidence, rule.Why, rule.Condition))
 	}
 	var broken []string

@@ -11,6 +11,8 @@ type reason struct {
 	// ids are the probes and benchmarks behind it, and fault is the fault that it asks for.
 	ids   []string
 	fault results.FaultKind
+	// settle is what the profile says to do about a rule that no probe can test.
+	settle string
 }
 
 // reasonKind tells the advice what a reason is about, and so what to do about it.
@@ -27,6 +29,7 @@ const (
 	hiddenByRoot
 	rulesMissing
 	ruledOut // by the vendor
+	noProbe  // a rule that no probe can test
 	oneKernel
 	unfinished
 	acceptedFailure

@@ -32,6 +32,8 @@ type Rule struct {
 	Optional bool `json:"optional,omitempty" toml:"optional"`
 	// Condition makes a broken rule conditional instead of failed. With no Needs it always applies.
 	Condition string `json:"condition,omitempty" toml:"condition"`
+	// Open is for a rule that no probe can test, and says how to settle it. Such a rule leaves its aspect untested.
+	Open string `json:"open,omitempty" toml:"open"`
 
 	// P50, P99 and Max limit a benchmark's operations, or with SyncOnly its sync calls.
 	// Max also limits the stall that a fault probe records.

@@ -20,7 +20,8 @@ const learnHelp = `Traces what a program and its children do under the directory
 --profile-file, each rule with the calls that led to it. PATH may be on a local disk. The profile knows
 only what the program did, so let it start, work and stop. It runs on this host, and needs root.
 
-COMMAND runs as root too, unless you wrap it, as in the second example. At Ctrl-C or after --duration it gets SIGTERM.
+COMMAND runs as root too, unless you wrap it, as in the second example. At Ctrl-C or after --duration it and
+all that it has started get SIGTERM, and a minute later SIGKILL.
 
 Examples:
   locktrial learn --name orders data -- sqlite3 data/orders.db '.read day.sql'
@@ -55,15 +56,43 @@ func runLearn(c *cli.Context) error {
 	if err := checkWritable(out, "the profile"); err != nil {
 		return err
 	}
-	profile, err := learn.Profile(c.Context, options)
+	if err := keepStore(options.Directory, out); err != nil {
+		return err
+	}
+	options.Hurry = secondInterrupt()
+	learnt, err := learn.Trace(c.Context, options)
 	if err != nil {
 		return err
 	}
-	if err := results.ReplaceFile(out, []byte(profile)); err != nil {
-		fmt.Fprint(c.App.Writer, profile) // the trace may have taken hours
+	if err = keepStore(options.Directory, out); learnt.Used(out) {
+		err = usageErrorf("the program uses %s, so the profile went to standard output", out)
+		err = ui.WithHint(err, outsideTheStore)
+	}
+	if err == nil {
+		err = results.ReplaceFile(out, []byte(learnt.Profile))
+	}
+	if err != nil {
+		fmt.Fprint(c.App.Writer, learnt.Profile) // the trace may have taken hours
 		return err
 	}
+	for _, why := range learnt.Open {
+		options.Say("the answer will be UNDECIDED until you settle this: " + why)
+	}
 	options.Say(fmt.Sprintf("saved as %s. Read it, and then: %s a:/mnt/store b:/mnt/store", out, ui.ShellQuote("locktrial", "run", "--profile-file", out, "--for", options.Name+":locking")))
+	return nil
+}
+
+const outsideTheStore = "give --out a file outside the program's directory"
+
+// keepStore refuses an output that would replace data in the store, even data that the trace does not show in use.
+func keepStore(store, out string) error {
+	info, err := os.Stat(out)
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || !learn.Inside(store, out) {
+		return nil // there is nothing to lose
+	}
+	if _, err := matrix.ReadProfiles(out); err != nil {
+		return ui.WithHint(usageErrorf("--out would overwrite the program's data in %s", out), outsideTheStore)
+	}
 	return nil
 }
 

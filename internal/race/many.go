@@ -97,7 +97,8 @@ func holdAndTry(t *tally, holder, contender *scene.Process, more func(count int)
 		if len(h.held) == 0 {
 			// The control: the contender is not refused for some other reason.
 			contender.Must(locks[0].try, unlocking(locks[0].try))
-			s.Eventually(func() scene.Call { return holder.Do(locks[0].take) }, scene.Call.Granted, "ok", freeLockRefused)
+			take := func() scene.Call { return holder.Do(locks[0].take) }
+			s.Eventually(take, scene.Call.Granted, "ok", freeLockRefused)
 			h.held, locks = append(h.held, locks[0]), locks[1:]
 		}
 		h.take(locks)

@@ -53,7 +53,8 @@ func TestALockServiceThatHasStoppedIsNoQuota(t *testing.T) {
 	share := sharedfs.New(t)
 	var locks atomic.Int32
 	share.A.SetHook(func(r sharedfs.Request) error {
-		if (r.Op == sharedfs.Lock || r.Op == sharedfs.Unlock) && strings.Contains(r.Path, "race-many") && locks.Add(1) > 5 {
+		forLocks := r.Op == sharedfs.Lock || r.Op == sharedfs.Unlock
+		if forLocks && strings.Contains(r.Path, "race-many") && locks.Add(1) > 5 {
 			return unix.ENOLCK
 		}
 		return nil

@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"locktrial/lab/harness"
-	"locktrial/matrix"
 )
 
 // learn returns the file of a profile named "learnt".
@@ -27,11 +26,7 @@ func learn(t *testing.T, store, script string, args ...string) string {
 
 func needsOf(t *testing.T, file string) (needs []string) {
 	t.Helper()
-	profiles, err := matrix.ReadProfiles(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, rule := range profiles[0].Rules {
+	for _, rule := range profileIn(t, file).Rules {
 		needs = append(needs, rule.Needs...)
 	}
 	return needs
@@ -47,21 +42,81 @@ func TestLearntProfilesAgreeWithTheBuiltInOnes(t *testing.T) {
 	}
 }
 
+// python returns a script that runs code in the store, with the file "a" open as f and "lock" as l.
+func python(code string) string {
+	return `cd "$0"; python3 -ISc "import ctypes, fcntl, mmap, os
+f, l = (os.open(name, os.O_RDWR | os.O_CREAT) for name in ('a', 'lock'))
+` + code + `"`
+}
+
+const mapIt = "os.ftruncate(f, 9); m = mmap.mmap(f, 9); m[0] = 1"
+
 func TestEachHabitGivesItsRule(t *testing.T) {
 	t.Parallel()
 	program := writer(t)
 	for script, c := range map[string]struct{ want, not []string }{
-		`cd "$0"; echo >a`:         {[]string{"fs.close-to-open"}, []string{"fs.exclusive-create", "fs.fenced-after-partition", "sync.fsync"}},
-		`cd "$0"; set -C; echo >a`: {[]string{"fs.exclusive-create"}, nil},
-		`cd "$0/.."; d=${0##*/}; echo >"$d/a"; ln "$d/a" "$d/b"`: {[]string{"fs.hard-link"}, nil},
-		`echo >"$0/a"; mv "$0/a" "$0/b"; ln -s b "$0/c"`:         {[]string{"fs.atomic-rename", "fs.symlink"}, []string{"fs.hard-link"}},
-		`echo >"$0/a"; echo >a; ln a b; flock b true; sync b`:    {nil, []string{"fs.hard-link", "flock.exclusive", "sync.fsync"}},
-		`flock -n "$0" true`: {[]string{"flock.directory"}, []string{"flock.blocks"}},
-		`cd "$0"; flock -s lock sh -c 'echo >a; sync -d a'`:                    {[]string{"flock.shared", "flock.blocks", "fs.fenced-after-partition", "sync.fdatasync"}, nil},
-		`dd if=/dev/zero of="$0/a" count=1 oflag=dsync`:                        {[]string{"sync.o-dsync", "fs.durable-across-host-crash"}, []string{"sync.o-sync"}},
-		`cd "$0"; "$1" ways`:                                                   {[]string{"fs.direct-aio", "sync.direct-aio"}, []string{"fs.direct-sectors"}},
-		`sqlite3 "$0/db" 'pragma journal_mode=wal; create table t(n)'`:         {[]string{"fcntl.coherent-mmap", "fcntl.query"}, nil},
-		`cd "$0"; echo >a; for i in $(seq 8); do [ -e go ] || sleep 0.5; done`: {[]string{"fs.prompt-create"}, []string{"fs.prompt-mtime"}},
+		`cd "$0"; echo >a`: {
+			[]string{"fs.close-to-open"}, []string{"fs.exclusive-create", "fs.fenced-after-partition", "sync.fsync"},
+		},
+		`cd "$0"; set -C; echo >a`: {
+			[]string{"fs.exclusive-create"}, nil,
+		},
+		`cd "$0/.."; d=${0##*/}; echo >"$d/a"; ln "$d/a" "$d/b"`: {
+			[]string{"fs.hard-link"}, nil,
+		},
+		`echo >"$0/a"; mv "$0/a" "$0/b"; ln -s b "$0/c"`: {
+			[]string{"fs.atomic-rename", "fs.symlink"}, []string{"fs.hard-link"},
+		},
+		`echo >"$0/a"; echo >a; ln a b; flock b true; sync b`: {
+			nil, []string{"fs.hard-link", "flock.exclusive", "sync.fsync"},
+		},
+		`flock -n "$0" true`: {
+			[]string{"flock.directory"}, []string{"flock.blocks"},
+		},
+		`cd "$0"; flock -s lock sh -c 'echo >a; sync -d a'`: {
+			[]string{"flock.shared", "flock.blocks", "fs.fenced-after-partition", "sync.fdatasync"}, nil,
+		},
+		`dd if=/dev/zero of="$0/a" count=1 oflag=dsync`: {
+			[]string{"sync.o-dsync", "fs.durable-across-host-crash"}, []string{"sync.o-sync"},
+		},
+		`cd "$0"; "$1" ways`: {
+			[]string{"fs.direct-aio", "sync.direct-aio"}, []string{"fs.direct-sectors"},
+		},
+		`sqlite3 "$0/db" 'pragma journal_mode=wal; create table t(n)'`: {
+			[]string{"fcntl.coherent-mmap", "fcntl.query"}, nil,
+		},
+		`mkdir "$0/lock"; rmdir "$0/lock"`: {
+			[]string{"fs.race-mkdir"}, nil,
+		},
+		`cd "$0"; flock l sh -c 'test -e done || touch done'`: {
+			[]string{"flock.coherent-create"}, nil,
+		},
+		`cd "$0"; ln -s /etc/passwd done; flock -n l test -e done`: {
+			[]string{"flock.coherent-create"}, nil,
+		},
+		`cd "$0"; (flock -n 9; test -e done || touch done) 9>l`: {
+			[]string{"flock.coherent-create"}, nil,
+		},
+		`cd "$0"; flock l ls`:    {[]string{"fs.prompt-list"}, nil},
+		`cd "$0"; flock l cat l`: {[]string{"flock.coherent"}, nil},
+		`cd "$0"; truncate -s 9 a; sync a`: {
+			[]string{"fs.durable-across-host-crash"}, nil,
+		},
+		python("os.pwritev(f, [b'x'], 0, os.RWF_DSYNC)"): {
+			[]string{"sync.o-dsync", "fs.durable-across-host-crash"}, nil,
+		},
+		python(mapIt + "; m.flush()"): {
+			[]string{"sync.fdatasync", "fs.durable-across-host-crash"}, nil,
+		},
+		python("os.write(f, b'x'); mmap.mmap(f, 1, prot=mmap.PROT_READ)"): {
+			[]string{"fcntl.coherent-mmap"}, nil,
+		},
+		python(mapIt): {
+			[]string{"fcntl.coherent-mmap"}, []string{"fs.durable-across-host-crash"},
+		},
+		`cd "$0"; echo >a; for i in $(seq 8); do [ -e go ] || sleep 0.5; done`: {
+			[]string{"fs.prompt-create"}, []string{"fs.prompt-mtime"},
+		},
 	} {
 		needs := needsOf(t, learn(t, t.TempDir(), script, program))
 		for _, id := range slices.Concat(c.want, c.not) {
@@ -84,6 +139,9 @@ func TestLearnFromARunningProcess(t *testing.T) {
 	learning.finish(0)
 	if needs := needsOf(t, out); !slices.Contains(needs, "flock.exclusive") || !slices.Contains(needs, "sync.fsync") || slices.Contains(needs, "fcntl.exclusive") {
 		t.Errorf("it needs %q", needs)
+	}
+	if open := openRules(profileIn(t, out)); !slices.Equal(open, []string{"start-not-seen"}) {
+		t.Errorf("it leaves %q open", open)
 	}
 }
 

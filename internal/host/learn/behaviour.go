@@ -24,13 +24,21 @@ const mostExamples = 4
 type behaviour struct {
 	directory directory
 	program   string
-	unseen    []string
-	lost      uint64
+	// endedByItself is false for a program that had to be stopped, as a server has.
+	endedByItself bool
 
-	calls  map[use]*evidence
-	locks  *activity.Locks
-	files  map[string]*file
-	synced map[habit]*histogram.Histogram // the bytes written before each sync
+	calls    map[use]*evidence
+	open     map[question]*evidence
+	locks    *activity.Locks
+	files    map[string]*file
+	synced   map[habit]*histogram.Histogram // the bytes written before each sync
+	mappings []mapping
+	// descriptions has the open files, by bpf.FileCall.Description.
+	descriptions map[uint64]*description
+	// turn counts the times that it locked a file again. Another host could have had the lock in between.
+	turn int
+	// locksForOthers is set once a process has taken a lock on a file that another opened, as flock(1) does in a script.
+	locksForOthers bool
 }
 
 // use is a habit, with the lock API that it is about, if any.
@@ -55,6 +63,7 @@ func newBehaviour(d directory) *behaviour {
 	return &behaviour{
 		directory: d, calls: map[use]*evidence{}, locks: activity.NewLocks(func(protocol.Hold) {}),
 		files: map[string]*file{}, synced: map[habit]*histogram.Histogram{},
+		open: map[question]*evidence{}, descriptions: map[uint64]*description{},
 	}
 }
 
@@ -72,8 +81,10 @@ func (b *behaviour) record(event bpf.Event) {
 	}
 	if name := b.directory.nameOf(call); name != "" {
 		b.recordCall(call, name)
+	} else {
+		b.recordWithoutFile(call)
 	}
-	b.locks.Apply(call)
+	b.applyToLocks(call)
 }
 
 func (b *behaviour) recordCall(call bpf.FileCall, name string) {
@@ -81,73 +92,138 @@ func (b *behaviour) recordCall(call bpf.FileCall, name string) {
 	example := func(arguments ...string) string {
 		return strings.TrimSpace(fmt.Sprintf("%s(%s) %s", call.Syscall, strings.Join(append([]string{name}, arguments...), ", "), call.Error))
 	}
-	if habit, plain := plainHabits[call.Operation]; plain && worked {
+	// To be refused a name is as much a use of it as a lock as to get it.
+	if habit, plain := plainHabits[call.Operation]; plain && (worked || call.Error == "EEXIST" && name != ".") {
 		b.saw(habit, "", example())
 	}
 	switch call.Operation {
+	case bpf.Closing, bpf.Linking, bpf.MakingDirectory, bpf.ChangingMode:
 	case bpf.Locking:
 		b.recordLock(call, name, example)
 	case bpf.Opening:
-		if exclusive := unix.O_CREAT | unix.O_EXCL; call.Flags&exclusive == exclusive {
-			b.saw(createsExclusively, "", example(tracing.OpenFlags(call.Flags)))
-		}
-		if f.created = f.created || worked && call.Flags&unix.O_CREAT != 0; call.Error == "ENOENT" {
-			b.recordLook(call, f, example(tracing.OpenFlags(call.Flags)))
-		}
+		b.recordOpen(call, f, example(tracing.OpenFlags(call.Flags)))
 	case bpf.Stating:
 		b.recordLook(call, f, example())
 	case bpf.Unlinking:
 		f.removed = f.removed || worked
+	case bpf.Symlinking:
+		if worked || call.Error == "EEXIST" {
+			f.symlinked.add(example())
+			f.contested = f.contested || !worked
+		}
 	case bpf.Renaming:
 		if f.created = f.created || worked; call.Flags&unix.RENAME_NOREPLACE != 0 {
 			b.saw(renamesWithoutReplacing, "", example("RENAME_NOREPLACE"))
+		} else if worked && call.Flags&unix.RENAME_EXCHANGE != 0 {
+			b.noRuleFor("RENAME_EXCHANGE", example("RENAME_EXCHANGE"))
 		}
 	case bpf.Mapping:
 		if worked && call.Flags&unix.MAP_SHARED != 0 && call.Arguments[2]&unix.PROT_WRITE != 0 {
-			b.saw(mapsShared, "", example("PROT_WRITE", "MAP_SHARED"))
-			f.written.add(example("PROT_WRITE", "MAP_SHARED"))
+			b.recordMapping(call, name, example("PROT_WRITE", "MAP_SHARED"))
+		} else if worked && call.Flags&unix.MAP_SHARED != 0 {
+			f.mappedToRead.add(example("MAP_SHARED"))
 		}
 	case bpf.Reading:
-		if api := b.lockOn(call); api != "" && call.Result > 0 {
+		// A read that finds the end of the file depends on a fresh size.
+		if api := b.lockOn(call); api != "" && worked {
 			b.saw(readsUnderLock, api, example())
 		}
+		b.recordUse(call, f, example())
 	case bpf.Writing:
 		if worked {
 			b.recordWrite(call, f, example)
 		}
-	case bpf.Syncing:
-		if call.IsDirectory {
-			b.saw(syncsDirectory, "", example())
-		} else if worked && f.unsynced > 0 {
-			b.recordSync(map[bool]habit{true: callsFdatasync, false: callsFsync}[call.Syscall == "fdatasync"], f, example())
+	case bpf.Resizing:
+		if worked {
+			b.recordResize(call, f, example)
 		}
+	case bpf.Syncing:
+		switch {
+		case call.IsDirectory:
+			b.saw(syncsDirectory, "", example())
+		case worked && f.unsynced > 0:
+			b.recordSync(map[bool]habit{true: callsFdatasync, false: callsFsync}[call.Syscall == "fdatasync"], f, example())
+		case worked: // it may have written through a mapping, or under another name
+			b.saw(syncsOtherwise, "", example())
+		}
+	default:
+		b.recordOther(call, f, example)
 	}
 }
 
-// plainHabits are shown by any call of their kind that works.
+// plainHabits are shown by any call of their kind.
 var plainHabits = map[bpf.Operation]habit{
 	bpf.Linking: links, bpf.Symlinking: symlinks, bpf.Renaming: renames, bpf.ChangingMode: changesMode,
+	bpf.MakingDirectory: makesDirectories,
+}
+
+func (b *behaviour) recordOpen(call bpf.FileCall, f *file, example string) {
+	if exclusive := unix.O_CREAT | unix.O_EXCL; call.Flags&exclusive == exclusive {
+		b.saw(createsExclusively, "", example)
+	}
+	if call.Error == "ENOENT" {
+		b.recordLook(call, f, example)
+	}
+	if call.Error != "" {
+		return
+	}
+	f.opened, f.created = true, f.created || call.Flags&unix.O_CREAT != 0 || call.Syscall == "creat"
+	b.descriptions[call.Description] = &description{opener: call.Process.PID}
+	if call.Syscall == "openat2" && call.OpenFlags&unix.O_ACCMODE != unix.O_RDONLY {
+		b.noRuleFor(call.Syscall, example) // the trace lacks its flags, such as O_EXCL
+	}
+}
+
+// recordChange takes in any change of a file's contents.
+func (b *behaviour) recordChange(f *file, example string) {
+	f.written.add(example)
+	f.looks = evidence{}
+	b.saw(writes, "", example)
+}
+
+func (b *behaviour) recordResize(call bpf.FileCall, f *file, example func(...string) string) {
+	b.recordChange(f, example())
+	if mode := call.Arguments[1]; call.Syscall == "fallocate" && mode&^unix.FALLOC_FL_KEEP_SIZE != 0 {
+		b.noRuleFor(call.Syscall, example(fmt.Sprintf("mode %#x", mode)))
+	}
 }
 
 func (b *behaviour) recordWrite(call bpf.FileCall, f *file, example func(...string) string) {
-	text := example(ui.Count(call.Result, "byte"))
-	f.written.add(text)
-	f.unsynced, f.looks = f.unsynced+call.Result, evidence{}
-	b.saw(writes, "", text)
-	flagged := example(ui.Count(call.Result, "byte"), "opened with "+tracing.OpenFlags(call.OpenFlags))
-	if call.OpenFlags&unix.O_APPEND != 0 {
-		b.saw(appends, b.lockOn(call), flagged)
+	size := ui.Count(call.Result, "byte")
+	b.recordChange(f, example(size))
+	f.unsynced += call.Result
+	flags, flagged := call.OpenFlags, example(size, "opened with "+tracing.OpenFlags(call.OpenFlags))
+	if own := flagsOfWrite(call); own != 0 {
+		flags, flagged = flags|own, example(size, "as with "+tracing.OpenFlags(flags|own))
 	}
-	if call.OpenFlags&unix.O_DIRECT != 0 {
+	if flags&unix.O_APPEND != 0 {
+		b.saw(appends, b.lockOn(call), flagged)
+		b.recordUse(call, f, flagged)
+	}
+	if flags&unix.O_DIRECT != 0 {
 		if b.saw(writesDirectly, "", flagged); call.Result%4096 != 0 {
 			b.saw(writesSectors, "", flagged)
 		}
 	}
-	if call.OpenFlags&unix.O_SYNC == unix.O_SYNC {
+	switch {
+	case flags&unix.O_SYNC == unix.O_SYNC:
 		b.recordSync(opensWithSync, f, flagged)
-	} else if call.OpenFlags&unix.O_DSYNC != 0 {
+	case flags&unix.O_DSYNC != 0:
 		b.recordSync(opensWithDataSync, f, flagged)
+	case call.Syscall == "io_submit": // the trace does not show whether a request has RWF_DSYNC
+		b.saw(submitsWrites, "", flagged)
 	}
+}
+
+// flagsOfWrite returns the flags of open(2) that pwritev2 turns on for one write.
+func flagsOfWrite(call bpf.FileCall) (flags int) {
+	same := map[uint64]int{unix.RWF_DSYNC: unix.O_DSYNC, unix.RWF_SYNC: unix.O_SYNC, unix.RWF_APPEND: unix.O_APPEND}
+	for own, asOpened := range same {
+		if call.Syscall == "pwritev2" && call.Arguments[5]&own != 0 {
+			flags |= asOpened
+		}
+	}
+	return flags
 }
 
 func (b *behaviour) recordSync(how habit, f *file, example string) {

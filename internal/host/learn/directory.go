@@ -50,6 +50,21 @@ func (d directory) nameOf(call bpf.FileCall) string {
 	case d.above[call.Inode] != "":
 		path = filepath.Join(d.above[call.Inode], path)
 	}
+	return d.relative(path)
+}
+
+// nameAt returns the name of the file that a path leads to, or "" if it is elsewhere.
+func (d directory) nameAt(path string) string {
+	path, _ = filepath.Abs(path) // without a working directory it is nowhere
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	} else if parent, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		path = filepath.Join(parent, filepath.Base(path))
+	}
+	return d.relative(path)
+}
+
+func (d directory) relative(path string) string {
 	for _, root := range []string{d.real, d.typed} {
 		if name, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(name) {
 			return name

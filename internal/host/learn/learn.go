@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -20,51 +19,68 @@ import (
 	"locktrial/internal/ui"
 )
 
-// timeToExit is how long a command gets to shut down, which is part of its behaviour.
-const timeToExit = time.Minute
-
 // Options says which program to trace.
 type Options struct {
 	Name string
 	// Directory is on Mount.
 	Directory string
 	Mount     *mountinfo.Info
-	// Command is started and traced until it exits. Without one, PID is traced until it exits.
+	// Command is started, and traced until it and its descendants have exited.
+	// Without one, PID is traced until it exits.
 	Command []string
 	PID     int
 	// Duration, if set, ends the trace, and so stops Command.
 	Duration time.Duration
+	// Hurry, once it is closed, cuts short the time that Command gets to stop.
+	Hurry <-chan struct{}
 	// Say shows a message to the user.
 	Say func(string)
 }
 
-// Profile traces the program and its children, and returns a profile as TOML. The end of ctx ends the trace.
-func Profile(ctx context.Context, options Options) (string, error) {
+// Learnt is what a trace has shown.
+type Learnt struct {
+	// Profile is in TOML.
+	Profile string
+	// Open has the reasons of the rules that leave the answer open.
+	Open []string
+	seen *behaviour
+}
+
+// Used reports whether the program used the file at a path, which need not exist any more.
+func (l Learnt) Used(path string) bool { return l.seen.files[l.seen.directory.nameAt(path)] != nil }
+
+// Inside reports whether a path leads into a directory.
+func Inside(directory, path string) bool {
+	d, err := openDirectory(directory)
+	return err == nil && d.nameAt(path) != ""
+}
+
+// Trace traces the program and its children. The end of ctx ends the trace.
+func Trace(ctx context.Context, options Options) (Learnt, error) {
 	directory, err := openDirectory(options.Directory)
 	if err != nil {
-		return "", err
+		return Learnt{}, err
 	}
-	tracer, err := tracing.Attach(options.Mount, bpf.Options{Operations: bpf.AllOperations, Directory: directory.inode, OnlyFollowed: true}, "run it with sudo")
+	// Asking for every operation makes one that the tracer gains later an open question, until it has a rule.
+	wanted := bpf.Options{Operations: ^bpf.Operation(0), Directory: directory.inode, OnlyFollowed: true}
+	tracer, err := tracing.Attach(options.Mount, wanted, "run it with sudo")
 	if err != nil {
-		return "", err
+		return Learnt{}, err
 	}
 	defer tracer.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	if options.Duration > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, options.Duration)
-		defer cancel()
+		defer time.AfterFunc(options.Duration, cancel).Stop()
 	}
 	seen, began := newBehaviour(directory), time.Now()
-	if tracer.NoIOUring != nil {
-		seen.unseen = append(seen.unseen, tracer.NoIOUring.Error())
-	}
 	follow := followCommand
 	if len(options.Command) == 0 {
 		follow = followProcess
 	}
 	ended, err := follow(ctx, tracer.Tracer, options, seen)
 	if err != nil {
-		return "", err
+		return Learnt{}, err
 	}
 	for more := true; more; {
 		select {
@@ -73,38 +89,33 @@ func Profile(ctx context.Context, options Options) (string, error) {
 		case <-time.After(bpf.DrainInterval / 5): // a program on a local disk makes calls far faster than on a share
 		}
 		if err := tracer.Drain(seen.record); err != nil {
-			return "", err
+			cancel()
+			<-ended
+			return Learnt{}, err
 		}
 	}
-	if seen.lost, err = tracer.Lost(); err != nil {
-		return "", err
-	} else if seen.lost > 0 {
-		options.Say(fmt.Sprintf("%s were lost, so the profile may lack rules", ui.Count(seen.lost, "call")))
+	seen.endedByItself = ctx.Err() == nil
+	if lost, err := tracer.Lost(); err != nil {
+		return Learnt{}, err
+	} else if lost > 0 {
+		seen.leaveOpen(lostCalls, ui.Count(lost, "call")+" lost")
 	}
-	return seen.profile(options.Name, time.Since(began))
+	learnt := Learnt{seen: seen}
+	learnt.Profile, err = seen.profile(options.Name, time.Since(began))
+	for _, q := range seen.questions() {
+		learnt.Open = append(learnt.Open, q.why)
+	}
+	return learnt, err
 }
 
 // followCommand follows this process for as long as it takes to start the command, which so is followed from its first call.
 func followCommand(ctx context.Context, tracer *bpf.Tracer, options Options, seen *behaviour) (<-chan struct{}, error) {
-	command := exec.CommandContext(ctx, options.Command[0], options.Command[1:]...)
-	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
-	command.Cancel, command.WaitDelay = func() error { return command.Process.Signal(unix.SIGTERM) }, timeToExit
 	if err := tracer.Follow(os.Getpid()); err != nil {
 		return nil, err
 	}
 	defer tracer.Forget(os.Getpid())
-	if err := command.Start(); err != nil {
-		return nil, err
-	}
 	seen.program = filepath.Base(options.Command[0])
-	ended := make(chan struct{})
-	go func() {
-		defer close(ended)
-		if err := command.Wait(); err != nil && ctx.Err() == nil {
-			options.Say(fmt.Sprintf("%s ended with %v, so it may not have done all that it does", options.Command[0], err))
-		}
-	}()
-	return ended, nil
+	return startCommand(ctx, options)
 }
 
 // followProcess follows a process that runs, with the descendants that it has already.
@@ -124,7 +135,7 @@ func followProcess(ctx context.Context, tracer *bpf.Tracer, options Options, see
 		return nil, errors.Join(err, unix.Close(exit))
 	}
 	seen.program = proc.Text(fmt.Sprintf("/proc/%d/comm", options.PID))
-	seen.unseen = append(seen.unseen, "what it did before the trace, such as its start, apart from the locks that it still held")
+	seen.leaveOpen(unseenStart, fmt.Sprint("--pid ", options.PID))
 	options.Say(fmt.Sprintf("tracing %s (pid %d); use it as you will in production", seen.program, options.PID))
 	ended := make(chan struct{})
 	go func() {

@@ -26,14 +26,60 @@ func (b *behaviour) addEarlierLocks(mount *mountinfo.Info, pids []int) error {
 	return err
 }
 
-// lockOn returns the API of a lock that the calling process has on the call's file, or "".
+// description is an open file, which processes can share.
+type description struct {
+	opener int
+	// used says that it has been read or appended to, and turn in which of the program's turns that last was.
+	used bool
+	turn int
+}
+
+// lockOn returns the API of a lock that the program has on the call's file, or "".
 func (b *behaviour) lockOn(call bpf.FileCall) proc.API {
 	for _, h := range b.locks.Held() {
-		if h.PID == call.Process.PID && h.Inode == call.Inode {
+		if h.Inode == call.Inode {
 			return h.API
 		}
 	}
 	return ""
+}
+
+// latestLock returns the last lock that any of the program's processes took, of those that are still held.
+func (b *behaviour) latestLock() (_ protocol.Hold, found bool) {
+	held := b.locks.Held()
+	if len(held) == 0 {
+		return protocol.Hold{}, false
+	}
+	return slices.MaxFunc(held, func(a, b protocol.Hold) int { return cmp.Compare(a.ID, b.ID) }), true
+}
+
+// applyToLocks keeps a lock for as long as a script has it. There flock(1) locks a file that the shell has opened
+// and exits, or a process takes a lock and then becomes another program.
+func (b *behaviour) applyToLocks(call bpf.FileCall) {
+	if call.Operation == bpf.ClosingAll && call.Syscall != "exit" {
+		return
+	}
+	if d := b.descriptions[call.Description]; call.Operation == bpf.Locking && d != nil && d.opener != call.Process.PID {
+		if activity.RequestOf(call).API != proc.Fcntl {
+			call.Process.PID, b.locksForOthers = d.opener, true
+		}
+	}
+	mayRelease := len(b.mappings) > 0 && call.Operation != bpf.ClosingAll && len(b.locks.ChangedBy(call)) > 0
+	if b.locks.Apply(call); mayRelease {
+		b.checkMappings()
+	}
+}
+
+// recordUse takes in a read or an append, which may go by what the host has cached of the file.
+func (b *behaviour) recordUse(call bpf.FileCall, f *file, example string) {
+	d := b.descriptions[call.Description]
+	if d == nil || call.OpenFlags&unix.O_DIRECT != 0 {
+		return
+	}
+	if _, locked := b.latestLock(); locked && d.used && d.turn != b.turn && b.lockOn(call) == "" {
+		f.usedAcrossLocks.add(example)
+	}
+	d.used, d.turn = true, b.turn
 }
 
 func (b *behaviour) recordLock(call bpf.FileCall, name string, example func(...string) string) {
@@ -48,6 +94,13 @@ func (b *behaviour) recordLock(call bpf.FileCall, name string, example func(...s
 	}
 	takes := asked.Mode != "" && !asked.Queries
 	if takes {
+		f := b.file(name)
+		if call.Error == "" && b.lockOn(call) == "" {
+			if f.wasHeld {
+				b.turn++
+			}
+			f.wasHeld = true
+		}
 		b.sawLock(asked, name, text)
 	}
 	for habit, shown := range map[habit]bool{

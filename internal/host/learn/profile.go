@@ -31,6 +31,7 @@ type table struct {
 	LimitBy   string   `toml:"limit_by,omitempty"`
 	Why       string   `toml:"why,omitempty"`
 	Condition string   `toml:"condition,omitempty"`
+	Open      string   `toml:"open,omitempty"`
 	Source    string   `toml:"source,omitempty"`
 	Checked   string   `toml:"checked,omitempty"`
 	Text      string   `toml:"text,omitempty"`
@@ -45,7 +46,9 @@ type section struct {
 
 // profile writes the rules that the program's habits call for.
 func (b *behaviour) profile(name string, watched time.Duration) (string, error) {
-	b.concludeFiles(slices.Sorted(maps.Keys(b.files)))
+	for _, name := range slices.Sorted(maps.Keys(b.files)) {
+		b.conclude(name, b.files[name])
+	}
 	top := head{Name: name, Product: ui.SafeLine(b.program) + ", as it was seen to behave"}
 	takesLocks := b.has(locks)
 	var sections []*section
@@ -54,30 +57,28 @@ func (b *behaviour) profile(name string, watched time.Duration) (string, error) 
 			sections = b.addSections(sections, r)
 		}
 	}
-	if !takesLocks && !b.has(writes) {
+	// Only one host can make a name, so each of these can be a lock.
+	makesNames := []habit{createsExclusively, links, symlinks, makesDirectories, renamesWithoutReplacing}
+	locksByName := slices.ContainsFunc(makesNames, b.has)
+	if !takesLocks && !locksByName && !b.has(writes) {
 		return "", ui.WithHint(errors.New("the program took no lock and wrote no file under "+b.directory.typed),
-			"name the directory of its data, and let it do some work; a command that only starts a daemon ends too early, so use --pid")
+			"name the directory of its data, and let it do some work; if systemd starts it, use --pid")
 	}
 	if takesLocks {
 		top.RehearseOneOf = []results.FaultKind{results.Partition, results.HostCrash}
 	} else {
-		top.TakesNoLock = !b.has(createsExclusively) && !b.has(links)
+		top.TakesNoLock = !locksByName
 		sections = append(sections, &section{name: "locking.no-lock", table: table{
 			Why:       "It took no flock or fcntl lock.",
 			Condition: "Something else must keep it to one host at a time, unless its lock files are known to work across hosts.",
 		}})
 	}
 	limits := fmt.Sprintf("Learnt from %s of one run. It knows only what the program did then.", ui.Duration(watched))
-	if b.lost > 0 {
-		limits += fmt.Sprintf(" %s were lost, so rules may be missing.", ui.Count(b.lost, "call"))
-	}
+	sections = append(sections, b.openSections()...)
 	sections = append(sections, &section{name: "note.learnt", table: table{Text: limits}})
 
 	var text strings.Builder
 	comment(&text, "Written by locktrial learn. "+limits, "What the program does only at a start, in recovery, under load or beside a second instance may be missing.")
-	for _, unseen := range b.unseen {
-		comment(&text, "Not seen: "+unseen+".")
-	}
 	err := toml.NewEncoder(&text).Encode(top)
 	for _, s := range sections {
 		text.WriteByte('\n')
@@ -86,6 +87,21 @@ func (b *behaviour) profile(name string, watched time.Duration) (string, error) 
 		err = errors.Join(err, toml.NewEncoder(&text).Encode(s.table))
 	}
 	return text.String(), err
+}
+
+func (b *behaviour) questions() []question {
+	return slices.SortedFunc(maps.Keys(b.open), func(a, b question) int { return strings.Compare(a.name, b.name) })
+}
+
+func (b *behaviour) openSections() (sections []*section) {
+	for _, q := range b.questions() {
+		open := table{Why: q.why, Open: q.settle, Source: "locktrial learn", Checked: "traced"}
+		sections = append(sections, &section{string(locking) + "." + q.name, b.open[q].examples, open})
+		if !q.onlyLocking {
+			sections = append(sections, &section{string(failover) + "." + q.name, b.open[q].examples, open})
+		}
+	}
+	return sections
 }
 
 func comment(text *strings.Builder, lines ...string) {

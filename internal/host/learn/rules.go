@@ -23,6 +23,10 @@ const (
 	opensLockToWrite
 	readsUnderLock
 	looksUpUnderLock
+	looksUpUnderOneLock
+	listsForNews
+	setsTimes
+	makesDirectories
 	pollsLockFile
 	pollsForName
 	pollsForChange
@@ -33,6 +37,7 @@ const (
 	renamesWithoutReplacing
 	changesMode
 	mapsShared
+	readsMapping
 	writes
 	writesLockedFile
 	writesOtherFiles
@@ -40,6 +45,9 @@ const (
 	writesDirectly
 	writesSectors
 	syncsDirectory
+	syncsOtherwise
+	submitsWrites
+	callsMsync
 	callsFsync
 	callsFdatasync
 	opensWithSync
@@ -65,7 +73,9 @@ var (
 	anyAPI     = []proc.API{proc.Flock, proc.Fcntl, proc.OFD}
 	onlyFlock  = []proc.API{proc.Flock}
 	recordAPIs = []proc.API{proc.Fcntl, proc.OFD}
-	syncs      = []habit{callsFsync, callsFdatasync, opensWithSync, opensWithDataSync}
+	syncs      = []habit{
+		callsFsync, callsFdatasync, callsMsync, opensWithSync, opensWithDataSync, syncsDirectory, syncsOtherwise,
+	}
 )
 
 const (
@@ -110,7 +120,17 @@ var rules = []rule{
 	lockingRule("one-account", opensLockToWrite, nil, "Each host opens the same lock file for writing.", "fs.shared-ownership").
 		unless("Give its account the same uid and gid on every host."),
 	lockingRule("API-fresh-data", readsUnderLock, anyAPI, "Under its lock it reads what the last holder may have written.", "API.coherent"),
-	lockingRule("KIND-fresh-names", looksUpUnderLock, anyAPI, "Each time that it has the lock, it looks for a file that another holder may have left.", "KIND.coherent-create"),
+	lockingRule("KIND-fresh-names", looksUpUnderLock, anyAPI,
+		"Under its lock it looks for a file that another holder may have left.", "KIND.coherent-create"),
+	lockingRule("KIND-fresh-names-once", looksUpUnderOneLock, anyAPI,
+		"It takes its lock once, and looks for a file that another holder may have left.", "KIND.coherent-create").
+		unless("If hosts run it in turn, check that it does no harm when it misses a new file for a minute."),
+	lockingRule("fresh-listings", listsForNews, nil,
+		"It lists a directory to which another host may add.", "fs.prompt-list").
+		unless("If another host adds a file there, it may be seen a minute late."),
+	lockingRule("sets-times", setsTimes, nil,
+		"It sets the times of files, as programs do to show that they are alive.", "fs.prompt-mtime").
+		unless("If another host reads those times, it may see them a minute late."),
 	lockingRule("KIND-appends", appends, anyAPI, "It appends to the file that it has locked.", "KIND.coherent-append"),
 	lockingRule("lock-file-times", pollsLockFile, nil, "It keeps looking at its lock file, as programs do that stop when the file seems to change.", "fs.stable-times", "fs.stable-creation-time").
 		unless("Check that it does not stop by mistake when the lock file's times move."),
@@ -119,14 +139,22 @@ var rules = []rule{
 	lockingRule("waits-for-a-change", pollsForChange, nil, "It keeps looking at a file that it does not write.", "fs.prompt-mtime").
 		unless("If another host changes that file, it may be seen a minute late."),
 	lockingRule("exclusive-create", createsExclusively, nil, "It creates files with O_EXCL, which only one host may win.", "fs.exclusive-create", "fs.race-create"),
+	lockingRule("directories", makesDirectories, nil, "It makes directories, which only one host may win.",
+		"fs.exclusive-create", "fs.race-mkdir"),
 	lockingRule("links", links, nil, "It makes hard links, which only one host may win.", "fs.hard-link", "fs.race-link"),
 	lockingRule("symlinks", symlinks, nil, "It makes symbolic links.", "fs.symlink"),
 	lockingRule("renames", renames, nil, "It renames files, and a reader must find the old one or the new.", "fs.atomic-rename"),
 	lockingRule("rename-without-replacing", renamesWithoutReplacing, nil, "It renames with RENAME_NOREPLACE.", "fs.rename-noreplace").
 		unless("Check that it has another way when that gives EINVAL."),
+	{aspect: locking, name: "rename-race", habits: []habit{renamesWithoutReplacing}, optional: true,
+		needs: []string{"fs.race-rename-noreplace"}, why: "Only one host may win a rename with RENAME_NOREPLACE.",
+		condition: "Check that no two hosts rename to one name at the same time."},
 	lockingRule("modes", changesMode, nil, "It sets the modes of its files.", "fs.chmod").unless("Check that it goes on when chmod fails or has no effect."),
 	lockingRule("shared-mapping", mapsShared, nil, "It writes through a shared mapping.", "fcntl.coherent-mmap").
 		unless("Use those files from one host at a time: hosts do not share memory, even where locks refresh a mapping."),
+	lockingRule("fresh-mapping", readsMapping, nil,
+		"It reads through a mapping a file that it also writes.", "fcntl.coherent-mmap").
+		unless("Check that it maps the file anew each time that another host may have written it."),
 	lockingRule("files-visible", writes, nil, "The next host opens the files that it wrote.", "fs.close-to-open"),
 	lockingRule("direct-writes", writesDirectly, nil, "It writes with O_DIRECT.", "fs.direct-aio"),
 	lockingRule("direct-sectors", writesSectors, nil, "Some of its direct writes are not multiples of 4 KiB.", "fs.direct-sectors"),
@@ -142,11 +170,15 @@ var rules = []rule{
 		why: "It writes to files that no lock covers, which it still can after it has lost its lock.", condition: fenceIt},
 	{aspect: failover, name: "durable", habits: syncs, needs: []string{"fs.durable-across-host-crash", "fs.durable-across-server-crash"},
 		why: "It trusts what it has synced."},
+	{aspect: failover, name: "aio-durable", habits: []habit{submitsWrites},
+		needs: []string{"fs.durable-across-host-crash", "fs.durable-across-server-crash"},
+		why:   "It writes with io_submit, whose requests can ask for a sync."},
 	{aspect: failover, name: "direct-durable", habits: []habit{writesDirectly}, needs: []string{"fs.direct-durable-across-host-crash", "fs.direct-durable-across-server-crash"},
 		why: "It may trust a direct write without a sync.", condition: "Check that it syncs each direct write before it relies on it."},
 
 	latencyRule("fsync", callsFsync, "sync.fsync", "It waits for fsync."),
 	latencyRule("fdatasync", callsFdatasync, "sync.fdatasync", "It waits for fdatasync."),
+	latencyRule("msync", callsMsync, "sync.fdatasync", "It waits for msync, which does the work of fdatasync."),
 	latencyRule("o-sync", opensWithSync, "sync.o-sync", "It waits for writes with O_SYNC."),
 	latencyRule("o-dsync", opensWithDataSync, "sync.o-dsync", "It waits for writes with O_DSYNC."),
 	latencyRule("direct", writesDirectly, "sync.direct-aio", "It waits for direct writes."),

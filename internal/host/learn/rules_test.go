@@ -22,6 +22,8 @@ func TestEveryRuleMakesAProfileThatLoads(t *testing.T) {
 			seen.saw(h, api, "write(a\n[locking.b]\x00\xff)")
 		}
 	}
+	seen.noRuleFor("io_uring", "io_uring_setup()")
+	seen.leaveOpen(lostCalls, "\n[locking.c]")
 	text, err := seen.profile("everything", time.Second)
 	path := filepath.Join(t.TempDir(), "everything.toml")
 	if err != nil || os.WriteFile(path, []byte(text), 0o600) != nil {

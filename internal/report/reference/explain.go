@@ -123,6 +123,8 @@ func explainProfile(p page.Page, profile results.Profile) {
 		grade := "fail"
 		if rule.Condition != "" {
 			grade = "conditional: " + rule.Condition
+		} else if rule.Open != "" {
+			grade = "untested: " + rule.Open
 		}
 		p.Heading(fmt.Sprintf("%s.%s", rule.Aspect, rule.Name))
 		p.Facts([]page.Fact{

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"locktrial/internal/base/topic"
@@ -41,8 +40,8 @@ func attemptOf(probe results.Probe) string {
 	}
 	attempt := createName
 	for _, step := range probe.Steps {
-		if name, _, _ := strings.Cut(step.Call, "("); step.Expected != "" {
-			attempt = cmp.Or(map[string]string{"mkdir": mkdirName, "link": linkName}[name], createName)
+		if step.Expected != "" {
+			attempt = cmp.Or(map[string]string{"mkdir": mkdirName, "link": linkName}[step.Call], createName)
 		}
 	}
 	return attempt
