@@ -11,7 +11,6 @@ import (
 const Other Operation = 1 << 30
 
 func init() {
-	const noDirectory = -1 // the path starts at the working directory
 	withoutFile := func(name string) layout {
 		return layout{name: name, operation: Other, source: tracerSourceSOURCE_PROCESS}
 	}
@@ -25,9 +24,9 @@ func init() {
 		unix.SYS_GETDENTS64:        onDescriptor("getdents64", Other, 0),
 		unix.SYS_IOCTL:             onDescriptor("ioctl", Other, 0),
 		unix.SYS_FSETXATTR:         onDescriptor("fsetxattr", Other, 0),
-		unix.SYS_SETXATTR:          onPath("setxattr", Other, noDirectory, 0),
-		unix.SYS_LSETXATTR:         onPath("lsetxattr", Other, noDirectory, 0),
-		unix.SYS_INOTIFY_ADD_WATCH: onPath("inotify_add_watch", Other, noDirectory, 1),
+		unix.SYS_SETXATTR:          onPath("setxattr", Other, workingDirectory, 0),
+		unix.SYS_LSETXATTR:         onPath("lsetxattr", Other, workingDirectory, 0),
+		unix.SYS_INOTIFY_ADD_WATCH: onPath("inotify_add_watch", Other, workingDirectory, 1),
 		unix.SYS_FANOTIFY_MARK:     onPath("fanotify_mark", Other, 3, 4),
 		unix.SYS_MKNODAT:           onPath("mknodat", Other, 0, 1),
 		unix.SYS_UTIMENSAT:         onPath("utimensat", Other, 0, 1),
