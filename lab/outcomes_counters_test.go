@@ -102,6 +102,22 @@ func TestOutcomesOfCounters(t *testing.T) {
 	}
 }
 
+// Connections that stay open while the database grows are what a client that misses the growth of a file could harm.
+func TestOutcomesOfAGrowingSQLiteDatabase(t *testing.T) {
+	onlyForOutcomes(t)
+	useLab(t, oldKernel, "cephfs")
+	growing := counter{
+		profile: "sqlite", program: "SQLite 3.40, growing under open connections",
+		create: "sqlite3 rows.db 'create table rows(data)'",
+		// The race runs this 20 times. The first time makes all 20 updates, through one connection.
+		increment: `{ [ $i != 1 ] || for n in $(seq 20); do echo 'insert into rows values(randomblob(9000));'; sleep 0.3; done |
+			sqlite3 -bail -cmd '.timeout 60000' rows.db; }`,
+		read: "sqlite3 rows.db 'pragma integrity_check' | grep -qx ok && sqlite3 rows.db 'select count(*) from rows'",
+	}
+	result := growing.race(t, newStore(t, "cephfs"))
+	keepOutcome(t, outcomes.Trial{Profile: growing.profile, Program: growing.program, Storage: "cephfs"}, result.sound(), result.String())
+}
+
 func TestOutcomesOfAKilledSQLiteWriter(t *testing.T) {
 	onlyForOutcomes(t)
 	useLab(t, oldKernel, "nfs42")

@@ -236,7 +236,7 @@ func semanticCauses() []cause {
 }
 
 func cacheCauses() []cause {
-	underLock := "*.coherent *.coherent-unsynced *.coherent-append *.contention"
+	underLock := "*.coherent *.coherent-after-stat *.coherent-unsynced *.coherent-append *.contention"
 	reopened, rapid := "fs.close-to-open fs.close-to-open-rapid", "fs.close-to-open-rapid"
 	outdated := staleRead.or(returned("ESTALE"))
 	return []cause{

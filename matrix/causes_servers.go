@@ -38,7 +38,7 @@ func serverCauses() []cause {
 			"the mfsnobsdlocks mount option on {hosts} keeps flock locks from the master", "mount without mfsnobsdlocks on every host"},
 		{"*.exclusive", moose.with("mfsnoposixlocks"), keptLocal,
 			"the mfsnoposixlocks mount option on {hosts} keeps fcntl locks from the master", "mount without mfsnoposixlocks on every host"},
-		{"*.coherent *.coherent-unsynced *.contention", moose.with("mfscachemode=DIRECT"), staleRead,
+		{"*.coherent *.coherent-after-stat *.coherent-unsynced *.contention", moose.with("mfscachemode=DIRECT"), staleRead,
 			"with mfscachemode=DIRECT on {hosts}, taking a lock does not refresh what the MooseFS client knows of a file", "mount with the default mfscachemode=AUTO"},
 		{"fs.direct-aio fs.direct-durable-*", moose, silent,
 			"the MooseFS client accepts O_DIRECT, but keeps the write in its own cache until the file is synced or closed",

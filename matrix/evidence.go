@@ -64,7 +64,7 @@ func needsIn(run *results.Run, rule results.Rule) []string {
 		if slices.Contains(entry.Needs, probes.NewFileShared) && has(run, probes.NewFileShared, results.Fail) {
 			ids = distinct.Append(ids, probes.NewFileShared) // it has shown two winners, and so kept this one from running
 		}
-		if entry.Behaviour == probes.Coherent {
+		if entry.Behaviour == probes.Coherent || entry.Behaviour == probes.CoherentAfterStat {
 			for _, stale := range where(run.Probes, race.OnlyStale) {
 				if probes.Find(stale.ID).API == entry.API {
 					ids = distinct.Append(ids, stale.ID)

@@ -17,7 +17,7 @@ var added = map[int][]string{2: {
 	"takeover-after-long-partition", "fenced-after-long-partition", "fs.fenced-after-long-partition", "fs.durable-across-long-partition",
 	"fs.writes-wait-in-long-partition", "kept-across-rolling-restart", "fs.stable-across-rolling-restart", "fs.durable-across-rolling-restart",
 	"fs.direct-durable-across-rolling-restart",
-}, 3: {"fs.loser-errno", NewFileShared}}
+}, 3: {"fs.loser-errno", NewFileShared, CoherentAfterStat}}
 
 func since(name string) int {
 	for edition, names := range added {

@@ -9,8 +9,11 @@ import (
 	"locktrial/internal/scene"
 )
 
-// Coherent is the behaviour of the probes on which all rely who read data under a lock.
-const Coherent = "coherent"
+// The behaviours on which programs rely that read data under a lock. The second asks less.
+const (
+	Coherent          = "coherent"
+	CoherentAfterStat = "coherent-after-stat"
+)
 
 var coherenceProbes = []probe{{
 	Name: Coherent, BearsOn: topic.Coherence, APIs: allAPIs, Level: core,
@@ -20,7 +23,15 @@ var coherenceProbes = []probe{{
 	Matters: "SQLite's pages, Artemis's state byte, and any data that is shared under a lock.",
 	Causes:  "A cache that taking a lock does not refresh: cache=loose on SMB, or a FUSE filesystem that keeps its page cache.",
 	Advice:  "Mount SMB with cache=strict or cache=none, and FUSE with direct I/O.",
-	Run:     func(s *scene.Scene) { handOver(s, call.Write, call.Read, true) },
+	Run:     func(s *scene.Scene) { handOver{put: call.Write, get: call.Read, synced: true}.run(s) },
+}, {
+	Name: CoherentAfterStat, BearsOn: topic.Coherence, APIs: onlyFcntl, Level: standard,
+	Claim:   "the next holder reads what the last one wrote and synced, if it calls fstat before it reads a part that is new",
+	Calls:   "As coherent, but B calls fstat under the lock in the rounds in which the file has grown.",
+	Matters: "SQLite, which asks for the size of its database in each transaction.",
+	Causes:  "As for coherent. A client that only misses the growth of an open file, as CephFS's on Linux 6.1 does, passes.",
+	Advice:  "Mount SMB with cache=strict or cache=none, and FUSE with direct I/O.",
+	Run:     func(s *scene.Scene) { handOver{put: call.Write, get: call.Read, synced: true, asksSize: true}.run(s) },
 }, {
 	Name: "coherent-unsynced", BearsOn: topic.Coherence, APIs: allAPIs, Level: standard,
 	Claim:   "the next holder reads what the last one wrote, even without an fsync",
@@ -28,7 +39,7 @@ var coherenceProbes = []probe{{
 	Matters: "Shell scripts under flock(1), counters and state files, SQLite with synchronous=OFF.",
 	Causes:  "A client that does not write back at an unlock, such as the SMB client of Linux 6.12.",
 	Advice:  "Have programs sync before they unlock, or mount SMB with cache=none.",
-	Run:     func(s *scene.Scene) { handOver(s, call.Write, call.Read, false) },
+	Run:     func(s *scene.Scene) { handOver{put: call.Write, get: call.Read}.run(s) },
 }, {
 	Name: "coherent-append", BearsOn: topic.Coherence, APIs: familyAPIs, Level: standard,
 	Claim:   "appends under the lock follow one another, and none is overwritten",
@@ -84,12 +95,29 @@ var coherenceProbes = []probe{{
 	Matters: "Berkeley DB environments, LMDB, and SQLite's WAL index.",
 	Causes:  "A client that does not write back or drop mapped pages when a lock changes hands.",
 	Advice:  traitAdvice,
-	Run:     func(s *scene.Scene) { handOver(s, call.Store, call.Load, false) },
+	Run:     func(s *scene.Scene) { handOver{put: call.Store, get: call.Load}.run(s) },
 }}
 
-// handOver passes data from A to B under the lock. B's read in one round warms its cache for the
-// next, and until the last the size does not change, so that only a real refresh can pass.
-func handOver(s *scene.Scene, put, get call.Op, synced bool) {
+// handOver passes data from A to B under the lock.
+type handOver struct {
+	put, get call.Op
+	// synced has A sync before it unlocks, and asksSize has B call fstat when the file has grown.
+	synced, asksSize bool
+}
+
+// readGrown is B's read under the lock, of a file that has grown.
+func (h handOver) readGrown(b *scene.File, reading call.Request) scene.Call {
+	if h.asksSize {
+		return b.UnderLock(b.Request(call.Stat), reading)[1]
+	}
+	return b.UnderLock(reading)[0]
+}
+
+// run lets B's read in one round warm its cache for the next. Between the first round and the last the size does not
+// change, so that only a real refresh can pass.
+func (h handOver) run(s *scene.Scene) {
+	const stale = "the next holder of the lock read stale data"
+	put, get, synced := h.put, h.get, h.synced
 	const size = 128
 	offset := int64(64<<10 - size/2) // a page boundary at any page size
 	if put == call.Store {
@@ -110,7 +138,11 @@ func handOver(s *scene.Scene, put, get call.Op, synced bool) {
 		if reading.Op = get; round%2 == 1 {
 			kind = lightestLock(s)
 		}
-		b.Under(kind, reading)[0].Holds(data, "the next holder of the lock read stale data")
+		if round == 0 {
+			h.readGrown(b, reading).Holds(data, stale)
+		} else {
+			b.Under(kind, reading)[0].Holds(data, stale)
+		}
 	}
 	if put == call.Store {
 		return // a mapping does not grow with its file
@@ -121,5 +153,5 @@ func handOver(s *scene.Scene, put, get call.Op, synced bool) {
 		growth = append(growth, a.Request(call.Fsync))
 	}
 	a.UnderLock(growth...)
-	b.UnderLock(b.Reading(offset+size, size))[0].Holds(data, "the next holder of the lock read stale data at the end of a file that had grown")
+	h.readGrown(b, b.Reading(offset+size, size)).Holds(data, stale+" at the end of a file that had grown")
 }

@@ -39,6 +39,7 @@ var proofs = map[string][]proof{
 	"held-while-stopped":  {{mustBeRenewed, "a stopped holder lost"}},
 	"held-past-lease":     {{expires, "an idle holder lost"}, {when(op(call.Fsync), failWith(syscall.EIO)), "EIO"}},
 	"coherent":            {{caches(call.Read, 1), "stale data"}, {caches(call.Read, 6), "stale data"}, {keepsCachedSize, "had grown"}},
+	"coherent-after-stat": {{caches(call.Read, 1), "stale data"}, {keepsCachedSize, "had grown"}},
 	"coherent-unsynced":   {{writesBackOnlyAtSync, "stale data"}},
 	"coherent-append":     {{appendsAtCachedSize, "overwrote one another"}},
 	"coherent-mmap":       {{caches(call.Load, 1), "stale data"}},
