@@ -89,6 +89,9 @@ func (a Answer) DecidedBy(id string) bool {
 	return a.statusOf(func(r reason) bool { return r.application == "" && slices.Contains(r.ids, id) }) != results.Pass
 }
 
+// Decides reports whether the question makes a report a gate: it names an application, or is strict.
+func (a Answer) Decides() bool { return len(a.Demands) > 0 || a.Question.Strict }
+
 // Flawless reports whether the answer is a pass with nothing to add.
 func (a Answer) Flawless() bool { return slices.Contains([]string{Go, "PASS", "NO ALARM"}, a.Headline) }
 

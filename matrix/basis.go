@@ -84,10 +84,20 @@ func OwnProfileNote(profile results.Profile) string {
 	return "Judged by your own " + profile.Name + " profile, not by the built-in one."
 }
 
+// isAbout reports whether a note is about a run's filesystem. NFSv4 counts as nfs4 even where its type is nfs.
+func isAbout(note results.Note, run *results.Run) bool {
+	return len(note.On) == 0 || slices.ContainsFunc(run.Hosts, func(host results.Host) bool {
+		if hostinfo.NFSv4(host) {
+			host.FSType = "nfs4"
+		}
+		return slices.Contains(note.On, host.FSType)
+	})
+}
+
 // notesOn returns what stands beside an application's grades on this storage.
 func notesOn(run *results.Run, profile results.Profile) (notes []string) {
 	for _, note := range profile.Notes {
-		if len(note.On) == 0 || slices.ContainsFunc(run.Hosts, hostinfo.OneOf(note.On...)) {
+		if isAbout(note, run) {
 			notes = append(notes, note.Text)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"locktrial/internal/base/distinct"
 	"locktrial/internal/base/topic"
+	"locktrial/internal/race"
 	"locktrial/internal/ui"
 	"locktrial/probes"
 	"locktrial/results"
@@ -47,7 +48,10 @@ func (a Answer) check(ask string, reply func(topicEvidence) Check, topics ...top
 	onTopic := func(id string) bool { return slices.Contains(topics, probes.Find(id).BearsOn) && a.DependsOn(id) }
 	with := func(status results.Status) []results.Probe {
 		return where(a.Run.Probes, func(p results.Probe) bool {
-			return p.Status == status && slices.Contains(topics, topicOf(p)) && a.DependsOn(p.ID)
+			// A probe of exclusion that met stale data bears only on those whose rules need that data.
+			needed := func(rule results.Rule) bool { return slices.Contains(needsIn(a.Run, rule), p.ID) }
+			bears := a.DependsOn(p.ID) && (!race.OnlyStale(p) || slices.ContainsFunc(a.Demands.rules(), needed))
+			return p.Status == status && slices.Contains(topics, topicOf(p)) && bears
 		})
 	}
 	e := topicEvidence{inquiry: a.inquiry, passed: with(results.Pass), failed: with(results.Fail)}

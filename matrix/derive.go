@@ -19,6 +19,7 @@ func Derive(run *results.Run) *results.Run {
 	if derived.Catalogue = edition(run); derived.Catalogue == 1 {
 		splitFirstEdition(&derived)
 	}
+	inferCoherenceAfterStat(&derived)
 	for i := range derived.Probes {
 		deriveProbe(&derived.Probes[i])
 	}

@@ -129,7 +129,7 @@ func TestAStaleReadCountsOnlyAgainstThoseWhoReadUnderTheLock(t *testing.T) {
 		}
 		for application, want := range map[string]string{"flock-cron": Go, "activemq": Go, "sqlite": NoGo} {
 			got := ask(t, run, application+":locking")
-			if got.Headline != want || got.SixQuestions()[0].Reply != "Yes" {
+			if got.Headline != want || got.SixQuestions()[0].Reply != "Yes" || (got.SixQuestions()[4].Reply == "No") != (want == NoGo) {
 				t.Errorf("%s, %s: got %v and %v", behaviour, application, got.Result, got.SixQuestions()[0])
 			}
 		}

@@ -2,6 +2,7 @@ package matrix
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -74,9 +75,10 @@ func (d document) profile(file *input.TOMLFile) (results.Profile, error) {
 		if d.Note[name].Text == "" {
 			return results.Profile{}, file.Errorf(input.TOMLKey{"note", name}, "the note has no text")
 		}
-		if note := d.Note[name]; note.RulesOut != "" && (len(note.On) == 0 || len(rulesOf(profile, note.RulesOut)) == 0) {
+		// A type that never matches would let the forbidden filesystem pass.
+		if note := d.Note[name]; note.RulesOut && (len(note.On) == 0 || slices.ContainsFunc(note.On, misspeltType.MatchString)) {
 			return results.Profile{}, file.Errorf(input.TOMLKey{"note", name, "rules_out"},
-				"rules_out names one of %s, and needs on = [...] with the filesystem types", ui.List(AspectsOf(profile)))
+				"rules_out needs on = [...] with types as findmnt shows them: nfs for NFSv3, nfs4, cifs and smb3 for SMB, and so on")
 		}
 		profile.Notes = append(profile.Notes, d.Note[name])
 	}
@@ -184,3 +186,6 @@ func recordsStall(entry probes.Entry) bool {
 func unknownID(file *input.TOMLFile, key input.TOMLKey, id string) error {
 	return ui.WithHint(file.Errorf(key, "unknown probe or benchmark %q", id), probes.Suggest(id))
 }
+
+// misspeltType matches the usual names of filesystems that are not their type in the mount table.
+var misspeltType = regexp.MustCompile(`[A-Z\s]|^(nfs[23v].*|nfs4.+|smb2?|samba|cephfs|glusterfs)$`)

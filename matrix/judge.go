@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"locktrial/internal/base/distinct"
-	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/fault"
 	"locktrial/internal/protocol/call"
 	"locktrial/probes"
@@ -36,7 +35,7 @@ func (in inquiry) judge(profile results.Profile, aspect results.Aspect) []reason
 		return nil
 	}
 	for _, note := range profile.Notes {
-		if note.RulesOut == aspect && slices.ContainsFunc(in.Run.Hosts, hostinfo.OneOf(note.On...)) {
+		if note.RulesOut && isAbout(note, in.Run) {
 			j.add(newReason(ruledOut, results.GradeFail, note.Text))
 		}
 	}

@@ -98,15 +98,13 @@ func TestMissingEvidenceIsNeverAPass(t *testing.T) {
 }
 
 func TestNamesAndOptionsChangeNoGradeUnlessTheVendorRulesThemOut(t *testing.T) {
-	ruledOut := map[[2]string]results.Aspect{
-		{"ibm-mq", "nfs"}: results.AspectFailover, {"ibm-mq", "cifs"}: results.AspectLocking, {"tibco-ems", "nfs"}: results.AspectFailover,
-	}
+	ruledOut := [][2]string{{"ibm-mq", "nfs"}, {"ibm-mq", "cifs"}, {"tibco-ems", "nfs"}}
 	for _, profile := range Profiles() {
 		want := grades(verdictOn(ask(t, flawless(), ""), profile.Name))
 		for _, mount := range []change{mounted("nfs", "nolock", "soft"), mounted("ocfs2"), mounted("cifs", "nobrl"), mounted("tmpfs")} {
 			run := flawless(mount)
-			if aspect := ruledOut[[2]string{profile.Name, run.Hosts[0].FSType}]; aspect != "" {
-				if got := ask(t, run, profile.Name+":"+string(aspect)); got.Headline != NoGo || !strings.Contains(got.Advice().Changes[0].What, "vendor supports") {
+			if slices.Contains(ruledOut, [2]string{profile.Name, run.Hosts[0].FSType}) {
+				if got := ask(t, run, profile.Name+":locking"); got.Headline != NoGo || !strings.Contains(got.Advice().Changes[0].What, "vendor supports") {
 					t.Errorf("%s on %s: got %v", profile.Name, run.Hosts[0].FSType, got.Result)
 				}
 			} else if got := grades(verdictOn(ask(t, run, ""), profile.Name)); got != want {

@@ -3,6 +3,7 @@ package matrix
 import (
 	"slices"
 
+	"locktrial/internal/protocol/call"
 	"locktrial/probes"
 	"locktrial/results"
 )
@@ -50,6 +51,14 @@ func splitFirstEdition(run *results.Run) {
 		case probe.ID == "fs.direct-aio" && passed && slices.Contains([]int64{1, 512}, probe.Measures[results.Alignment]):
 			infer("fs.direct-sectors", probe)
 		}
+	}
+}
+
+// inferCoherenceAfterStat gives a run from before that probe its pass, if the one that asks more has passed.
+func inferCoherenceAfterStat(run *results.Run) {
+	entry, stricter := probes.Find(probes.ID(call.Fcntl, probes.CoherentAfterStat)), probes.ID(call.Fcntl, probes.Coherent)
+	if !existed(run, entry) && run.Probe(entry.ID) == nil && has(run, stricter, results.Pass) {
+		run.Probes = append(run.Probes, results.Probe{ID: entry.ID, Level: entry.Level, Status: results.Pass, Summary: "it follows from " + stricter})
 	}
 }
 

@@ -78,6 +78,6 @@ type Note struct {
 	// On lists the filesystem types that it is about. If it is empty, it is about all.
 	On   []string `json:"on,omitempty" toml:"on"`
 	Text string   `json:"text" toml:"text"`
-	// RulesOut, if set, is the aspect that fails on those filesystems, because the vendor forbids them.
-	RulesOut Aspect `json:"rules_out,omitempty" toml:"rules_out"`
+	// RulesOut says that the vendor forbids those filesystems, so that every aspect fails on them.
+	RulesOut bool `json:"rules_out,omitempty" toml:"rules_out"`
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 )
@@ -22,8 +23,12 @@ func named(what string, paths ...string) (files []namedFile) {
 
 // flagInputs returns the files that a command's flags make it read.
 func flagInputs(c *cli.Context) []namedFile {
+	// Any word of a command that reaches a host may name a file, such as ssh's config or key.
+	reaching := strings.Join(append(c.StringSlice("via"), c.String("ssh"), c.String("agent-path")), " ")
+	words := strings.FieldsFunc(reaching, func(r rune) bool { return strings.ContainsRune(` ='"`, r) })
 	return slices.Concat(named("config", c.String(configFlag)), named("profile", c.StringSlice("profile-file")...),
-		named("accepted failures", c.String("accept")))
+		named("accepted failures", c.String("accept")),
+		named("means to reach a host", slices.DeleteFunc(words, func(word string) bool { return !isRegular(word) })...))
 }
 
 // checkOutputs refuses an output that is, under any name, a file that the command reads, or another of its outputs.

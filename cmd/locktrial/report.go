@@ -61,12 +61,11 @@ func reportOnRuns(c *cli.Context) error {
 	if options.Colour = options.Colour && c.String("out") == ""; overTime {
 		show = reportOverTime
 	}
-	answers, err := show(c, format, override, options)
-	decides := func(a matrix.Answer) bool { return len(a.Demands) > 0 || a.Question.Strict }
-	if err != nil || !slices.ContainsFunc(answers, decides) {
+	deciding, err := show(c, format, override, options)
+	if err != nil || len(deciding) == 0 {
 		return err
 	}
-	return exitFor(matrix.WorstStatus(answers...))
+	return exitFor(matrix.WorstStatus(deciding...))
 }
 
 func isFolder(path string) bool {
@@ -80,6 +79,7 @@ func isRegular(path string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
+// reportSideBySide returns the answers that give the exit status, and so does reportOverTime.
 func reportSideBySide(c *cli.Context, format report.Format, override matrix.Override, options report.Options) (answers []matrix.Answer, err error) {
 	runs, err := runsToReport(c)
 	if err = cmp.Or(err, checkOverride(override, runs)); err != nil {
@@ -91,7 +91,11 @@ func reportSideBySide(c *cli.Context, format report.Format, override matrix.Over
 	for _, run := range runs {
 		answers = append(answers, override.Ask(run))
 	}
-	return answers, writeOut(c, c.String("out"), func(w io.Writer) error { return report.Write(w, format, options, answers...) })
+	err = writeOut(c, c.String("out"), func(w io.Writer) error { return report.Write(w, format, options, answers...) })
+	if !slices.ContainsFunc(answers, matrix.Answer.Decides) {
+		return nil, err
+	}
+	return answers, err
 }
 
 func reportOverTime(c *cli.Context, format report.Format, override matrix.Override, options report.Options) ([]matrix.Answer, error) {
@@ -100,10 +104,10 @@ func reportOverTime(c *cli.Context, format report.Format, override matrix.Overri
 	if at := slices.IndexFunc(folders, func(path string) bool { return !isFolder(path) }); at >= 0 || c.Bool("merge") {
 		return nil, ui.WithHint(usageErrorf("a folder is shown over time, so it goes with neither files nor --merge"), "name its files instead, as in nightly/*.json")
 	}
-	// The history itself may be saved in the folder, so only a file that has a run is an input.
+	// The history itself may be saved in the folder, so JSON of another kind is no input. A damaged run is one.
 	var inputs []namedFile
 	if out := c.String("out"); isRegular(out) {
-		if _, err := report.Load(out); err == nil {
+		if _, err := report.Load(out); err == nil || ending(out) == ".json" && !errors.Is(err, results.ErrOtherJSON) {
 			inputs = named("run", out)
 		}
 	}
@@ -123,7 +127,10 @@ func reportOverTime(c *cli.Context, format report.Format, override matrix.Overri
 			complain(c.App.ErrWriter, errors.New("left out "+skipped))
 		}
 	}
-	return runs.Latest(), writeOut(c, c.String("out"), func(w io.Writer) error { return runs.Write(w, format, options) })
+	if err = writeOut(c, c.String("out"), func(w io.Writer) error { return runs.Write(w, format, options) }); !runs.Decides() {
+		return nil, err
+	}
+	return runs.Latest(), err
 }
 
 func runsToReport(c *cli.Context) ([]*results.Run, error) {

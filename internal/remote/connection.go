@@ -61,7 +61,7 @@ func (c *connection) receive() {
 		switch {
 		case err != nil:
 			c.noteExit("the connection was closed")
-			c.lose(ui.MaskCommand(c.conn.ExitReason()))
+			c.lose(c.conn.ExitReason())
 			return
 		case frame.Serial != protocol.Notice:
 			c.mu.Lock()

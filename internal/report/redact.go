@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"path"
 	"reflect"
 	"slices"
@@ -84,6 +85,7 @@ func hideProfile(profile *results.Profile) {
 	}
 	profile.Product, profile.Versions = profile.Name, ""
 	for i := range profile.Rules {
+		profile.Rules[i].Name = fmt.Sprint("rule", i+1)
 		hide(&profile.Rules[i].Why, &profile.Rules[i].Condition, &profile.Rules[i].Source)
 	}
 	for i := range profile.Notes {

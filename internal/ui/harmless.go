@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // knownProgram says which words on the command line of a program that reaches hosts cannot be a secret.
@@ -34,7 +35,8 @@ var (
 		preferredauthentications proxyjump serveralivecountmax serveraliveinterval stricthostkeychecking user
 		userknownhostsfile`)
 
-	commandWord = regexp.MustCompile(shellWord + `|['"\\](?s:.*)`)
+	// commandWord takes all the rest as one word from where a quote is left open, or the shell would run or expand something.
+	commandWord = regexp.MustCompile(`\S*(?:\$[({]|\x60)(?s:.*)|` + shellWord + `|['"\\](?s:.*)`)
 	// plainWord has no quote, no variable and nothing else that could wrap further words.
 	plainWord = regexp.MustCompile(`^[\pL\pN_./~@:,%+-]+$`)
 	// nameAndValue matches the assignment of a variable, and a long flag with its value.
@@ -45,6 +47,21 @@ var (
 // A secret can have any name and any shape, so only what is known can be kept.
 func HarmlessParts(command string) string {
 	return strings.Join(harmlessCommand(commandWord.FindAllString(command, -1)), " ")
+}
+
+// WithoutSecrets masks, in the message of a command that failed, each of its words that HarmlessParts would mask.
+func WithoutSecrets(message, command string) string {
+	const shortest = 4 // a shorter piece would garble the message, and is no secret
+	pieces := func(text string) []string {
+		return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("='\"`$(){}", r) })
+	}
+	harmless := pieces(HarmlessParts(command))
+	for _, piece := range pieces(command) {
+		if len(piece) >= shortest && !slices.Contains(harmless, piece) {
+			message = strings.ReplaceAll(message, piece, Mask)
+		}
+	}
+	return MaskCommand(message)
 }
 
 // harmlessCommand takes words that begin with variables, or with a program.

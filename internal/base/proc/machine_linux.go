@@ -3,6 +3,7 @@ package proc
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -63,10 +64,20 @@ func machineKind() string {
 	return "virtual (" + cmp.Or(vendor, hypervisor, "unknown hypervisor") + ")"
 }
 
-// instance tells a mount from one that replaces it. The kernel gives the next mount the same id and device, but the
-// entry that a network filesystem has in sysfs gets a new inode.
+// instance tells a mount from one that replaces it. The kernel gives the next mount the same id and device, but makes
+// its entry in sysfs anew, with a higher inode number.
 func instance(mount *mountinfo.Info) string {
-	device, entry := fmt.Sprintf("%d:%d", mount.Major, mount.Minor), unix.Stat_t{}
-	_ = unix.Stat("/sys/class/bdi/"+device, &entry) // where there is none, the id and the device must do
-	return fmt.Sprintf("%d %s %d", mount.ID, device, entry.Ino)
+	device := fmt.Sprintf("%d:%d", mount.Major, mount.Minor)
+	entries := []string{"/sys/class/bdi/" + device}
+	if mount.Major != 0 { // that entry would be the disk's, which outlasts the mount
+		entries, _ = filepath.Glob("/sys/fs/" + mount.FSType + "/*")
+	}
+	var newest uint64
+	for _, entry := range entries {
+		var stat unix.Stat_t
+		if unix.Stat(entry, &stat) == nil {
+			newest = max(newest, stat.Ino)
+		}
+	}
+	return fmt.Sprintf("%d %s %d", mount.ID, device, newest)
 }

@@ -24,6 +24,8 @@ type Conn struct {
 	stdout  *os.File
 	reader  *bufio.Reader
 	stderr  ui.Tail
+	// command is the --ssh or --via command, whose words its messages may repeat.
+	command string
 	exited  chan struct{}
 }
 
@@ -90,7 +92,7 @@ func (c *Conn) ExitReason() string {
 		message = strings.TrimPrefix(after, "; ")
 	}
 	if message = strings.TrimSpace(message); message != "" {
-		return message
+		return ui.WithoutSecrets(message, c.command)
 	}
 	if exited {
 		return "the connection ended with " + c.process.ProcessState.String()

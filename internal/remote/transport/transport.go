@@ -3,6 +3,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,6 +56,7 @@ func (r Dialer) dial(ctx context.Context, to target.Target, command string) (*Co
 	if err != nil {
 		return nil, err
 	}
+	conn.command = cmp.Or(r.Via[to.Host], r.SSH)
 	ctx, cancel := context.WithTimeoutCause(ctx, r.Timeout, errNoAnswer(r.Timeout))
 	defer cancel()
 	greeted := make(chan error, 1)

@@ -204,4 +204,12 @@ func (h History) Latest() (answers []matrix.Answer) {
 	return answers
 }
 
+// Decides reports whether any run was asked a question that gives an exit status. A later run without one must not
+// silence the folder.
+func (h History) Decides() bool {
+	return slices.ContainsFunc(h.Shares, func(s Share) bool {
+		return slices.ContainsFunc(s.Runs, func(p Point) bool { return p.answer.Decides() })
+	})
+}
+
 func (s Share) latest() Point { return s.Runs[len(s.Runs)-1] }

@@ -120,6 +120,19 @@ func TestAFailureStandsUntilItIsTestedAgain(t *testing.T) {
 	}
 }
 
+func TestACasualRunDoesNotCloseTheQuestionOfTheRunBefore(t *testing.T) {
+	folder := nights(t, "../../../results/reference/21-cephfs@5.10.json", 2, func(night int, run *results.Run) {
+		run.Settings.Question = results.Question{For: []string{"activemq"}, Limits: results.Limits{Takeover: time.Second}}
+		if night == 1 {
+			run.Settings, run.Faults = results.Settings{Only: []string{"flock.exclusive"}}, nil
+			run.Probes = []results.Probe{{ID: "flock.exclusive", Level: results.Core, Status: results.Pass}}
+		}
+	})
+	if got := latestStatus(t, folder); got != results.Inconclusive {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestANewerFileThatCannotBeReadLeavesTheAnswerOpen(t *testing.T) {
 	for _, test := range []struct {
 		text string

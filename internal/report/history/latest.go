@@ -37,20 +37,23 @@ func (h History) doubtLatest(files []file, redact bool) {
 	}
 }
 
-// carryFailures gives each run that --only narrowed the failures of the run before that it did not test again.
-// A run for an application needs none: it is undecided if it lacks anything that the application needs.
+// carryFailures gives each run that --only narrowed the failures of the runs before that it did not test again.
+// A run for an application needs none: it is undecided if it lacks anything that the application needs. A run that is
+// narrowed or unfinished, and names no application, is asked the question of the run before, which it cannot close.
 func (s Share) carryFailures(override matrix.Override) {
-	var reached *results.Run
+	var before *results.Run
 	for i, point := range s.Runs {
-		narrowed := len(point.run.Settings.Only) > 0 && len(override.Apply(point.run.Settings.Question).For) == 0
-		if narrowed && reached != nil {
-			s.Runs[i].run, s.Runs[i].carried = withFailuresOf(reached, point.run)
+		run, forAll := point.run, len(override.Apply(point.run.Settings.Question).For) == 0
+		if before != nil && forAll && len(run.Settings.Only) > 0 {
+			run, s.Runs[i].carried = withFailuresOf(before, run)
 		}
-		if point.run.Complete || reached == nil {
-			reached = s.Runs[i].run
-		} else {
-			reached, _ = withFailuresOf(reached, point.run)
+		if before != nil && forAll && (len(run.Settings.Only) > 0 || !run.Complete) && len(before.Settings.Question.For) > 0 {
+			run.Settings.Question = before.Settings.Question
 		}
+		if s.Runs[i].run = run; before != nil && !run.Complete {
+			run, _ = withFailuresOf(before, run)
+		}
+		before = run
 	}
 }
 

@@ -39,6 +39,9 @@ func (h History) Write(w io.Writer, format report.Format, options report.Options
 	for _, share := range h.Shares {
 		p.Title(share.Name)
 		p.Facts(slices.Concat(share.turningPoints(), share.latest().basis()))
+		if share.storage == "" {
+			p.Facts([]page.Fact{{Name: "note", Text: "no run has reached this share. If its targets were mistyped, delete " + share.latest().File}})
+		}
 		p.Figures(share.figures()...)
 		p.Table(share.table(options.Verbose))
 	}
