@@ -96,7 +96,11 @@ func (c *checker) sweep(holds []*hold, now time.Duration) {
 func (c *checker) conflict(a, b *hold) bool {
 	// One kernel keeps holders apart only on one mount, and only until the lock file is replaced.
 	apart := a.on != b.on || a.Device != b.Device || a.Inode != b.Inode && a.PID != b.PID
-	return apart && a.Excludes(b.Lock) && (c.flockIsRange || (a.API == proc.Flock) == (b.API == proc.Flock))
+	return apart && c.excludes(a.Lock, b.Lock)
+}
+
+func (c *checker) excludes(a, b proc.Lock) bool {
+	return a.Excludes(b) && (c.flockIsRange || (a.API == proc.Flock) == (b.API == proc.Flock))
 }
 
 // cutOffAt reports whether the hold's host could not reach the storage at a time, and had the lock when that began.
@@ -110,6 +114,8 @@ func (c *checker) checkPair(earlier, later *hold, now time.Duration) {
 	overlap := earlier.certain.to > later.certain.from && later.certain.to > earlier.certain.from
 	// Programs that delete their lock file do so just before they unlock it, and the next holder makes a new one.
 	if overlap && (c.sameInodes || earlier.on == later.on) && earlier.Inode != later.Inode {
+		both := span{later.certain.from, min(earlier.certain.to, later.certain.to)}
+		earlier.doubled, later.doubled = both, both
 		overlap = earlier.certain.to > later.certain.from+time.Second
 		// One that waited on the deleted file gets its lock, sees that the file is gone, and lets go.
 		later.onOldFile = later.onOldFile || slices.ContainsFunc(c.holds[later.File], func(h *hold) bool {

@@ -28,12 +28,17 @@ type story struct {
 	buffered bool
 	// onlyLocked leaves out the writes that would be made without the lock.
 	onlyLocked bool
+	// changes are made besides the writes.
+	changes []changed
 }
 
 type held struct {
 	from, until, lost                  float64
 	shared, replaced, delivered, flock bool
 	pid                                int
+	// Without these, it is on all of the file named lock.
+	file     string
+	onlyByte int64
 }
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
@@ -52,6 +57,12 @@ func (s story) report(since, now, skew time.Duration) protocol.Activity {
 		hold := protocol.Hold{
 			ID: uint64(i + 1), Process: protocol.Process{PID: max(h.pid, 1), Name: "java"}, File: "lock", Lock: proc.Lock{API: proc.Fcntl, Mode: proc.Write},
 			From: seconds(h.from) + skew, Until: min(seconds(h.until), now) + skew, Released: seconds(h.until) <= now, Delivered: h.delivered,
+		}
+		if h.file != "" {
+			hold.File = h.file
+		}
+		if h.onlyByte != 0 {
+			hold.Start, hold.Length = h.onlyByte, 1
 		}
 		if h.shared {
 			hold.Mode = proc.Read
@@ -77,6 +88,15 @@ func (s story) report(since, now, skew time.Duration) protocol.Activity {
 		}
 		if len(written.Cover.Held) > 0 || !s.onlyLocked {
 			report.Writes, report.Unsynced = []protocol.Writes{written}, map[string]bool{"journal": s.buffered}
+		}
+	}
+	for _, c := range s.changes {
+		if at := seconds(c.at); since < at && at <= now {
+			report.Writes = append(report.Writes, protocol.Writes{
+				Process: protocol.Process{PID: max(c.pid, 1), Name: "java"}, File: "data",
+				First: at + skew, Last: at + skew, Count: 1, Change: c.kind, Extents: []protocol.Extent{{To: 1}},
+				Cover: protocol.Cover{Held: c.held, Doubtful: c.doubtful},
+			})
 		}
 	}
 	if at := seconds(s.lostEvents); since < at && at <= now {

@@ -104,6 +104,8 @@ type hold struct {
 	evicted bool
 	// onOldFile says that another file of its name had been locked when it began, and its own before that.
 	onOldFile bool
+	// doubled is when another file of its name was locked too, since one had replaced the other.
+	doubled span
 }
 
 func (h *hold) isLost() bool { return h.Lost != 0 || h.evicted }
@@ -124,6 +126,9 @@ type writes struct {
 	slack time.Duration
 	// counted says that a takeover's alarm has them, and judged that they have been held against the locks.
 	counted, judged bool
-	// despite is an exclusive lock that another host held while these were made without one.
+	// despite is a lock that another host held while these were made without one.
 	despite *hold
+	// locks are those that they were made under. doubledSince is the start of such a hold's doubled, if they fell in it.
+	locks        map[fileLock]bool
+	doubledSince time.Duration
 }

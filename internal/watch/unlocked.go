@@ -46,6 +46,7 @@ func (c *checker) judgeWrites(before time.Duration) {
 	for _, w := range due {
 		if w.judged = true; w.Change != protocol.Flushed && !w.Cover.Many && !w.opensLockFile() {
 			w.addLateLocks(foundLate)
+			c.findLocks(w)
 			c.judge(w, all)
 		}
 	}
@@ -67,8 +68,11 @@ func (w *writes) addLateLocks(foundLate []*hold) {
 
 func (c *checker) judge(w *writes, holds []*hold) {
 	if len(w.Cover.Held) == 0 {
-		if i := slices.IndexFunc(holds, w.ignores); i >= 0 {
-			w.despite = holds[i]
+		for _, h := range holds {
+			// Only an exclusive lock can make an alarm of it, so that goes before a shared one.
+			if (w.despite == nil || w.despite.Mode != proc.Write && h.Mode == proc.Write) && w.ignores(h) {
+				w.despite = h
+			}
 		}
 	}
 	raised := false
@@ -76,12 +80,13 @@ func (c *checker) judge(w *writes, holds []*hold) {
 		if other.on.host != w.on.host && w.first-other.last < rememberWrites {
 			raised = c.compare(other, w) || raised
 		}
+		c.checkDoubled(other, w)
 	}
 	if h := w.despite; h != nil && !raised {
 		c.onGap(w.first, w.on.Host, fmt.Sprintf("%s on %s changed %s without a lock, while %s held the lock on %s",
 			w.Name, w.on.Host, w.File, h.on.Host, h.File))
 	}
-	if w.Change == protocol.Wrote || w.Change == protocol.Emptied {
+	if w.changesData() {
 		recent := c.recent[w.File]
 		if len(recent) >= mostRecent {
 			// A busy host makes room from its own, so that those of a quiet one stay.
@@ -92,11 +97,14 @@ func (c *checker) judge(w *writes, holds []*hold) {
 	}
 }
 
-// ignores reports whether a write without a lock was made, for certain, while another host held an exclusive one.
+// ignores reports whether a write without a lock was made, for certain, while another host held one.
 func (w *writes) ignores(h *hold) bool {
 	during := func(earliest time.Duration) bool { return h.certain.from < earliest && earliest+w.slack < h.valid }
-	if h.on == w.on || h.Mode != proc.Write || h.takenOver || !during(w.first) && !during(w.last) {
+	if h.on == w.on || h.takenOver || !during(w.first) && !during(w.last) {
 		return false
+	}
+	if h.Mode != proc.Write {
+		return len(w.locks) == 0
 	}
 	// The writer may still have had some lock of its own, but not the one that the other host had.
 	return !slices.ContainsFunc(w.Cover.Doubtful, func(file string) bool {
@@ -106,14 +114,19 @@ func (w *writes) ignores(h *hold) bool {
 
 // compare sets two hosts' writes to one file against each other, and reports whether that is an alarm.
 func (c *checker) compare(earlier, later *writes) (raised bool) {
-	if later.Change != protocol.Wrote && later.Change != protocol.Emptied {
+	if !later.changesData() {
+		return false
+	}
+	// A file may be removed or renamed to hand it over, so that is never more than a gap.
+	if earlier.Change == protocol.Removed || later.Change == protocol.Removed {
+		c.requireCommonLock(earlier, later, "changed")
 		return false
 	}
 	sameData := earlier.overlaps(later)
 	for _, pair := range [][2]*writes{{earlier, later}, {later, earlier}} {
 		locked, unlocked := pair[0], pair[1]
-		if h := unlocked.despite; h != nil && h.on == locked.on && slices.Contains(locked.Cover.Held, h.File) &&
-			(sameData || locked.Appended || unlocked.Appended) {
+		if h := unlocked.despite; h != nil && h.Mode == proc.Write && h.on == locked.on &&
+			slices.Contains(locked.Cover.Held, h.File) && (sameData || locked.Appended || unlocked.Appended) {
 			c.raiseUnlocked(locked, unlocked)
 			return true
 		}
@@ -124,12 +137,28 @@ func (c *checker) compare(earlier, later *writes) (raised bool) {
 	case sameData && lockless(earlier.on.host) && lockless(later.on.host):
 		c.raiseUnlocked(earlier, later)
 		return true
-	case (sameData || earlier.isUnplaced() || later.isUnplaced()) && !earlier.isKeptFrom(later):
-		pair := pairOf(earlier.on.Host, later.on.Host)
-		const why = "%s and %s both wrote to %s, and no lock was seen to keep them apart"
-		c.onGap(later.first, later.on.Host, fmt.Sprintf(why, pair[0], pair[1], later.File))
+	case sameData || earlier.isUnplaced() || later.isUnplaced():
+		c.requireCommonLock(earlier, later, "wrote to")
 	}
 	return false
+}
+
+func (c *checker) requireCommonLock(earlier, later *writes, did string) {
+	if !c.keptApart(earlier, later) {
+		pair := pairOf(earlier.on.Host, later.on.Host)
+		const why = "%s and %s both %s %s, and no lock was seen to keep them apart"
+		c.onGap(later.first, later.on.Host, fmt.Sprintf(why, pair[0], pair[1], did, later.File))
+	}
+}
+
+// checkDoubled limits the grace that the holder of a deleted lock file has: it is for unlocking, not for writing.
+// That is no alarm, since a host's writes are not known to be those of the process that has its lock.
+func (c *checker) checkDoubled(earlier, later *writes) {
+	twoWriters := earlier.on != later.on || earlier.PID != later.PID
+	if twoWriters && later.changesData() && later.doubledSince != 0 && later.doubledSince == earlier.doubledSince {
+		const why = "two processes changed %s while both a lock file and the one that replaced it were locked"
+		c.onGap(later.first, later.on.Host, fmt.Sprintf(why, later.File))
+	}
 }
 
 func (c *checker) raiseUnlocked(other, unlocked *writes) {
@@ -137,6 +166,10 @@ func (c *checker) raiseUnlocked(other, unlocked *writes) {
 		Kind: results.AlarmUnlockedWrite, File: unlocked.File,
 		Old: other.on.process(other.Process), New: unlocked.on.process(unlocked.Process),
 	}, span{unlocked.first, unlocked.last})
+}
+
+func (w *writes) changesData() bool {
+	return w.Change == protocol.Wrote || w.Change == protocol.Emptied || w.Change == protocol.Removed
 }
 
 func (w *writes) isUnplaced() bool { return w.Appended || w.Elsewhere }
@@ -147,13 +180,4 @@ func (w *writes) overlaps(other *writes) bool {
 			return max(a.From, b.From) < min(a.To, b.To)
 		})
 	})
-}
-
-// isKeptFrom reports whether both may have been made under a lock on one file, which was not shared by both.
-func (w *writes) isKeptFrom(other *writes) bool {
-	theirs := slices.Concat(other.Cover.Held, other.Cover.Doubtful)
-	common := slices.ContainsFunc(slices.Concat(w.Cover.Held, w.Cover.Doubtful), func(file string) bool {
-		return slices.Contains(theirs, file)
-	})
-	return common && (!w.Cover.OnlyShared || !other.Cover.OnlyShared)
 }

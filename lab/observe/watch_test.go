@@ -57,6 +57,23 @@ func TestCleanHandOversRaiseNoAlarm(t *testing.T) {
 	}
 }
 
+// The shell keeps the lock that flock takes for it, and no call shows that.
+func TestAnInheritedLockPassesOnlyWhereItWorks(t *testing.T) {
+	t.Parallel()
+	count := func(a, b string) *process {
+		watch, _ := startWatch(t, a, b)
+		const script = `cd "$0"; for i in $(seq 25); do (flock 9; sleep 0.03; echo $i >data) 9>lock; done`
+		first, second := start(t, "sh", "-ec", script, a), start(t, "sh", "-ec", script, b)
+		first.finish(0)
+		second.finish(0)
+		return watch
+	}
+	working, broken := sharedfs.New(t), sharedfs.New(t)
+	count(working.A.Dir, working.B.Dir).interrupt(0, "NO ALARM")
+	watch := count(broken.MountWithLocalLocks().Dir, broken.MountWithLocalLocks().Dir)
+	watch.await("both wrote to data, and no lock was seen to keep them apart")
+}
+
 func load(t *testing.T, saved string) *results.Watch {
 	t.Helper()
 	run, err := report.Load(saved)

@@ -75,6 +75,16 @@ func (l *Locks) cover(at time.Duration) protocol.Cover {
 	return cover
 }
 
+// lastDoubt returns when the latest of the holds ended that only may cover a write.
+func (l *Locks) lastDoubt(cover protocol.Cover) (ended time.Duration) {
+	for _, file := range cover.Doubtful {
+		if !slices.Contains(cover.Held, file) {
+			ended = max(ended, l.doubted[file])
+		}
+	}
+	return ended
+}
+
 // doubt notes that a hold which has ended may go on unseen.
 func (l *Locks) doubt(h *hold, at time.Duration) {
 	if len(l.doubted) < mostItems {

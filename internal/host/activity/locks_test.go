@@ -159,3 +159,17 @@ func TestASyncCountsAsAWriteOnlyAfterOne(t *testing.T) {
 		t.Errorf("got %v, want %v", counts, want)
 	}
 }
+
+func TestWritesAfterDifferentInheritedLocksAreNotSummed(t *testing.T) {
+	var sofar tally
+	table := newTable()
+	for range 2 {
+		table.do(flock(unix.LOCK_EX), by(1, 1, bpf.FileCall{Operation: bpf.ClosingAll}))
+		for range 3 {
+			sofar.addCall(by(2, 2, bpf.FileCall{Operation: bpf.Writing, Start: table.now}), table.Locks)
+		}
+	}
+	if got := sofar.take(nil, nil).Writes; len(got) != 2 || got[0].Count != 3 {
+		t.Errorf("got %+v, want two items of three writes", got)
+	}
+}

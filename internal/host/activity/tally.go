@@ -59,7 +59,8 @@ func (t *tally) addHold(h protocol.Hold) {
 // addCall takes in a call that has returned. locks has those that the host holds.
 func (t *tally) addCall(call bpf.FileCall, locks *Locks) {
 	if change, changes := changeOf(call); changes && call.Error == "" {
-		t.addWrite(call, change, locks.cover(call.Start))
+		cover := locks.cover(call.Start)
+		t.addWrite(call, change, cover, locks.lastDoubt(cover))
 	}
 	flushes := call.Operation == bpf.Syncing || call.Operation == bpf.Closing && call.OpenFlags&unix.O_ACCMODE != unix.O_RDONLY
 	writes := call.Operation == bpf.Writing || call.Operation == bpf.Resizing
@@ -71,7 +72,7 @@ func (t *tally) addCall(call bpf.FileCall, locks *Locks) {
 	}
 	// A sync or a close is when buffered data reaches the storage, so it counts as a write if there was any.
 	if call.Error == "" && flushes && t.unsynced[call.Inode] {
-		t.addWrite(call, protocol.Flushed, protocol.Cover{})
+		t.addWrite(call, protocol.Flushed, protocol.Cover{}, 0)
 	}
 	reachesStorage := call.OpenFlags&(unix.O_DSYNC|unix.O_DIRECT) != 0 && call.Syscall != "io_submit"
 	switch {

@@ -3,6 +3,7 @@ package activity
 import (
 	"fmt"
 	"math"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -17,6 +18,8 @@ type writesKey struct {
 	pid         int
 	file, cover string
 	change      protocol.Change
+	// lastDoubt parts the writes that follow different inherited locks, since another host may have had a turn between.
+	lastDoubt time.Duration
 }
 
 // changeOf says what a call does to a file if it succeeds. A sync or a close depends on earlier calls.
@@ -37,8 +40,8 @@ func changeOf(call bpf.FileCall) (change protocol.Change, changes bool) {
 	return change, false
 }
 
-func (t *tally) addWrite(call bpf.FileCall, change protocol.Change, cover protocol.Cover) {
-	key := writesKey{call.Process.PID, call.File, fmt.Sprint(cover), change}
+func (t *tally) addWrite(call bpf.FileCall, change protocol.Change, cover protocol.Cover, lastDoubt time.Duration) {
+	key := writesKey{call.Process.PID, call.File, fmt.Sprint(cover), change, lastDoubt}
 	writes, known := t.writes[key]
 	if !known {
 		writes = protocol.Writes{

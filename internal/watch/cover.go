@@ -1,0 +1,86 @@
+package watch
+
+import (
+	"slices"
+	"time"
+
+	"locktrial/internal/base/proc"
+)
+
+// This file finds the locks under which a write was made. A report names only their files.
+
+// fileLock is a lock, whoever holds it.
+type fileLock struct {
+	file string
+	proc.Lock
+}
+
+// findLocks must be called while the holds of that time are still known.
+func (c *checker) findLocks(w *writes) {
+	w.locks = map[fileLock]bool{}
+	for _, file := range slices.Concat(w.Cover.Held, w.Cover.Doubtful) {
+		under := c.heldDuring(w, file)
+		if len(under) == 0 {
+			under = c.inheritedBy(w, file)
+		}
+		for _, h := range under {
+			w.locks[fileLock{file, h.Lock}] = true
+			if w.mayBeIn(h.doubled) {
+				w.doubledSince = h.doubled.from
+			}
+		}
+	}
+}
+
+func (c *checker) heldDuring(w *writes, file string) (held []*hold) {
+	if !slices.Contains(w.Cover.Held, file) {
+		return nil
+	}
+	for _, h := range c.holds[file] {
+		if h.on == w.on && h.From <= w.Last && (!h.Released || w.First <= h.Until) {
+			held = append(held, h)
+		}
+	}
+	return held
+}
+
+// inheritedBy returns the hold, if any, that may have lasted unseen through a write, as that of `flock 9` does in its
+// shell. It does not count if another host got the lock in between: either it had ended, or it kept nobody out.
+func (c *checker) inheritedBy(w *writes, file string) []*hold {
+	var nearest *hold
+	for _, h := range c.holds[file] { // in the order of their starts
+		if h.on == w.on && (h.From <= w.First || nearest == nil && h.Earlier) {
+			nearest = h
+		}
+	}
+	if nearest == nil {
+		return nil
+	}
+	unseen := span{nearest.certain.from, w.last}
+	if nearest.From > w.First { // it was found in /proc afterwards
+		unseen = span{w.first, max(w.last, nearest.certain.from)}
+	}
+	if slices.ContainsFunc(c.holds[file], func(h *hold) bool {
+		return h.on != w.on && unseen.from <= h.certain.from && h.certain.from < unseen.to && c.conflict(nearest, h)
+	}) {
+		return nil
+	}
+	return []*hold{nearest}
+}
+
+func (w *writes) mayBeIn(during span) bool {
+	includes := func(earliest time.Duration) bool { return during.from <= earliest+w.slack && earliest < during.to }
+	return during.from < during.to && (includes(w.first) || includes(w.last))
+}
+
+// keptApart reports whether two hosts' writes were made under locks that exclude each other.
+func (c *checker) keptApart(a, b *writes) bool {
+	for ours := range a.locks {
+		for theirs := range b.locks {
+			if ours.file == theirs.file && c.excludes(ours.Lock, theirs.Lock) {
+				return true
+			}
+		}
+	}
+	return false
+}
