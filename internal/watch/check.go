@@ -115,7 +115,8 @@ func (c *checker) checkPair(earlier, later *hold, now time.Duration) {
 	// Programs that delete their lock file do so just before they unlock it, and the next holder makes a new one.
 	if overlap && (c.sameInodes || earlier.on == later.on) && earlier.Inode != later.Inode {
 		both := span{later.certain.from, min(earlier.certain.to, later.certain.to)}
-		earlier.doubled, later.doubled = both, both
+		earlier.noteDoubled(earlier, both)
+		later.noteDoubled(earlier, both)
 		overlap = earlier.certain.to > later.certain.from+time.Second
 		// One that waited on the deleted file gets its lock, sees that the file is gone, and lets go.
 		later.onOldFile = later.onOldFile || slices.ContainsFunc(c.holds[later.File], func(h *hold) bool {

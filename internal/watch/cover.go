@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"locktrial/internal/base/distinct"
 	"locktrial/internal/base/proc"
 )
 
@@ -25,8 +26,10 @@ func (c *checker) findLocks(w *writes) {
 		}
 		for _, h := range under {
 			w.locks[fileLock{file, h.Lock}] = true
-			if w.mayBeIn(h.doubled) {
-				w.doubledSince = h.doubled.from
+			for key, during := range h.doubled {
+				if w.mayBeIn(during) {
+					w.doubled = distinct.Append(w.doubled, key)
+				}
 			}
 		}
 	}
@@ -66,6 +69,17 @@ func (c *checker) inheritedBy(w *writes, file string) []*hold {
 		return nil
 	}
 	return []*hold{nearest}
+}
+
+// noteDoubled adds to the time in which the older of two holds, which may be this one, was not alone.
+func (h *hold) noteDoubled(older *hold, during span) {
+	if h.doubled == nil {
+		h.doubled = map[time.Duration]span{}
+	}
+	if known, found := h.doubled[older.certain.from]; found {
+		during = span{min(known.from, during.from), max(known.to, during.to)}
+	}
+	h.doubled[older.certain.from] = during
 }
 
 func (w *writes) mayBeIn(during span) bool {

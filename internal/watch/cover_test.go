@@ -58,7 +58,12 @@ func TestOnlyLocksThatExcludeEachOtherKeepWritesApart(t *testing.T) {
 		},
 		"a write before the lock file is replaced": {remakes(5.05), story{holds: []held{first}}, ""},
 		"a write after it is replaced":             {remakes(5.5), story{holds: []held{first}}, doubled},
-		"the same on two hosts":                    {under(old, 5.5), under(remade, 5.3), doubled},
+		"two brief holders of the new file": {
+			under(old, 5.7),
+			does(changed{at: 5.15, held: lock},
+				held{from: 5.1, until: 5.2, replaced: true}, held{from: 5.6, until: 5.75, replaced: true}), doubled,
+		},
+		"a replaced lock file on two hosts": {under(old, 5.5), under(remade, 5.3), doubled},
 	} {
 		for seed := range uint64(20) {
 			saved := play(rand.New(rand.NewPCG(seed, 0)), 12, c.a, c.b).saved()

@@ -104,8 +104,9 @@ type hold struct {
 	evicted bool
 	// onOldFile says that another file of its name had been locked when it began, and its own before that.
 	onOldFile bool
-	// doubled is when another file of its name was locked too, since one had replaced the other.
-	doubled span
+	// doubled is when another file of its name was locked too, since one had replaced the other. Its keys are the
+	// starts of the older holds.
+	doubled map[time.Duration]span
 }
 
 func (h *hold) isLost() bool { return h.Lost != 0 || h.evicted }
@@ -128,7 +129,7 @@ type writes struct {
 	counted, judged bool
 	// despite is a lock that another host held while these were made without one.
 	despite *hold
-	// locks are those that they were made under. doubledSince is the start of such a hold's doubled, if they fell in it.
-	locks        map[fileLock]bool
-	doubledSince time.Duration
+	// locks are those that they were made under. doubled has the keys of those holds' doubled that they fell in.
+	locks   map[fileLock]bool
+	doubled []time.Duration
 }

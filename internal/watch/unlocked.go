@@ -155,7 +155,8 @@ func (c *checker) requireCommonLock(earlier, later *writes, did string) {
 // That is no alarm, since a host's writes are not known to be those of the process that has its lock.
 func (c *checker) checkDoubled(earlier, later *writes) {
 	twoWriters := earlier.on != later.on || earlier.PID != later.PID
-	if twoWriters && later.changesData() && later.doubledSince != 0 && later.doubledSince == earlier.doubledSince {
+	inBoth := func(key time.Duration) bool { return slices.Contains(earlier.doubled, key) }
+	if twoWriters && later.changesData() && slices.ContainsFunc(later.doubled, inBoth) {
 		const why = "two processes changed %s while both a lock file and the one that replaced it were locked"
 		c.onGap(later.first, later.on.Host, fmt.Sprintf(why, later.File))
 	}
