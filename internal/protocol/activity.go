@@ -90,8 +90,8 @@ type Extent struct{ From, To int64 }
 type Cover struct {
 	// Held were held. Doubtful may have been, by a process that inherited them.
 	Held, Doubtful []string `json:",omitempty"`
-	// OnlyShared says that none of them was exclusive, and Many that there were too many to list.
-	OnlyShared, Many bool `json:",omitempty"`
+	// Many says that there were too many to list.
+	Many bool `json:",omitempty"`
 }
 
 // Writes sums up one process's successful writes of one kind to one file, under the same locks. First and Last are

@@ -15,6 +15,7 @@ type changed struct {
 	kind protocol.Change
 	// held and doubtful are the files of its cover.
 	held, doubtful []string
+	many           bool
 }
 
 func TestOnlyLocksThatExcludeEachOtherKeepWritesApart(t *testing.T) {
@@ -45,7 +46,8 @@ func TestOnlyLocksThatExcludeEachOtherKeepWritesApart(t *testing.T) {
 			does(removal(3.2, "lock"), second),
 			does(removal(3.5, "other"), first, held{from: 3, until: 4, file: "other"}), apart,
 		},
-		"flock beside fcntl": {under(first, 1.5), under(held{from: 1, until: 2, flock: true}, 1.6), apart},
+		"too many locks to tell": {does(changed{at: 1.5, many: true}, first), under(second, 3.5), "too many files"},
+		"flock beside fcntl":     {under(first, 1.5), under(held{from: 1, until: 2, flock: true}, 1.6), apart},
 		"one byte in turn": {
 			under(held{from: 1, until: 2, onlyByte: 1}, 1.5), under(held{from: 3, until: 4, onlyByte: 1}, 3.5), "",
 		},

@@ -95,7 +95,7 @@ func (s story) report(since, now, skew time.Duration) protocol.Activity {
 			report.Writes = append(report.Writes, protocol.Writes{
 				Process: protocol.Process{PID: max(c.pid, 1), Name: "java"}, File: "data",
 				First: at + skew, Last: at + skew, Count: 1, Change: c.kind, Extents: []protocol.Extent{{To: 1}},
-				Cover: protocol.Cover{Held: c.held, Doubtful: c.doubtful},
+				Cover: protocol.Cover{Held: c.held, Doubtful: c.doubtful, Many: c.many},
 			})
 		}
 	}

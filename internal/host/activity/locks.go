@@ -58,10 +58,9 @@ func (l *Locks) cover(at time.Duration) protocol.Cover {
 		return protocol.Cover{Many: true}
 	}
 	var cover protocol.Cover
-	exclusive := false
 	for _, holds := range l.held {
 		for _, h := range holds {
-			cover.Held, exclusive = distinct.Append(cover.Held, h.File), exclusive || h.Mode == proc.Write
+			cover.Held = distinct.Append(cover.Held, h.File)
 		}
 	}
 	for file, ended := range l.doubted {
@@ -71,7 +70,6 @@ func (l *Locks) cover(at time.Duration) protocol.Cover {
 	}
 	slices.Sort(cover.Held)
 	slices.Sort(cover.Doubtful)
-	cover.OnlyShared = len(cover.Held) > 0 && !exclusive && len(cover.Doubtful) == 0
 	return cover
 }
 
