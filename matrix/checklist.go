@@ -51,7 +51,7 @@ func (a Answer) check(ask string, reply func(topicEvidence) Check, topics ...top
 			// A probe of exclusion that met stale data bears only on those whose rules need that data.
 			needed := func(rule results.Rule) bool { return slices.Contains(needsIn(a.Run, rule), p.ID) }
 			bears := a.DependsOn(p.ID) && (!race.OnlyStale(p) || slices.ContainsFunc(a.Demands.rules(), needed))
-			return p.Status == status && slices.Contains(topics, topicOf(p)) && bears
+			return p.Status == status && slices.Contains(topics, TopicOf(p)) && bears
 		})
 	}
 	e := topicEvidence{inquiry: a.inquiry, passed: with(results.Pass), failed: with(results.Fail)}

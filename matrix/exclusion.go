@@ -19,11 +19,11 @@ func twoHolders(probe results.Probe) bool {
 
 // breaksExclusion reports whether a probe failed in a way that lets two processes hold one lock, or win one name.
 func breaksExclusion(probe results.Probe) bool {
-	return twoHolders(probe) || probe.Status == results.Fail && topicOf(probe) == topic.Exclusion
+	return twoHolders(probe) || probe.Status == results.Fail && TopicOf(probe) == topic.Exclusion
 }
 
-// topicOf returns what a result bears on. A probe of exclusion that met only stale data has found a fault of coherence.
-func topicOf(probe results.Probe) topic.Topic {
+// TopicOf returns what a result bears on. A probe of exclusion that met only stale data has found a fault of coherence.
+func TopicOf(probe results.Probe) topic.Topic {
 	if race.OnlyStale(probe) {
 		return topic.Coherence
 	}

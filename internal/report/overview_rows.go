@@ -29,6 +29,7 @@ func rowForEachRun(columns []*column) page.Table {
 func (c *column) locksWork() page.Cell {
 	var worst results.Status
 	var tested, failed []string
+	onlyStale := true
 	for _, probe := range c.orderedProbes() {
 		entry := probes.Find(probe.ID)
 		if entry.API == "" || entry.Kind == probes.Fault || probe.Level != results.Core || probe.Status == results.Skipped {
@@ -36,12 +37,14 @@ func (c *column) locksWork() page.Cell {
 		}
 		worst, tested = results.Worst(worst, probe.Status), distinct.Append(tested, entry.Subject)
 		if probe.Status == results.Fail {
-			failed = distinct.Append(failed, entry.Subject)
+			failed, onlyStale = distinct.Append(failed, entry.Subject), onlyStale && matrix.TopicOf(probe) == topic.Coherence
 		}
 	}
 	lostInFault := func(api call.API) bool { return c.exclusionCell(api).Tone == page.Bad }
 	cell := yesOrNo(worst)
 	switch {
+	case len(failed) > 0 && onlyStale && !slices.ContainsFunc(probes.APIs(), lostInFault):
+		cell.Text = "stale reads"
 	case len(failed) > 0 && len(failed) < len(tested):
 		cell.Text += ": " + ui.List(failed)
 	case worst != results.Fail && slices.ContainsFunc(probes.APIs(), lostInFault):
