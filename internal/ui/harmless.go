@@ -49,17 +49,22 @@ func HarmlessParts(command string) string {
 	return strings.Join(harmlessCommand(commandWord.FindAllString(command, -1)), " ")
 }
 
-// WithoutSecrets masks, in the message of a command that failed, each of its words that HarmlessParts would mask.
+// WithoutSecrets masks, in the message of a command that failed, the words of that command which HarmlessParts would
+// mask. A word of letters alone that is no value of a flag or a variable stays, since the message may have it as prose.
 func WithoutSecrets(message, command string) string {
-	const shortest = 4 // a shorter piece would garble the message, and is no secret
+	const shortest = 4 // a shorter piece would garble the message
 	pieces := func(text string) []string {
 		return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("='\"`$(){}", r) })
 	}
-	harmless := pieces(HarmlessParts(command))
-	for _, piece := range pieces(command) {
-		if len(piece) >= shortest && !slices.Contains(harmless, piece) {
-			message = strings.ReplaceAll(message, piece, Mask)
+	harmless, previous := pieces(HarmlessParts(command)), ""
+	for _, word := range commandWord.FindAllString(command, -1) {
+		prose := !strings.HasPrefix(previous, "-") && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) })
+		for _, piece := range pieces(word) {
+			if !prose && len(piece) >= shortest && !slices.Contains(harmless, piece) {
+				message = strings.ReplaceAll(message, piece, Mask)
+			}
 		}
+		previous = word
 	}
 	return MaskCommand(message)
 }

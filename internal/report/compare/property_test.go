@@ -239,8 +239,12 @@ func TestWithoutANeededPieceNothingPasses(t *testing.T) {
 		if got.compared != results.Inconclusive {
 			t.Errorf("without %s, compare says %s", id, got.compared)
 		}
+		whole := matrix.Ask(sound, question).Verdicts()
 		for i, profile := range matrix.Profiles() {
 			for _, rule := range profile.Rules {
+				if whole[i].Grade(rule.Aspect) == results.GradeFail {
+					continue // its vendor rules out the filesystem, whatever the evidence
+				}
 				if grade := got.verdicts[i].Grade(rule.Aspect); slices.Contains(rule.Needs, id) && !rule.Optional && grade != results.GradeUntested {
 					t.Errorf("without %s, %s %s is %s", id, profile.Name, rule.Aspect, grade)
 				}
