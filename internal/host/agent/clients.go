@@ -22,12 +22,13 @@ import (
 // describe adds to a mount's facts the settings that its FUSE client keeps out of the mount table.
 func describe(mount *mountinfo.Info) *results.Host {
 	host := proc.MountFacts(mount)
-	if hostinfo.GlusterFS(host) {
+	switch {
+	case hostinfo.GlusterFS(host):
 		_, args := proc.GlusterClient(mount)
 		host.Options = append(host.Options, glusterOptions(args, readOnMount(mount, ".meta/graphs/active/volfile"))...)
-	} else if hostinfo.MooseFS(host) {
+	case hostinfo.MooseFS(host):
 		host.Options = append(host.Options, mooseOptions(readOnMount(mount, ".params"))...)
-	} else if hostinfo.SMB(host) {
+	case hostinfo.SMB(host):
 		connections, _ := firewall.Connections(mount) // without them the port is only missing from a mount line
 		host.Options = append(host.Options, smbPort(connections.Open)...)
 	}
