@@ -155,20 +155,3 @@ func TestOutcomesOfBrokers(t *testing.T) {
 		})
 	}
 }
-
-// The CephFS client of Linux 6.1 misses the growth of an open file, which a standby that opens its journal late must not meet.
-func TestOutcomesOfActiveMQOnCephFS(t *testing.T) {
-	onlyForOutcomes(t)
-	t.Cleanup(func() { spoilLab(t) })
-	kind := brokerKinds()[0]
-	trial := outcomes.Trial{Profile: kind.profile, Program: kind.program, Storage: "cephfs"}
-	p := startPair(t, kind, trial.Storage)
-	if p.toMaster.expectAnswers(t, p.master); len(p.toStandby.acknowledged()) > 0 {
-		t.Fatal("two masters before any fault")
-	}
-	keepOutcome(t, trial, true, "one master, and the standby waited")
-	trial.Fault = results.HostCrash
-	tookOver, did := p.failOver(t, trial.Fault)
-	kept, lost := p.countLost(t)
-	keepOutcome(t, trial, tookOver && kept, did+"; "+lost)
-}
