@@ -31,11 +31,11 @@ var attempts = map[string]string{
 	"race-rename-noreplace": "libc('renameat2', -100, mine[n].encode(), -100, b'name%d' % n, 1)",
 }
 
-// attemptOf returns what the hosts raced for, or "". fs.exclusive-create races with three calls, and ends at the
+// attemptOf returns what the hosts raced for, or "". Two probes race with three calls, and end at the
 // one that went wrong.
 func attemptOf(probe results.Probe) string {
 	behaviour := probes.Find(probe.ID).Behaviour
-	if behaviour != "exclusive-create" {
+	if behaviour != "exclusive-create" && behaviour != "loser-errno" {
 		return attempts[behaviour]
 	}
 	attempt := createName
@@ -67,7 +67,7 @@ func routineFor(run *results.Run, probe results.Probe) (_ body, found bool) {
 	case entry.ManyLocks:
 		routine, settings = "hold_many_locks", fmt.Sprintf("COUNT = %d\n", cmp.Or(probe.Measures[results.Trials], 1250))
 	case attemptOf(probe) != "":
-		routine, settings = "race_for_names", length(probe, raceTime, 5000)
+		routine, settings = "race_for_names", length(probe, raceTime, 5000)+"ONLY_EEXIST = "+truth(is("loser-errno"))+"\n"
 	case is("atomic-rename", "race-rename-over"):
 		routine, settings = "read_during_renames", length(probe, raceTime, 5000)
 	case probe.ID == probes.Responsive:

@@ -115,7 +115,7 @@ def make_files(stem: str, count: int) -> list:
     return names
 
 
-def wins(count: int, attempt: object, pause: float = 0) -> list:
+def wins(count: int, attempt: object, pause: float = 0, only_eexist: bool = False) -> list:
     """Lists the attempts that succeed. A pause after each lets the other host catch up."""
     won = []
     for n in range(count):
@@ -124,8 +124,11 @@ def wins(count: int, attempt: object, pause: float = 0) -> list:
             won.append(n)
             if pause:
                 time.sleep(pause * (1 + (n - 1 in won[-2:])))
-        except (BlockingIOError, PermissionError, FileExistsError):
+        except FileExistsError:
             pass
+        except (BlockingIOError, PermissionError):
+            if only_eexist:
+                raise
     return won
 
 

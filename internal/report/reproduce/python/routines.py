@@ -118,9 +118,10 @@ def race_for_names(targets: List[str]) -> None:
             process.call("shared = %r" % (process is b and number % 4 == 3))
             if "mine" in ATTEMPT:
                 process.call("mine = make_files(%r, %d)" % (process.name, count))
-        won = together(a, b, "wins(%d, lambda n: %s, %g)" % (count, ATTEMPT, (0.002, 0, 0.0002)[number % 3]))
+        pause = (0.002, 0, 0.0002)[number % 3]
+        won = together(a, b, "wins(%d, lambda n: %s, %g, %r)" % (count, ATTEMPT, pause, ONLY_EEXIST))
         if not all(map(succeeded, won)):
-            judge("each try to succeed or to be refused", won, False)
+            judge("each try to succeed or to be refused" + " with EEXIST" * ONLY_EEXIST, won, False)
         twice = sorted(set(won[0]) & set(won[1]))
         # Two tries for a lock may rightly refuse each other. A name that nobody has must go to one of them.
         never = [] if for_locks else sorted(set(range(count)) - set(won[0] + won[1]))
