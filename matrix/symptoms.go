@@ -62,8 +62,16 @@ var (
 
 // afterCallWithoutRPC holds if the trace shows that the call before the wrong one has this name, and sent no RPC.
 func (f failure) afterCallWithoutRPC(name string) bool {
-	i := slices.IndexFunc(f.Steps, func(step results.Step) bool { return step.Expected != "" })
-	return i > 0 && f.Steps[i-1].Call == name && f.Steps[i-1].Traced && len(f.Steps[i-1].RPCs) == 0
+	before := f.stepBefore()
+	return before.Call == name && before.Traced && len(before.RPCs) == 0
+}
+
+// stepBefore returns the step before the wrong one, or an empty step if there is none.
+func (f failure) stepBefore() results.Step {
+	if i := slices.IndexFunc(f.Steps, func(step results.Step) bool { return step.Expected != "" }); i > 0 {
+		return f.Steps[i-1]
+	}
+	return results.Step{}
 }
 
 func openSentNoRPC(f failure) bool { return staleRead(f) && f.afterCallWithoutRPC("open") }
@@ -72,10 +80,7 @@ func openSentNoRPC(f failure) bool { return staleRead(f) && f.afterCallWithoutRP
 func holderSentNoRPC(f failure) bool { return noError(f) && f.afterCallWithoutRPC(f.wrong.Call) }
 
 // holderTraced holds if the trace covers the call before the wrong one.
-func holderTraced(f failure) bool {
-	i := slices.IndexFunc(f.Steps, func(step results.Step) bool { return step.Expected != "" })
-	return i > 0 && f.Steps[i-1].Traced
-}
+func holderTraced(f failure) bool { return f.stepBefore().Traced }
 
 func says(phrase string) symptom {
 	return func(f failure) bool { return strings.Contains(f.Summary, phrase) }

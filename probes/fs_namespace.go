@@ -13,11 +13,8 @@ import (
 	"locktrial/internal/ui"
 )
 
-// NewFileShared is the probe that fails where a new file is hidden until it is closed, and HiddenUntilClosed what it says.
-const (
-	NewFileShared     = "fs.new-file-shared"
-	HiddenUntilClosed = "a new file is hidden from other hosts until it is closed"
-)
+// NewFileShared is the probe that fails where a new file is hidden until it is closed.
+const NewFileShared = "fs.new-file-shared"
 
 var namespaceProbes = []probe{{
 	Name: "fs.exclusive-create", BearsOn: topic.Exclusion, Level: core, Placement: scene.AllHosts, Needs: []string{NewFileShared},
@@ -46,7 +43,8 @@ var namespaceProbes = []probe{{
 		s.ReopenNewFiles = false
 		s.A().Create("lock", 0)
 		if _, made := s.B().TryOpen("lock", call.Create); !made.NameRefused() {
-			made.OK().Expect(false, "EEXIST", HiddenUntilClosed+", so two hosts each made a file of their own under one name")
+			made.OK().Expect(false, "EEXIST", "a new file is hidden from other hosts until it is closed, "+
+				"so two hosts each made a file of their own under one name")
 		}
 	},
 }, {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -157,7 +156,7 @@ func (t *runJob) unreached(c *cli.Context, why error) error {
 	// A mistyped host must not cost the run that --out has already.
 	if isRegular(out.given) {
 		out = runFile{stem: strings.TrimSuffix(out.given, ".json") + "-" + time.Now().Format(runFileTime)}
-	} else if _, err := os.Stat(out.given); err == nil {
+	} else if out.isStream() {
 		return why
 	}
 	saved, err := out.save(answerOf(runner.Unreached(t.Options, why)))

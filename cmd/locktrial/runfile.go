@@ -63,9 +63,15 @@ func (f runFile) neededFiles() (paths []string) {
 	return paths
 }
 
+// isStream reports whether the run goes to a pipe or a terminal.
+func (f runFile) isStream() bool {
+	info, err := os.Stat(f.given)
+	return err == nil && !info.Mode().IsRegular()
+}
+
 // warningFile lies beside the run file, or here if the run goes to a pipe or a terminal.
 func (f runFile) warningFile() *fault.WarningFile {
-	if info, err := os.Stat(f.given); err == nil && !info.Mode().IsRegular() || strings.HasPrefix(f.given, "/dev/") {
+	if f.isStream() || strings.HasPrefix(f.given, "/dev/") {
 		return fault.NewWarningFile(".")
 	}
 	return fault.NewWarningFile(filepath.Dir(f.given))
@@ -94,7 +100,7 @@ func (f runFile) save(answer matrix.Answer) (string, error) {
 // saveSoFar saves a run that goes on, and keeps the name for the next save.
 func (f *runFile) saveSoFar(run *results.Run, stderr io.Writer) {
 	// A pipe or a terminal can take only the final run.
-	if info, err := os.Stat(f.given); err == nil && !info.Mode().IsRegular() {
+	if f.isStream() {
 		return
 	}
 	saved, err := f.save(answerOf(run))

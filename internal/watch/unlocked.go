@@ -44,11 +44,12 @@ func (c *checker) judgeWrites(before time.Duration) {
 		}
 	}
 	for _, w := range due {
-		if w.judged = true; w.Change == protocol.Flushed || w.opensLockFile() {
-			continue
-		} else if w.Cover.Many {
+		w.judged = true
+		switch {
+		case w.Change == protocol.Flushed || w.opensLockFile():
+		case w.Cover.Many:
 			c.onGap(w.first, w.on.Host, w.on.Host+" had locks on too many files to tell which of them covered its writes")
-		} else {
+		default:
 			w.addLateLocks(foundLate)
 			c.findLocks(w)
 			c.judge(w, all)
