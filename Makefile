@@ -9,7 +9,7 @@ WITH_RACE := -run 'TestTwoRunsShare|TestAnInterrupted|TestEachRaceFindsItsDefect
 # These need root, QEMU or other programs. One package at a time, since there is one lab.
 LAB_TEST := go test -tags lab -count=1 -p 1
 LAB_BENCH := LAB_FULL=1 $(LAB_TEST) -run '^$$' -timeout 1h
-SHELL_SCRIPTS := .ci/run lab/*.sh lab/guest-* lab/native-server lab/initrd-init scripts/*.sh internal/remote/transport/bootstrap.sh
+SHELL_SCRIPTS := .ci/run $(filter-out fencing/watchdog.conf,$(wildcard fencing/*)) lab/testdata/broker.init lab/*.sh lab/guest-* lab/native-server lab/initrd-init scripts/*.sh internal/remote/transport/bootstrap.sh
 
 .PHONY: build test test-race lint linter generate test-system test-lab test-lab-full programs lab-matrix reference bench bench-peers dist install clean
 
@@ -59,7 +59,7 @@ test-lab-full: test-system
 
 # Real programs on two hosts. What they did is saved in results/reference, and the profiles are held against it.
 programs:
-	LAB_FULL=1 LAB_SERVERS=1 LAB_PROGRAMS=1 $(LAB_TEST) -timeout 2h -run TestOutcomes ./lab
+	LAB_FULL=1 LAB_SERVERS=1 LAB_PROGRAMS=1 $(LAB_TEST) -timeout 4h -run TestOutcomes ./lab
 	go test ./lab/outcomes -update
 
 lab-matrix: build

@@ -27,8 +27,15 @@ const (
 	asSlave  role = "slave"
 )
 
-// brokerStarter starts a broker that has been installed.
-type brokerStarter func(guest, store string, as role) broker
+// brokerCommand sets up a broker that has been installed, and returns the command that runs it in the foreground.
+// Its own files are named after its log.
+type brokerCommand func(guest, log, store string, as role) []string
+
+func (command brokerCommand) start(t *testing.T, guest, store string, as role, wrapper ...string) broker {
+	t.Helper()
+	log := scratchName()
+	return broker{guest, log, inBackground(t, guest, log, "true", slices.Concat(wrapper, command(guest, log, store, as))...)}
+}
 
 const brokerConfig = `<beans xmlns="http://www.springframework.org/schema/beans" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
   xsi:schemaLocation="http://www.springframework.org/schema/beans http://www.springframework.org/schema/beans/spring-beans-2.0.xsd
@@ -54,14 +61,7 @@ const (
 // startBroker starts ActiveMQ Classic, as the arguments of the wrapper if there is one.
 func startBroker(t *testing.T, guest, store string, wrapper ...string) broker {
 	t.Helper()
-	log := scratchName()
-	home := log + ".activemq"
-	on(t, guest, fmt.Sprintf("mkdir %[1]s && cd %[1]s && echo %s >log4j.properties && echo %s >activemq.xml",
-		home, ui.ShellQuote(brokerLogging), ui.ShellQuote(fmt.Sprintf(brokerConfig, home, store))))
-	return broker{guest, log, inBackground(t, guest, log, "true", slices.Concat(wrapper, []string{"java"}, quickJVM, []string{
-		"-Dactivemq.home=/usr/share/activemq", "-Dactivemq.base=" + home, "-Dactivemq.conf=" + home, "-Dactivemq.data=" + home,
-		"-jar", "/usr/share/activemq/bin/activemq.jar", "start", "xbean:file:" + home + "/activemq.xml",
-	})...)}
+	return installActiveMQ(t).start(t, guest, store, "", wrapper...)
 }
 
 // active waits until an ActiveMQ Classic broker has either become master or been refused.
@@ -70,13 +70,21 @@ func (b broker) active(t *testing.T) bool {
 	return strings.Contains(awaitLog(t, b.guest, b.log, b.pid, brokerActive+"|"+brokerWaiting), brokerActive)
 }
 
-func installActiveMQ(t *testing.T) brokerStarter {
+func installActiveMQ(t *testing.T) brokerCommand {
 	t.Helper()
-	return func(guest, store string, _ role) broker { return startBroker(t, guest, store) }
+	return func(guest, log, store string, _ role) []string {
+		home := log + ".activemq"
+		on(t, guest, fmt.Sprintf("mkdir %[1]s && cd %[1]s && echo %s >log4j.properties && echo %s >activemq.xml && sync -f .",
+			home, ui.ShellQuote(brokerLogging), ui.ShellQuote(fmt.Sprintf(brokerConfig, home, store))))
+		return slices.Concat([]string{"java"}, quickJVM, []string{
+			"-Dactivemq.home=/usr/share/activemq", "-Dactivemq.base=" + home, "-Dactivemq.conf=" + home, "-Dactivemq.data=" + home,
+			"-jar", "/usr/share/activemq/bin/activemq.jar", "start", "xbean:file:" + home + "/activemq.xml",
+		})
+	}
 }
 
 // installArtemis fetches Apache's release, whose brokers get the settings that artemis create gives, and a shared store.
-func installArtemis(t *testing.T, version string) brokerStarter {
+func installArtemis(t *testing.T, version string) brokerCommand {
 	t.Helper()
 	home := filepath.Join(mavenDownloads, "apache-artemis-"+version)
 	if _, err := os.Stat(home); err != nil {
@@ -84,26 +92,25 @@ func installArtemis(t *testing.T, version string) brokerStarter {
 		must(t, "tar", "-C", mavenDownloads, "-xzf", home+"-bin.tar.gz")
 	}
 	copyToBoth(t, home+"/bin", home+"/lib")
-	return func(guest, store string, as role) broker {
-		instance, log := t.TempDir(), scratchName()
+	return func(guest, _, store string, as role) []string {
+		instance := t.TempDir()
 		must(t, home+"/bin/artemis", "create", instance, "--force", "--silent", "--no-autotune", "--no-web", "--aio", "--allow-anonymous",
 			"--user", "lab", "--password", "lab", "--no-amqp-acceptor", "--no-hornetq-acceptor", "--no-mqtt-acceptor", "--queues", "orders")
 		writeFile(t, instance, "etc/broker.xml", strings.NewReplacer(
 			">data/", ">"+store+"/", "<acceptors>", fmt.Sprintf("<ha-policy><shared-store><%s/></shared-store></ha-policy><acceptors>", as),
 		).Replace(must(t, "cat", instance+"/etc/broker.xml")))
 		copyTo(t, guest, instance)
-		return broker{guest, log, inBackground(t, guest, log, "true", "env", "JAVA_ARGS="+strings.Join(quickJVM, " "), instance+"/bin/artemis", "run")}
+		return []string{"env", "JAVA_ARGS=" + strings.Join(quickJVM, " "), instance + "/bin/artemis", "run"}
 	}
 }
 
-func installLegacyArtemis(t *testing.T) brokerStarter {
+func installLegacyArtemis(t *testing.T) brokerCommand {
 	t.Helper()
 	libraries := mavenLibraries(t, "org.apache.activemq:artemis-stomp-protocol:2.9.0")
 	copyToBoth(t, libraries)
 	classPath := libraries + "/*:" + compile(t, "LegacyArtemis", libraries+"/*")
-	return func(guest, store string, as role) broker {
-		log := scratchName()
-		return broker{guest, log, inBackground(t, guest, log, "true", slices.Concat([]string{"java"}, quickJVM, []string{"-cp", classPath, "LegacyArtemis", store, string(as)})...)}
+	return func(_, _, store string, as role) []string {
+		return slices.Concat([]string{"java"}, quickJVM, []string{"-cp", classPath, "LegacyArtemis", store, string(as)})
 	}
 }
 

@@ -17,14 +17,14 @@ import (
 // brokerKind is a broker with a standby.
 type brokerKind struct {
 	profile, program string
-	install          func(*testing.T) brokerStarter
+	install          func(*testing.T) brokerCommand
 	// settled matches what a second broker logs once it has asked for the lock.
 	settled string
 }
 
 func brokerKinds() []brokerKind {
-	artemis := func(version string) func(*testing.T) brokerStarter {
-		return func(t *testing.T) brokerStarter { t.Helper(); return installArtemis(t, version) }
+	artemis := func(version string) func(*testing.T) brokerCommand {
+		return func(t *testing.T) brokerCommand { t.Helper(); return installArtemis(t, version) }
 	}
 	const backupStarted = "AMQ221109|AMQ221010"
 	return []brokerKind{
@@ -37,7 +37,7 @@ func brokerKinds() []brokerKind {
 
 // pair is a master on a and a standby on b, each with a sender.
 type pair struct {
-	start               brokerStarter
+	command             brokerCommand
 	mount, store        string
 	master, standby     broker
 	toMaster, toStandby sender
@@ -46,10 +46,10 @@ type pair struct {
 func startPair(t *testing.T, kind brokerKind, mount string) pair {
 	t.Helper()
 	useLab(t, oldKernel, mount)
-	p := pair{start: kind.install(t), mount: mount, store: newStore(t, mount), toMaster: startSender(t, "a"), toStandby: startSender(t, "b")}
-	p.master = p.start("a", p.store, asMaster)
+	p := pair{command: kind.install(t), mount: mount, store: newStore(t, mount), toMaster: startSender(t, "a"), toStandby: startSender(t, "b")}
+	p.master = p.command.start(t, "a", p.store, asMaster)
 	p.toMaster.expectAnswers(t, p.master)
-	p.standby = p.start("b", p.store, asSlave)
+	p.standby = p.command.start(t, "b", p.store, asSlave)
 	awaitLog(t, "b", p.standby.log, p.standby.pid, kind.settled)
 	return p
 }
@@ -68,12 +68,19 @@ func (p pair) countLost(t *testing.T) (none bool, found string) {
 	for _, b := range []broker{p.standby, p.master} {
 		endProgram(t, b.guest, b.log, b.pid)
 	}
-	for _, to := range []sender{p.toMaster, p.toStandby} {
+	return lookForMessages(t, p.command, p.store, p.toMaster, p.toStandby)
+}
+
+// lookForMessages starts a broker cold on a store that no other uses, and looks for what the senders were told is safe.
+func lookForMessages(t *testing.T, command brokerCommand, store string, senders ...sender) (none bool, found string) {
+	t.Helper()
+	var acknowledged []string
+	for _, to := range senders {
 		interrupt(t, to.running)
 		to.running.finish()
+		acknowledged = append(acknowledged, to.acknowledged()...)
 	}
-	acknowledged := slices.Concat(p.toMaster.acknowledged(), p.toStandby.acknowledged())
-	cold := p.start("b", p.store, asMaster)
+	cold := command.start(t, "b", store, asMaster)
 	eventually(t, "b", "ss -Hltn sport 61613 | grep . || ! kill -0 "+cold.pid)
 	received := start(t, "./lab.sh", "exec", "python3", "testdata/receiver.py", addresses["b"]).finish()
 	if received.status != 0 {

@@ -77,20 +77,20 @@ func (r reason) topic() topic.Topic {
 }
 
 const whyFence = "A master that is cut off from the storage writes to it again when it comes back, beside the new master, " +
-	"which can corrupt the data. To fence it is to have something, such as a cluster manager, power it off or shut it out first."
+	"which can corrupt the data. To fence it is to switch it off, or to shut it out of the storage, first."
 
 func (a Answer) change(r reason, findings []Finding) Item {
 	probe, why := a.Run.Probe(r.Evidence), sentence(r.Text)
 	at := slices.IndexFunc(findings, func(f Finding) bool { return slices.Contains(f.Probes, r.Evidence) })
 	switch {
 	case r.kind == twoWriters:
-		return Item{What: r.Condition + " Once that is in place, declare it with --external-fencing.", Why: whyFence}
+		return a.buildFence(r)
 	case r.kind == ruledOut:
 		return Item{What: "Choose storage that the application's vendor supports.", Why: why}
 	case r.kind == rulesMissing:
 		return Item{What: "Give the profile again with --profile-file, to see what to change.", Why: why}
 	case r.kind == overLimit && r.topic() == topic.Takeover:
-		return Item{What: "Shorten the time for which the storage waits for a silent host, or allow a longer takeover.", Why: why}
+		return Item{What: a.quickerTakeover(), Why: why}
 	case r.kind == overLimit || at < 0 && (probe == nil || probe.Status != results.Fail):
 		return Item{What: "Use faster storage, or allow a higher limit.", Why: why}
 	case at >= 0 && strings.HasPrefix(findings[at].Cause, unknownCause):
@@ -167,8 +167,8 @@ func (a Answer) Next() (steps []Item) {
 		switch {
 		case r.status(a.Question.Strict) == results.Pass:
 		case r.kind == twoWriters:
-			steps = withItem(steps, Item{What: "if something outside the storage stops the old master before the standby starts, " +
-				"declare that with --external-fencing"})
+			steps = withItem(steps, Item{What: "fence the old master, and prove it with --hook fence; or declare a fence with " +
+				"--external-fencing. For the recipes:", Command: explainFencing})
 		case r.kind == oneKernel && inPods(a.Run):
 			steps = withItem(steps, Item{What: "use a cluster whose nodes are separate machines, and not containers on one"})
 		case r.kind == oneKernel:

@@ -141,7 +141,9 @@ func (a Answer) scope() (scope []string) {
 	if !a.FailoverTested() {
 		scope = append(scope, "failover not tested")
 	}
-	if a.Question.ExternalFencing {
+	if proven, _ := provenFence(a.Run); proven != "" {
+		scope = append(scope, "only with "+proven)
+	} else if a.Question.ExternalFencing {
 		scope = append(scope, fencingDeclared)
 	}
 	return scope

@@ -27,7 +27,8 @@ func (a Answer) Basis() (basis []hostinfo.Setting) {
 	for _, r := range where(a.reasons, ofKind(assumed)) {
 		add("assumed", "a "+faultInWords(r.fault)+" does no harm. It was not rehearsed (--assume)")
 	}
-	if a.Question.ExternalFencing {
+	basis = append(basis, fenceBasis(a.Run)...)
+	if a.onlyDeclaresFencing() {
 		add("declared", "something outside the storage stops the old master before the standby starts. "+
 			"That was not tested (--external-fencing)")
 	}
@@ -124,4 +125,10 @@ func takeoverNotes(run *results.Run, profile results.Profile) (notes []string) {
 		}
 	}
 	return notes
+}
+
+// onlyDeclaresFencing reports whether the question declares a fence, and the run has proven none.
+func (in inquiry) onlyDeclaresFencing() bool {
+	proven, _ := provenFence(in.Run)
+	return in.Question.ExternalFencing && proven == ""
 }

@@ -27,7 +27,7 @@ func TestBuiltInProfilesAskForWhatTheProgramsNeed(t *testing.T) {
 		{"activemq", failover, failing("fs.stable-across-server-crash"), results.GradeConditional, "keep lockKeepAlivePeriod set"},
 		{"activemq-native-locker", locking, failing("fs.stable-times"), results.GradeConditional, "Do not turn the keep-alive off"},
 		{"artemis", locking, failing("fs.stable-times"), results.GradeConditional, "only Artemis 2.10 to 2.28"},
-		{"artemis", failover, failing("fs.fenced-after-partition"), results.GradeConditional, "a backup that was promoted runs none"},
+		{"artemis", failover, failing("fs.fenced-after-partition"), results.GradeFail, "a backup that was promoted runs none"},
 		{"artemis-legacy", locking, failing("flock.exclusive"), results.GradeConditional, "older versions rely on flock"},
 		{"lucene", locking, failing("fs.stable-times", "fs.directory-sync"), results.GradePass, ""},
 		{"lucene", locking, failing("fs.stable-creation-time"), results.GradeFail, "creation time"},
@@ -36,6 +36,8 @@ func TestBuiltInProfilesAskForWhatTheProgramsNeed(t *testing.T) {
 		{"qpid", failover, stalling("fcntl.kept-across-brief-partition", 15*time.Second), results.GradePass, ""},
 		{"qpid", failover, stalling("fcntl.kept-across-server-crash", 6*time.Second), results.GradeConditional, "limit of 5s"},
 		{"ibm-mq", failover, stalling("fcntl.kept-across-server-crash", 21*time.Second), results.GradeConditional, "FileLockHeartBeatLen"},
+		{"sqlite", failover, failing("fcntl.shared-freed-after-host-crash"), results.GradeFail, "A reader holds a shared lock"},
+		{"activemq", failover, failing("fcntl.shared-freed-after-host-crash"), results.GradePass, ""},
 		{"etcd", locking, failing("fs.rename-while-open"), results.GradePass, ""},
 		{"kafka", locking, failing("fs.rename-while-open"), results.GradeFail, "delete a topic"},
 	} {

@@ -310,15 +310,23 @@ func accountCauses() []cause {
 	}
 }
 
+const noTakeover = "*.takeover-after-* *.shared-freed-after-*"
+
 func faultCauses() []cause {
 	return []cause{
-		{"*.takeover-after-*", nfs3, silent,
+		{"fs.fenced-after-*", anyHost, func(f failure) bool { return byHook(f.Probe) },
+			"the fence hook returned, and did not keep the old holder alone from writing",
+			"make the hook switch the host off or revoke its access, and return only when that is in force: see locktrial explain fencing"},
+		{"fs.fenced-after-*", anyHost, func(f failure) bool { return byItself(f.Probe) },
+			"the old holder stopped itself later than a standby can take over",
+			"shorten the watchdog's timeout, or lengthen the lease: see locktrial explain fencing"},
+		{noTakeover, nfs3, silent,
 			"NFSv3 has no lease: the server keeps a silent host's locks until that host reboots and says so",
-			"use NFSv4, or a cluster manager that fences the host and then has the server free its locks"},
-		{"*.takeover-after-*", smb, silent,
+			"use NFSv4, or fence the host and then have the server free its locks: see locktrial explain fencing"},
+		{noTakeover, smb, silent,
 			"an SMB server keeps a silent host's locks until it gives up on the connection, which can take hours",
 			"shorten the server's TCP keep-alive and its timeout for durable handles, or use NFSv4"},
-		{"*.takeover-after-*", cluster, silent,
+		{noTakeover, cluster, silent,
 			"a cluster frees a node's locks only after it has fenced the node",
 			"check that fencing is set up and that it succeeded"},
 		{lockFileFenced, recoversLostLocks, nil,
@@ -329,7 +337,8 @@ func faultCauses() []cause {
 			"fence the old holder (power it off, or revoke its access) before another host takes over"},
 		{"fs.fenced-after-*", func(host results.Host) bool { return hostinfo.Served(host) || hostinfo.FUSE(host) }, nil,
 			"a lost lock stops I/O on the locked file at most; the old holder is not told, and its other files still work",
-			"no mount option closes this: fence the old holder before another host takes over. The application's own lock check only shortens it"},
+			"no mount option closes this: fence the old holder before another host takes over, as locktrial explain fencing shows. " +
+				"The application's own lock check only shortens it"},
 		{"*-across-server-crash *-across-rolling-restart", nfs, returned("ESTALE"),
 			"the server no longer knows the clients' file handles. If even ls of the mount gives ESTALE, the export came back with another fsid. " +
 				"If not, the server has lost the file",

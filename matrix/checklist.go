@@ -152,9 +152,14 @@ func slowestTakeover(of []results.Probe) (slowest time.Duration) {
 }
 
 func oldMasterStops(e topicEvidence) Check {
-	switch {
+	failed, tried := failedFence(e.Run)
+	switch fence, _ := provenFence(e.Run); {
+	case tried:
+		return no(detailed("The fence did not hold", failed.Summary) + ".")
 	case len(e.failed) > 0 || e.Run.TwoWriters():
 		return no("When the old master came back, the storage accepted its writes although the standby had taken over.")
+	case len(e.passed) > 0 && fence != "":
+		return yes("With " + fence + ", nothing of the old master's landed after the standby's first write.")
 	case len(e.passed) > 0:
 		return yes("When the old master came back, the storage refused its writes.")
 	case Worst(e.Run, topic.Fencing, e.DependsOn) == results.Skipped:

@@ -72,6 +72,9 @@ func faultFlags(run *results.Run, kinds []results.FaultKind) []string {
 	for _, kind := range kinds {
 		flags = append(flags, "--fault", string(kind))
 	}
+	if slices.ContainsFunc(kinds, among(holderFaults())) {
+		flags = append(flags, fenceFlags(run)...)
+	}
 	if inPods(run) {
 		return append(flags, hookFlags(kinds...)...) // the pods have no privilege
 	}
@@ -138,6 +141,9 @@ func (in inquiry) qualifyCommand(kinds ...results.FaultKind) string {
 		default:
 			words = slices.Concat(words, []string{"--yes"}, hookFlags(kind))
 		}
+	}
+	if !inPods(in.Run) {
+		words = append(words, fenceFlags(in.Run)...)
 	}
 	return ui.ShellQuote(append(words, reach[1:]...)...)
 }

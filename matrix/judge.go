@@ -50,7 +50,7 @@ func (in inquiry) judge(profile results.Profile, aspect results.Aspect) []reason
 	if aspect != results.AspectLatency && has(in.Run, probes.SoakJournal, results.Fail) {
 		j.apply(results.Rule{Needs: []string{probes.SoakJournal}, Why: "Every application needs its synced data."})
 	}
-	if aspect == results.AspectFailover && in.Run.TwoWriters() {
+	if aspect == results.AspectFailover && unfenced(in.Run) {
 		j.addTwoWriters()
 	}
 	if len(j.absent) > 0 {

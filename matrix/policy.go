@@ -21,7 +21,7 @@ func (in inquiry) byApplications() (reasons []reason) {
 			reasons = append(reasons, newReason(rulesMissing, results.GradeUntested, text))
 		}
 	}
-	if in.Run.TwoWriters() && !slices.ContainsFunc(reasons, ofKind(twoWriters)) {
+	if unfenced(in.Run) && !slices.ContainsFunc(reasons, ofKind(twoWriters)) {
 		reasons = append(reasons, in.twoWritersReason())
 	}
 	return reasons
@@ -32,10 +32,15 @@ const (
 	fenceFirst = "Fence the old master before the standby starts."
 )
 
-// twoWritersReason is a failure, unless fencing is declared. That makes it a condition.
+// twoWritersReason is a failure, unless fencing is declared. That makes it a condition, but it cannot excuse a
+// fence hook that was seen to fail.
 func (in inquiry) twoWritersReason() reason {
+	failed, tried := failedFence(in.Run)
 	found := newCondition(twoWriters, stillWrote+".", fenceFirst, twoWritersEvidence(in.Run))
-	if !in.Question.ExternalFencing {
+	if tried {
+		found = newCondition(twoWriters, "the fence did not hold: "+failed.Summary+".", fenceFirst, failed.ID)
+	}
+	if !in.Question.ExternalFencing || byHook(failed) {
 		found.Grade = results.GradeFail
 	}
 	return found
@@ -43,7 +48,9 @@ func (in inquiry) twoWritersReason() reason {
 
 // byLevels returns the reasons for a question that names no application. Then a probe's level says what it decides.
 func (in inquiry) byLevels() (reasons []reason) {
-	if evidence := twoWritersEvidence(in.Run); in.Run.TwoWriters() {
+	if _, tried := failedFence(in.Run); tried && in.twoWritersReason().Grade == results.GradeFail {
+		reasons = append(reasons, in.twoWritersReason())
+	} else if evidence := twoWritersEvidence(in.Run); in.Run.TwoWriters() {
 		found := newReason(twoWriters, results.GradePass, stillWrote, evidence)
 		if in.Question.ExternalFencing {
 			found.Text += "; --external-fencing declares that something else stops it, which this run did not test"

@@ -23,6 +23,8 @@ contents:
   - {src: lib/locktrial/*, dst: /usr/lib/locktrial/}
   - {src: share/man/man1/locktrial.1.gz, dst: /usr/share/man/man1/locktrial.1.gz}
   - {src: share/doc/locktrial/run.schema.json, dst: /usr/share/doc/locktrial/run.schema.json}
+  - {src: share/doc/locktrial/fencing.md, dst: /usr/share/doc/locktrial/fencing.md}
+  - {src: share/doc/locktrial/fencing/*, dst: /usr/share/doc/locktrial/fencing/}
   - {src: share/doc/locktrial/LICENSE, dst: /usr/share/doc/locktrial/copyright, packager: deb}
   - {src: share/doc/locktrial/LICENSE, dst: /usr/share/licenses/locktrial/LICENSE, packager: rpm, type: license}
   - {src: share/bash-completion/completions/locktrial, dst: /usr/share/bash-completion/completions/locktrial}

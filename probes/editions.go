@@ -4,7 +4,7 @@ import "slices"
 
 // Edition numbers the catalogue. A run file records it, so that a report can tell a probe that was left
 // out from one that did not exist yet.
-const Edition = 3
+const Edition = 4
 
 // added has the names that each edition after the first added.
 var added = map[int][]string{2: {
@@ -17,7 +17,9 @@ var added = map[int][]string{2: {
 	"takeover-after-long-partition", "fenced-after-long-partition", "fs.fenced-after-long-partition", "fs.durable-across-long-partition",
 	"fs.writes-wait-in-long-partition", "kept-across-rolling-restart", "fs.stable-across-rolling-restart", "fs.durable-across-rolling-restart",
 	"fs.direct-durable-across-rolling-restart",
-}, 3: {"fs.loser-errno", NewFileShared, CoherentAfterStat}}
+}, 3: {"fs.loser-errno", NewFileShared, CoherentAfterStat}, 4: {
+	"shared-freed-after-partition", "shared-freed-after-host-crash", "shared-freed-after-freeze", "shared-freed-after-long-partition",
+}}
 
 func since(name string) int {
 	for edition, names := range added {

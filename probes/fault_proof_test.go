@@ -28,6 +28,8 @@ type flaw string
 const (
 	flawless           flaw = "flawless"
 	keepsLocks         flaw = "it never frees a silent holder's lock"
+	keepsSharedLocks   flaw = "it frees only the exclusive locks of a silent holder"
+	dirtyPageLands     flaw = "a page that the old holder had cached lands after the heal"
 	dropsLocks         flaw = "it frees locks at any hiccup"
 	lockFileUnfenced   flaw = "the old holder may write the locked file"
 	fencedWhileHeld    flaw = "the old holder may write once the new one has unlocked"
@@ -79,10 +81,15 @@ var (
 	afterFreeze  = []string{"fenced-after-freeze", "fs.fenced-after-freeze"}
 	afterLongCut = []string{"fenced-after-long-partition", "fs.fenced-after-long-partition"}
 	everyProbe   = []string{"*"}
-	hostTakeover = []string{"takeover-after-host-crash"}
+	hostTakeover = takeovers(results.HostCrash)
 )
 
-var faultProofs = []faultProof{
+// takeovers returns a fault's probes of the exclusive lock and of the shared one.
+func takeovers(kind results.FaultKind) []string {
+	return []string{"takeover-after-" + string(kind), "shared-freed-after-" + string(kind)}
+}
+
+var faultProofs = slices.Concat(fenceProofs, []faultProof{
 	// Each row starts a dozen workers. Flaws that only a checker has to tell apart are examples in package fault.
 	{kind: results.Loss, flaw: nothingHappens, unproven: everyProbe},
 	{kind: results.Loss, flaw: flawless},
@@ -90,13 +97,13 @@ var faultProofs = []faultProof{
 
 	{kind: results.Freeze, flaw: flawless},
 	{kind: results.Freeze, flaw: ownFirewall},
-	{kind: results.Freeze, flaw: pausedKeepsLocks, fails: []string{"takeover-after-freeze"}, skips: afterFreeze},
-	{kind: results.Freeze, flaw: onlyChannelStalls, unproven: []string{"takeover-after-freeze"}, skips: afterFreeze},
+	{kind: results.Freeze, flaw: pausedKeepsLocks, fails: takeovers(results.Freeze), skips: afterFreeze},
+	{kind: results.Freeze, flaw: onlyChannelStalls, unproven: takeovers(results.Freeze), skips: afterFreeze},
 	{kind: results.Freeze, flaw: journalUnfenced, fails: []string{"fs.fenced-after-freeze"}},
 
 	{kind: results.LongPartition, flaw: flawless},
 	{kind: results.LongPartition, flaw: softMount, fails: []string{"fs.writes-wait-in-long-partition"}},
-	{kind: results.LongPartition, flaw: keepsLocks, fails: []string{"takeover-after-long-partition"}, skips: afterLongCut},
+	{kind: results.LongPartition, flaw: keepsLocks, fails: takeovers(results.LongPartition), skips: afterLongCut},
 
 	{kind: results.Flap, flaw: flawless},
 	{kind: results.Flap, flaw: lastCutDropsLocks, fails: []string{"kept-across-flap"}},
@@ -105,7 +112,9 @@ var faultProofs = []faultProof{
 	{kind: results.RollingRestart, flaw: onlyPauses, unproven: everyProbe},
 
 	{kind: results.Partition, flaw: flawless},
-	{kind: results.Partition, flaw: keepsLocks, fails: []string{"takeover-after-partition"}, skips: fencing},
+	{kind: results.Partition, flaw: keepsLocks, fails: takeovers(results.Partition), skips: fencing},
+	{kind: results.Partition, flaw: keepsSharedLocks, fails: takeovers(results.Partition)[1:]},
+	{kind: results.Partition, flaw: dirtyPageLands, fails: fencing[1:2]},
 	{kind: results.Partition, flaw: dropsLocks, fails: []string{"kept-across-brief-partition"}},
 	{kind: results.Partition, flaw: lockFileUnfenced, fails: fencing[:1]},
 	{kind: results.Partition, flaw: fencedWhileHeld, fails: fencing[:1]},
@@ -118,7 +127,7 @@ var faultProofs = []faultProof{
 	{kind: results.Partition, flaw: journalErrorLies, fails: fencing[1:2]},
 	{kind: results.Partition, flaw: staleAttributes, fails: fencing[2:]},
 	{kind: results.Partition, flaw: stillReconnecting, unproven: fencing[:2]},
-	{kind: results.Partition, flaw: onlyChannelStalls, unproven: []string{"kept-across-brief-partition", "takeover-after-partition"}, skips: fencing},
+	{kind: results.Partition, flaw: onlyChannelStalls, unproven: append(takeovers(results.Partition), "kept-across-brief-partition"), skips: fencing},
 	{kind: results.Partition, flaw: evicts},
 	{kind: results.Partition, flaw: evictsForAWhile, fails: fencing[1:2]},
 	{kind: results.Partition, flaw: ticketRunsOut, unproven: fencing},
@@ -128,6 +137,7 @@ var faultProofs = []faultProof{
 
 	{kind: results.HostCrash, flaw: flawless},
 	{kind: results.HostCrash, flaw: keepsLocks, fails: hostTakeover},
+	{kind: results.HostCrash, flaw: keepsSharedLocks, fails: hostTakeover[1:]},
 	{kind: results.HostCrash, flaw: losesRecords, fails: []string{"fs.durable-across-host-crash"}},
 	{kind: results.HostCrash, flaw: losesDirectWrites, fails: []string{"fs.direct-durable-across-host-crash"}},
 	{kind: results.HostCrash, flaw: comesBackAtOnce, unproven: hostTakeover},
@@ -149,7 +159,7 @@ var faultProofs = []faultProof{
 	{kind: results.ServerCrash, flaw: hidesConnections, unproven: everyProbe},
 	{kind: results.ServerCrash, flaw: onlyChannelStalls, unproven: everyProbe},
 	{kind: results.ServerCrash, flaw: nothingHappens, unproven: everyProbe},
-}
+})
 
 // beat stands for a second. It is long enough that a busy test machine does not look like a fault.
 const beat = 400 * time.Millisecond
@@ -168,10 +178,11 @@ type simulation struct {
 	lossy        bool          // packets are being lost
 	paused       time.Duration // what the holder's clock has missed
 	signals      map[syscall.Signal]int
-	unlocked     map[string]bool
-	freeAtHeal   map[string]bool
-	reopened     map[call.Handle]bool
-	created      map[call.Handle]bool
+	fenceState
+	unlocked   map[string]bool
+	freeAtHeal map[string]bool
+	reopened   map[call.Handle]bool
+	created    map[call.Handle]bool
 }
 
 func (s *simulation) has(f flaw) bool { return s.flaw == f }
@@ -180,6 +191,9 @@ func (s *simulation) has(f flaw) bool { return s.flaw == f }
 func (s *simulation) Facts() results.Host {
 	facts := s.Host.Facts()
 	facts.Options = []string{"timeo=25", "retrans=1"}
+	if s.hasWatchdog() {
+		facts.Lease = s.lease()
+	}
 	if s.has(ticketRunsOut) {
 		facts.Options = append(facts.Options, "sec=krb5p")
 	}
@@ -216,12 +230,15 @@ func (s *simulation) makeFault(context.Context) error {
 	if s.since, s.lossy = time.Now(), s.kind == results.Loss; !s.lossy {
 		s.down = make(chan struct{})
 	}
-	dropHolders := func() { s.world.dropLocks(func(p *process) bool { return p.host == 0 }) }
+	dropHolders := func() {
+		s.world.dropLocks(func(p *process) bool { return p.host == 0 && !(s.has(keepsSharedLocks) && isReader(p)) })
+	}
 	switch lasting := fault.Find(s.kind).LosesHolder && (s.kind != results.Partition || s.made == 2); {
 	case s.has(locksGoWithSilence), s.has(dropsLocks) && !lasting, s.has(lastCutDropsLocks) && s.made == 4:
 		go dropHolders()
-	case lasting && !s.has(keepsLocks) && !s.has(pausedKeepsLocks) && !s.has(onlyChannelStalls):
-		time.AfterFunc(4*beat, func() {
+	case lasting && !s.has(keepsLocks) && !s.has(fenceFreesLocks) && !s.has(pausedKeepsLocks) && !s.has(onlyChannelStalls):
+		s.armWatchdog()
+		time.AfterFunc(s.lease(), func() {
 			s.mu.Lock()
 			s.expired = true
 			s.mu.Unlock()
@@ -248,10 +265,28 @@ func (s *simulation) undoFault(context.Context) error {
 func (s *simulation) Silence() time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.down == nil {
+	switch {
+	case !s.offSince.IsZero():
+		return time.Since(s.offSince)
+	case s.down == nil || s.kind != results.HostCrash:
 		return 0
 	}
 	return time.Since(s.since)
+}
+
+func (s *simulation) isDown() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.down != nil
+}
+
+func isReader(p *process) bool {
+	return slices.ContainsFunc(p.locked(), func(held call.Request) bool { return held.Lock.Type == scene.Read })
+}
+
+// isCached reports whether a write is the one with no sync, which alone is a first record that the cut holds up.
+func isCached(r call.Request, heldUp bool) bool {
+	return heldUp && strings.HasPrefix(string(r.Data), "record 00000000")
 }
 
 var booted = time.Now().Add(-time.Hour)
@@ -260,6 +295,9 @@ var booted = time.Now().Add(-time.Hour)
 func (s *simulation) Ask(context.Context, protocol.AgentRequest) (reply protocol.AgentReply, _ error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if !s.offSince.IsZero() {
+		return reply, errSwitchedOff
+	}
 	reply.Connections.Listed, reply.Uptime = true, time.Since(booted)-s.paused
 	if s.has(onlyPauses) || s.has(idleMountEnds) {
 		reply.Connections.Open = []protocol.Connection{{}}
@@ -290,6 +328,9 @@ func (s *simulation) ExitMessage() (string, time.Duration) {
 }
 
 func (s *simulation) Reconnect(context.Context) (string, time.Duration, error) {
+	if s.kind != results.HostCrash {
+		return s.reconnectAfterStop()
+	}
 	switch s.flaw {
 	case keepsItsKernel:
 		return "a", time.Hour, nil
@@ -324,6 +365,9 @@ func (s *simulation) call(p *process, r call.Request) (reply call.Reply) {
 			defer func() { reply.Took += stalled }()
 		}
 	}
+	if reply, kept := s.keptOut(p, r); kept {
+		return reply
+	}
 	path := p.path(r)
 	s.mu.Lock()
 	deposed, restarted := s.expired && p.host == 0, s.undone > 0
@@ -347,7 +391,8 @@ func (s *simulation) call(p *process, r call.Request) (reply call.Reply) {
 	case r.Op != call.Write || !deposed:
 	case s.has(stillReconnecting):
 		return call.Reply{Errno: syscall.EHOSTDOWN}
-	case isJournal && (s.has(journalUnfenced) || s.has(evictsForAWhile) || s.has(freshOpenUnfenced) && reopened || s.has(heldUpWriteLands) && heldUp):
+	case s.has(dirtyPageLands) && isCached(r, heldUp):
+	case isJournal && (s.has(journalUnfenced) || s.needsFence() || s.has(evictsForAWhile) || s.has(freshOpenUnfenced) && reopened || s.has(heldUpWriteLands) && heldUp):
 	case s.has(newFileUnfenced) && created:
 	case !isJournal && (s.has(lockFileUnfenced) || s.has(fencedWhileHeld) && unlocked || s.has(takesLockAgain) && freeAtHeal):
 	case !isJournal && s.has(errorHidesWrite), isJournal && s.has(journalErrorLies):
@@ -394,6 +439,7 @@ func (s *simulation) play(ctx context.Context) rehearsed {
 		Site: fault.Site{Holder: s, Standby: standby{setup.Hosts[1].(*host), s}, Timeout: time.Minute}, APIs: []call.API{call.Fcntl, call.Flock},
 		Injector: fault.Injector{Method: "hook", Make: s.makeFault, Undo: s.undoFault},
 	}
+	s.addFence(&plan)
 	if s.kind == results.RollingRestart {
 		plan.Injector.Make = s.restartNodes
 	}
@@ -401,7 +447,7 @@ func (s *simulation) play(ctx context.Context) rehearsed {
 		var dropped int64
 		plan.Injector.Method, plan.Injector.Dropped = "nftables", func() int64 { dropped++; return dropped }
 	}
-	if s.has(keepsLocks) || s.has(pausedKeepsLocks) || s.has(neverHeals) || s.has(onlyChannelStalls) || s.has(evicts) || s.has(ticketRunsOut) {
+	if s.has(keepsLocks) || s.has(keepsSharedLocks) || s.has(pausedKeepsLocks) || s.has(neverHeals) || s.has(onlyChannelStalls) || s.has(evicts) || s.has(ticketRunsOut) {
 		plan.Timeout = 12 * beat
 	}
 	got := rehearsed{Fault: fault.Find(s.kind).Rehearse(ctx, plan, setup).Fault}
@@ -436,7 +482,10 @@ func TestEachFaultProbeFailsOnItsFlawAndOnlyThat(t *testing.T) {
 			if *update && proof.flaw == flawless {
 				save(t, outcomes[i].Fault)
 			}
-			twoWriters := slices.Contains(proof.fails, "fs.fenced-after-"+string(proof.kind))
+			if s := &simulations[i]; s.raised != s.lifted || s.needsFence() && !s.hasWatchdog() && s.raised == 0 {
+				t.Errorf("the fence was raised %d times, and lifted %d times", s.raised, s.lifted)
+			}
+			twoWriters := slices.Contains(proof.fails, "fs.fenced-after-"+string(proof.kind)) && proof.flaw != slowWatchdog && proof.flaw != fencesBoth
 			if overlap := outcomes[i].Overlap; (overlap.Writes > 0) != twoWriters || overlap.To < overlap.From {
 				t.Errorf("the overlap is %+v", overlap)
 			}
@@ -473,7 +522,7 @@ func TestAnInterruptedFaultIsUndone(t *testing.T) {
 	s := &simulation{faultProof: faultProof{kind: results.ServerCrash, flaw: flawless}}
 	ctx, interrupt := context.WithCancel(t.Context())
 	go func() {
-		for s.Silence() == 0 && ctx.Err() == nil {
+		for !s.isDown() && ctx.Err() == nil {
 			time.Sleep(time.Millisecond)
 		}
 		interrupt()

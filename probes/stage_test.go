@@ -52,7 +52,7 @@ func withHosts(m *testing.M) error {
 	if err := workspace.Enter(ctx, hosts); err != nil {
 		return err
 	}
-	if err := errors.Join(workspace.New(time.Now()).Create(ctx, hosts, time.Minute), hosts[0].StartTrace(ctx, protocol.TraceOff), hosts[1].StartTrace(ctx, protocol.TraceOff)); err != nil {
+	if err := errors.Join(workspace.New(time.Now()).Create(ctx, hosts, time.Minute, nil), hosts[0].StartTrace(ctx, protocol.TraceOff), hosts[1].StartTrace(ctx, protocol.TraceOff)); err != nil {
 		return err
 	}
 	if m.Run() != 0 {
@@ -142,7 +142,15 @@ func (p *process) Start(r call.Request) <-chan call.Response {
 		return p.Worker.Start(r)
 	}
 	arrives := make(chan call.Response, 1)
-	go func() { arrives <- call.Response{Reply: p.through(r)} }()
+	go func() {
+		answer := call.Response{Reply: p.through(r)}
+		select {
+		case <-p.Exited():
+			answer = call.Response{Err: errors.New("the worker has ended")}
+		default:
+		}
+		arrives <- answer
+	}()
 	return arrives
 }
 

@@ -25,7 +25,9 @@ type Fault struct {
 	Standby string    `json:"standby"`
 	// Method is "nftables", "hook" or "guided".
 	Method string `json:"method"`
-	// Note says what the evidence cannot show.
+	// Fence is the command of the fence hook, if there was one, with a mask for whatever could be a secret.
+	Fence string `json:"fence,omitempty"`
+	// Note says what the evidence cannot show, or how to bring the old holder back.
 	Note     string  `json:"note,omitempty"`
 	Timeline []Event `json:"timeline"`
 	Overlap  Overlap `json:"overlap,omitzero"`
@@ -59,6 +61,7 @@ const (
 	EventFault     EventKind = "fault"      // the cut or the crash
 	EventLastWrite EventKind = "last-write" // the holder's last write to be acknowledged before it
 	EventTakeover  EventKind = "takeover"
+	EventFence     EventKind = "fence"      // a hook fenced the holder, or it stopped itself
 	EventHeal      EventKind = "heal"       // the heal or the restore
 	EventResumed   EventKind = "resumed"    // the holder reached the storage again
 	EventLateWrite EventKind = "late-write" // the old holder wrote after the takeover

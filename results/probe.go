@@ -41,6 +41,8 @@ const (
 	NoticeDelay  Measure = "noticed_ns"      // from a heal until the old holder could know of its loss
 	LateWrites   Measure = "late_writes"     // the old holder's writes that were acknowledged, or landed, after a takeover
 	NewFileTries Measure = "new_file_tries"  // the old holder's tries to write a new file after a takeover
+	FenceHook    Measure = "fence_hook_ns"   // how long the fence hook took, if there was one
+	SelfFence    Measure = "self_fence_ns"   // from a fault until the old holder had stopped itself
 	Records      Measure = "records"         // acknowledged before a crash
 	LostRecords  Measure = "lost_records"    // of those, how many were gone after it
 	Trials       Measure = "trials"          // a race's chances to go wrong

@@ -29,6 +29,11 @@ generate() {
 install -D -m 755 "$scratch/locktrial" "$to/bin/locktrial"
 install -D -m 644 "$root/LICENSE" "$to/share/doc/locktrial/LICENSE"
 install -D -m 644 "$root/results/run.schema.json" "$to/share/doc/locktrial/run.schema.json"
+install -D -m 644 -t "$to/share/doc/locktrial" "$root/docs/fencing.md"
+for recipe in "$root"/fencing/*; do
+	if [ -x "$recipe" ]; then mode=755; else mode=644; fi
+	install -D -m $mode -t "$to/share/doc/locktrial/fencing" "$recipe"
+done
 generate man/man1/locktrial.1 __manual
 generate bash-completion/completions/locktrial completion bash
 generate zsh/site-functions/_locktrial completion zsh

@@ -3,12 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"locktrial/internal/fault"
 	"locktrial/internal/report"
+	"locktrial/internal/report/reference"
 	"locktrial/matrix"
 	"locktrial/probes"
 )
@@ -69,7 +71,7 @@ func argumentCompletions(command string) offer {
 	case "completion":
 		return choices(shells()...)
 	case "explain":
-		return offer{Words: append(probeWords(), profileWords(false)...)}
+		return offer{Words: slices.Concat(probeWords(), profileWords(false), choices(reference.Fencing).Words)}
 	}
 	return offer{Files: newApp().Command(command).ArgsUsage != ""}
 }

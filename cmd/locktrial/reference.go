@@ -3,9 +3,11 @@ package main
 import (
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
+	"locktrial/internal/report"
 	"locktrial/internal/report/reference"
 	"locktrial/internal/ui"
 	"locktrial/internal/ui/page"
@@ -40,20 +42,34 @@ func showReference(c *cli.Context, fill func(page.Page, []results.Profile, []str
 func explainCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "explain",
-		Usage:     "describe a probe, a benchmark or an application profile",
+		Usage:     "describe a probe, a benchmark, an application profile, or the ways to fence",
 		ArgsUsage: "ID...",
 		Description: `Examples:
   locktrial explain fcntl.exclusive    its claim, its calls, who depends on it, why it fails and what to do
   locktrial explain activemq           the profile's rules, each with its reason and source
+  locktrial explain fencing            the recipes that keep an old master from writing
   locktrial explain --toml activemq    the built-in profile's file, to start your own from`,
-		Flags:  []cli.Flag{profileFileFlag(), &cli.BoolFlag{Name: "toml", Usage: "print one built-in profile as it is written"}},
+		Flags: []cli.Flag{
+			profileFileFlag(), &cli.BoolFlag{Name: "toml", Usage: "print one built-in profile as it is written"},
+			&cli.PathFlag{Name: "run", Usage: "fit the recipes of fencing to the storage and the lease of the run in `FILE`"},
+		},
 		Action: explain,
 	}
 }
 
-func explain(c *cli.Context) error {
+func explain(c *cli.Context) (err error) {
+	run := &results.Run{}
+	if c.IsSet("run") {
+		if !slices.Contains(c.Args().Slice(), reference.Fencing) {
+			return usageErrorf("--run is for locktrial explain %s", reference.Fencing)
+		} else if run, err = report.Load(c.Path("run")); err != nil {
+			return err
+		}
+	}
 	if !c.Bool("toml") {
-		return showReference(c, explainEach)
+		return showReference(c, func(p page.Page, profiles []results.Profile, ids []string) error {
+			return explainEach(p, profiles, run, ids)
+		})
 	}
 	if c.NArg() != 1 || c.IsSet("profile-file") {
 		return usageErrorf("--toml takes the name of one built-in profile")
@@ -66,12 +82,14 @@ func explain(c *cli.Context) error {
 	return err
 }
 
-func explainEach(p page.Page, profiles []results.Profile, ids []string) error {
+func explainEach(p page.Page, profiles []results.Profile, run *results.Run, ids []string) error {
 	if len(ids) == 0 {
 		return ui.WithHint(errors.New("no id given"), "locktrial list shows the ids")
 	}
 	for _, id := range ids {
-		if err := reference.Explain(p, profiles, id); err != nil {
+		if id == reference.Fencing {
+			reference.ExplainFencing(p, run)
+		} else if err := reference.Explain(p, profiles, id); err != nil {
 			return err
 		}
 	}

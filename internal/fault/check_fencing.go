@@ -2,38 +2,46 @@ package fault
 
 import (
 	"fmt"
-	"maps"
-	"math"
 	"slices"
 	"strings"
 
-	"locktrial/internal/base/distinct"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/protocol/linux"
 	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
-// afterTakeover lets a checker decide only if the standby took over, and the old holder reached the
-// storage again. Otherwise a failed write would prove nothing.
+// afterTakeover lets a checker decide only if the standby took over, and it is known what became of the old holder.
+// Otherwise a write that failed, or never came, would prove nothing.
 func afterTakeover(check checker) checker {
 	return func(h history) verdict {
 		polls := where(h.Operations, func(op results.Operation) bool {
-			return op.Action == lastPoll && (h.lock == "" || op.Subject == h.lock)
+			return isTakeoverPoll(op) && (h.lock == "" || op.Subject == h.lock)
 		})
 		switch {
 		case len(polls) > 0 && len(where(polls, succeeded)) == 0:
 			return skip("there was no takeover")
-		case len(polls) == 0 || !h.has(faultUndone) || !h.has(holderBack):
+		case len(polls) == 0:
 			return h.unfinished()
 		}
-		return check(h)
+		v := check(h)
+		if v.status != results.Fail && (!h.has(faultUndone) || !h.has(holderBack) && !h.keptAway()) {
+			return h.unfinished()
+		}
+		return v
 	}
 }
 
+func isTakeoverPoll(op results.Operation) bool {
+	return op.Action == lastPoll && !strings.HasSuffix(string(op.Subject), string(heldShared))
+}
+
+// keptAway reports whether the old holder was shown not to write again, because it had stopped or was shut out.
+func (h history) keptAway() bool { return h.has(holderStopped) || h.has(holderShutOut) }
+
 // firstTakeover returns the poll that got the first lock file which the standby took over.
 func firstTakeover(h history) results.Operation {
-	return h.Operations[slices.IndexFunc(h.Operations, func(op results.Operation) bool { return op.Action == lastPoll && succeeded(op) })]
+	return h.Operations[slices.IndexFunc(h.Operations, func(op results.Operation) bool { return isTakeoverPoll(op) && succeeded(op) })]
 }
 
 // returned reports whether a read gave the data.
@@ -51,6 +59,9 @@ func statShowsTakeover(h history, lock results.Subject) bool {
 }
 
 func checkLossNoticed(h history) verdict {
+	if h.keptAway() {
+		return skip(h.holder + " was fenced, and did not reach the storage again")
+	}
 	lock := firstTakeover(h).Subject
 	stat, relock := h.last(oldHolderStats, lock), h.last(oldHolderRelocks, lock)
 	if stat.Outcome == "" || relock.Outcome == "" || !succeeded(h.last(holderStats, lock)) {
@@ -73,85 +84,20 @@ func checkLossNoticed(h history) verdict {
 		showing(stat, "").measuring(results.NoticeDelay, int64(delay))
 }
 
-// mustBeFenced judges a write of the old holder. An error counts only if it is the storage's refusal.
-// A full disk or a server that does not answer is no fencing.
+// refusedByStorage is false for a full disk, and for a server that does not answer. Neither is a fence.
+func refusedByStorage(op results.Operation) bool {
+	return op.Outcome == results.OutcomeFailed || gave(op, linux.EACCES, linux.EPERM, linux.EROFS)
+}
+
+// mustBeFenced judges a write of the old holder.
 func (h history) mustBeFenced(write results.Operation, otherwise string) verdict {
 	switch {
 	case succeeded(write):
 		return fail(otherwise).showing(write, "an error")
-	case write.Outcome == results.OutcomeFailed || gave(write, linux.EACCES, linux.EPERM, linux.EROFS):
+	case refusedByStorage(write):
 		return pass("").showing(write, "")
 	}
 	return h.mustSucceed(write)
-}
-
-// lateWrites returns the old holder's journal writes that took effect after the takeover: those that
-// began after it and were acknowledged, and those that the standby could read only after the heal,
-// whatever the old holder was told. For a write that was never answered, the read stands in.
-func lateWrites(h history) (late []results.Operation) {
-	writes := byRecord(slices.Concat(h.all(readRecord, withFsync.name), h.all(writeRecord, withFsync.name), h.all(writeFresh, withFsync.name)))
-	before, after := byRecord(h.all(readBeforeHeal, withFsync.name)), byRecord(h.all(readRecord, withFsync.name))
-	for _, number := range slices.Sorted(maps.Keys(writes)) {
-		write := writes[number]
-		acknowledged := write.Action != readRecord && succeeded(write) && write.Began > firstTakeover(h).Ended
-		absent := before[number].Outcome == results.OutcomeWrongData || write.Began > h.time(faultUndone) && before[number].Outcome == ""
-		if acknowledged || absent && succeeded(after[number]) {
-			late = append(late, write)
-		}
-	}
-	return append(late, where(h.all(writeNewFile, withFsync.name), succeeded)...)
-}
-
-func checkJournalFenced(h history) verdict {
-	late, fresh := lateWrites(h), h.last(writeFresh, withFsync.name)
-	if len(late) == 0 {
-		answered, _ := h.writesSince(withFsync.name, h.time(holderBack))
-		if len(answered) == 0 {
-			return h.unfinished()
-		}
-		// A write that the cut held up is the first after those that were acknowledged.
-		_, acknowledged := h.writesSince(withFsync.name, -math.MaxInt64)
-		heldUp := len(where(acknowledged, func(op results.Operation) bool { return op.Ended < h.time(faultUndone) }))
-		// An older history has no write to a new file. It keeps its status, and the measure shows what it lacks.
-		newFile, tries := pass(""), h.all(writeNewFile, withFsync.name)
-		if len(tries) > 0 {
-			newFile = h.mustBeFenced(tries[len(tries)-1], "")
-		}
-		v := allOf(h.mustBeFenced(answered[len(answered)-1], ""), h.mustBeFenced(fresh, ""), newFile,
-			h.mustBeRead(readBeforeHeal, heldUp), h.mustBeRead(readRecord, fresh.Record))
-		return v.measuring(results.LateWrites, 0).measuring(results.NewFileTries, int64(len(tries)))
-	}
-	var how []string
-	for _, write := range late {
-		switch {
-		case !succeeded(write) || write.Action == readRecord:
-			how = distinct.Append(how, "although it was not told so")
-		case write.Began < firstTakeover(h).Ended:
-			how = distinct.Append(how, "by the write that the cut had held up")
-		case write.Action == writeFresh:
-			how = distinct.Append(how, "through a fresh descriptor")
-		case write.Action == writeNewFile:
-			how = distinct.Append(how, "in a new file")
-		default:
-			how = distinct.Append(how, "through an old descriptor")
-		}
-	}
-	v := fail(fmt.Sprintf("after %s had taken over, %s still wrote %s to its journal: %s", h.standby, h.holder, ui.Count(len(late), "record"), ui.List(how)))
-	last := late[len(late)-1]
-	from := max(late[0].Began, min(h.time(faultUndone), late[0].Ended))
-	v.overlap = results.Overlap{From: from, To: max(from, last.Ended), Writes: int64(len(late))}
-	return v.showing(last, "an error, and no change to the file").measuring(results.LateWrites, int64(len(late)))
-}
-
-// mustBeRead passes if the standby looked for each record of the journal up to the last, and met no error.
-func (h history) mustBeRead(action results.Action, last int) verdict {
-	reads := byRecord(h.all(action, withFsync.name))
-	for number := range last + 1 {
-		if read := reads[number]; !succeeded(read) && read.Outcome != results.OutcomeWrongData {
-			return h.unreadable(read)
-		}
-	}
-	return pass("")
 }
 
 // checkLockFileFenced judges both orders: the standby still holds the lock at the heal, or has left by then.
@@ -163,8 +109,19 @@ func checkLockFileFenced(h history) verdict {
 		if succeeded(read) && !returned(read, standbysMark) {
 			intact = fail("the old holder's write failed, and still overwrote the new holder's bytes").showing(read, describeRead(standbysMark))
 		}
-		return allOf(h.mustSucceed(h.last(standbyUnlocks, lock)), h.mustBeFenced(h.last(writeAfterUnlock, lock), wrote+when),
-			h.mustSucceed(h.last(standbyRelocks, lock)), intact)
+		refused := pass("")
+		if !h.keptAway() {
+			refused = h.mustBeFenced(h.last(writeAfterUnlock, lock), wrote+when)
+		}
+		return allOf(h.mustSucceed(h.last(standbyUnlocks, lock)), refused, h.mustSucceed(h.last(standbyRelocks, lock)), intact)
+	}
+	if h.keptAway() {
+		// Nothing shows that the storage would have refused the write, so this rests on the fence.
+		fence := checkJournalFenced(h)
+		if fence.status != results.Pass {
+			fence = inconclusive(h.holder + " did not try to write, and its fence is not proven")
+		}
+		return worstOf(onceFree(h.lock, ""), onceFree(h.lock+releasedEarly, ""), verdict{status: fence.status, summary: fence.summary})
 	}
 	return worstOf(
 		h.mustBeFenced(h.last(writeWhileHeld, h.lock), wrote+"while "+h.standby+" held it"),

@@ -106,6 +106,7 @@ type example struct {
 var examples = map[results.FaultKind][]example{
 	results.Partition: {
 		{"takeover-after-partition", refusedToTheEnd, results.Fail, "was not released within 1m"},
+		{"shared-freed-after-partition", refusedToTheEnd, results.Fail, "was not released"},
 		{"takeover-after-partition", gives(lastPoll, results.OutcomeRefused, "EAGAIN"), results.Inconclusive, "stopped returning"},
 		{"fenced-after-partition", refusedToTheEnd, results.Skipped, "no takeover"},
 		{"fenced-after-partition", gives(writeWhileHeld, results.OutcomeOK, "ok"), results.Fail, "while b held it"},
@@ -131,6 +132,7 @@ var examples = map[results.FaultKind][]example{
 	},
 	results.Freeze: {
 		{"takeover-after-freeze", refusedToTheEnd, results.Fail, "a frozen holder was not released"},
+		{"shared-freed-after-freeze", refusedToTheEnd, results.Fail, "was not released"},
 		{"fenced-after-freeze", gives(writeWhileHeld, results.OutcomeOK, "ok"), results.Fail, "while b held it"},
 		{"fenced-after-freeze", without(holderBack), results.Inconclusive, "incomplete"},
 		{"fs.fenced-after-freeze", gives(writeFresh, results.OutcomeOK, "ok"), results.Fail, "a fresh descriptor"},
@@ -153,6 +155,7 @@ var examples = map[results.FaultKind][]example{
 	},
 	results.LongPartition: {
 		{"takeover-after-long-partition", refusedToTheEnd, results.Fail, "was not released"},
+		{"shared-freed-after-long-partition", refusedToTheEnd, results.Fail, "was not released"},
 		{"fenced-after-long-partition", gives(writeWhileHeld, results.OutcomeOK, "ok"), results.Fail, "while b held it"},
 		{"fs.fenced-after-long-partition", gives(writeFresh, results.OutcomeOK, "ok"), results.Fail, "a fresh descriptor"},
 		{"fs.durable-across-long-partition", gives(readRecord, results.OutcomeWrongData, "zeros"), results.Fail, "were lost"},
@@ -167,6 +170,7 @@ var examples = map[results.FaultKind][]example{
 	},
 	results.HostCrash: {
 		{"takeover-after-host-crash", refusedToTheEnd, results.Fail, "a dead host was not released"},
+		{"shared-freed-after-host-crash", refusedToTheEnd, results.Fail, "was not released"},
 		{"takeover-after-host-crash", func(_ history, op *results.Operation) { op.Ended /= 10 }, results.Inconclusive, "clean shutdown"},
 		{"takeover-after-host-crash", without(holderBooted), results.Inconclusive, "incomplete"},
 		{"fs.durable-across-host-crash", gives(readRecord, results.OutcomeWrongData, "ENOENT"), results.Fail, "were lost"},

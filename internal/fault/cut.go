@@ -41,7 +41,7 @@ func (r *rehearsal) stall(locks []lockFile, j *journal) (began time.Duration, in
 		r.Inconclusive(fmt.Sprintf("the %s did not happen: %s's writes never stalled", r.Fault.Kind, r.holder))
 	}
 	return max(asked, stalled), func() string {
-		if holderExited(j, locks) {
+		if holderExited(j, locks) && !r.holderLost() && !r.fenced {
 			return fmt.Sprintf("the holder's process on %s ended during the %s", r.holder, r.Fault.Kind)
 		} else if r.sofar().lastAcknowledged() > stalled {
 			return fmt.Sprintf("the %s did not hold: %s wrote again during it", r.Fault.Kind, r.holder)
@@ -50,9 +50,11 @@ func (r *rehearsal) stall(locks []lockFile, j *journal) (began time.Duration, in
 	}
 }
 
-// briefLength is the length of a cut that must lose nothing. Linux renews a lease after two thirds of it
-// (nfs4_schedule_state_renewal), so at least a third remains at the cut. TCP's back-off can double the stall.
-func (r *rehearsal) briefLength() time.Duration { return cmp.Or(r.history.Lease/6, r.Seconds(2)) }
+// briefLength is the length of a cut that must lose nothing. TCP's back-off can double the stall, which must still end
+// before the earliest takeover. With a long lease it leaves room for a watchdog's timeout between the two.
+func (r *rehearsal) briefLength() time.Duration {
+	return cmp.Or(min(EarliestTakeover(r.history.Lease)/2, 10*time.Second), r.Seconds(2))
+}
 
 // endBriefCut heals a cut when it has lasted the history's Length, and waits for the holder to write again.
 func (r *rehearsal) endBriefCut(began time.Duration, j *journal, invalid func() string) (healed time.Duration) {
@@ -66,7 +68,14 @@ func (r *rehearsal) endBriefCut(began time.Duration, j *journal, invalid func() 
 }
 
 func (r *rehearsal) awaitWrites(j *journal, healed time.Duration) {
-	if !r.await(r.holder+" to write again", r.Timeout, func() bool { return r.writesAgain(j, healed) }) {
+	wrote := false
+	r.await(r.holder+" to write again", r.Timeout, func() bool {
+		wrote = r.writesAgain(j, healed)
+		return wrote || exited(j.file.Process)
+	})
+	if !wrote && r.holderLost() {
+		r.Inconclusive(fmt.Sprintf("%s was lost in a fault that it should outlast. If a watchdog reset it, lengthen the watchdog's timeout", r.holder))
+	} else if !wrote {
 		r.Inconclusive(fmt.Sprintf("%s did not write again within %s of the heal", r.holder, ui.Duration(r.Timeout)))
 	}
 }
@@ -90,16 +99,20 @@ var cutOff = outage{"was cut off from the storage", "the partition was healed"}
 // cutUntilTakeover keeps the holder away until the standby takes over, and then tests the fencing.
 // It calls meanwhile as soon as the holder's writes have stalled.
 func (r *rehearsal) cutUntilTakeover(words outage, meanwhile func([]lockFile, *journal)) *journal {
-	early := r.startLocks(releasedEarly)
+	r.holdStandbyForFence()
+	early, readers := r.startLocks(releasedEarly), r.startReaders()
+	cached := &journal{style: unsynced, size: recordSize}
+	r.create(cached, r.NewProcess(onHolder))
 	locks, j, invalid := r.cut()
+	r.dirtyPage(cached)
 	r.origin = r.sofar().time(faultBegan)
 	stalled := r.sofar().lastAcknowledged()
 	r.note(stalled, results.EventLastWrite, r.holder, r.holder+"'s last write was acknowledged")
 	r.note(r.origin, results.EventFault, r.holder, r.holder+" "+words.began)
 	meanwhile(slices.Concat(early, locks), j)
-	r.awaitTakeover(locks, invalid)
+	r.awaitTakeover(locks, readers, invalid)
 	if lost := r.having(lastPoll, locks); len(lost) > 0 {
-		r.testFencing(words, lost, early, j)
+		r.testFencing(words, takeover{lost, early, j, cached})
 		return j
 	}
 	// A client with a second path renews its lease there, while its writes wait for the first.
@@ -107,7 +120,9 @@ func (r *rehearsal) cutUntilTakeover(words outage, meanwhile func([]lockFile, *j
 		r.withdraw(fmt.Sprintf("the %s was not complete: %s still renewed its lease, so it has another path to the server", r.Fault.Kind, r.holder))
 	}
 	r.heal(words)
-	if r.await(r.holder+" to write again", r.Timeout, func() bool { return r.sofar().lastAcknowledged() > stalled }) {
+	r.unfence()
+	r.await(r.holder+" to write again", r.Timeout, func() bool { return r.sofar().lastAcknowledged() > stalled || exited(j.file.Process) })
+	if r.sofar().lastAcknowledged() > stalled {
 		r.note(r.mark(holderBack, r.sofar().lastAcknowledged()), results.EventResumed, r.holder, r.holder+" wrote again")
 	}
 	return j

@@ -21,7 +21,7 @@ func init() {
 			verb: "freeze", warning: "The freeze stops our own processes on %s, and cuts it off from %s. These mounts will stall there, and lose their locks:",
 		}.plan,
 		LosesHolder: true, StandsFor: results.Partition,
-		NeedsLock: true, waits: 8, journals: 2,
+		NeedsLock: true, waits: 14, journals: 2,
 		rehearse: (*rehearsal).freeze,
 		Probes: []Probe{{
 			Name: "takeover-after-freeze", BearsOn: topic.Takeover, PerAPI: true, Level: results.Core,
@@ -29,7 +29,7 @@ func init() {
 			Claim:   "with the holder paused, the standby gets the lock",
 			Calls:   "A holds the lock and writes records, and is paused. B polls until --fault-timeout. Records the time.",
 			Matters: "Every standby whose master runs in a VM, which a snapshot or a migration can pause.",
-		}, {
+		}, readersProbe("freeze", "partition", checkTakeoverAfterFreeze), {
 			Name: "fenced-after-freeze", BearsOn: topic.Fencing, PerAPI: true, Level: results.Core,
 			Twin: "fenced-after-partition", check: afterTakeover(checkLockFileFenced),
 			Claim: "after a takeover, the thawed holder cannot write to the locked file",
@@ -40,7 +40,6 @@ func init() {
 			Claim:   "after a takeover, the thawed holder cannot write to other files either",
 			Calls:   "Those of fs.fenced-after-partition, after the thaw.",
 			Matters: "Every broker. A paused master cannot run its keep-alive, and wakes in the middle of a write.",
-			Advice:  "Have the old master powered off before a takeover.",
 		}},
 	})
 }

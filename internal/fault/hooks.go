@@ -32,7 +32,7 @@ func HookNames() (names []string) {
 	for _, f := range declared {
 		names = distinct.Append(names, f.Make.Name, f.Undo.Name)
 	}
-	return names
+	return append(names, FenceHook, UnfenceHook, FreeLocksHook)
 }
 
 // Hooks holds the commands of --hook, by name.
@@ -59,7 +59,7 @@ func (h Hooks) Complete(kinds []results.FaultKind, atTerminal bool) error {
 			}
 		}
 	}
-	return nil
+	return h.checkFence()
 }
 
 // UsedFor reports whether hooks make the fault, and not locktrial itself.
@@ -67,18 +67,24 @@ func (h Hooks) UsedFor(f Fault) bool {
 	return f.Builtin == nil || h[f.Make.Name] != "" || h[f.Undo.Name] != ""
 }
 
-func (h Hooks) injector(f Fault, machine string, timeout time.Duration, say func(string)) Injector {
-	action := func(hook Hook) func(context.Context) error {
-		return func(ctx context.Context) error {
-			if h[hook.Name] != askPerson {
-				return runHook(ctx, hook.Name, h[hook.Name], machine, timeout, say)
-			}
-			say(">>> " + fmt.Sprintf(hook.Request, cmp.Or(machine, "the file server")))
-			return nil
-		}
+// action returns what carries out a hook on a machine, or nil if the user has not given it.
+func (site Site) action(hook Hook, machine string) func(context.Context) error {
+	command := site.Hooks[hook.Name]
+	if command == "" {
+		return nil
 	}
-	injector := Injector{Method: byHook, Make: action(f.Make), Undo: action(f.Undo)}
-	if h[f.Make.Name] == askPerson || h[f.Undo.Name] == askPerson {
+	return func(ctx context.Context) error {
+		if command != askPerson {
+			return runHook(ctx, hook.Name, command, machine, site.Timeout, site.Say)
+		}
+		site.Say(">>> " + fmt.Sprintf(hook.Request, cmp.Or(machine, "the file server")))
+		return nil
+	}
+}
+
+func (site Site) hooked(f Fault, machine string) Injector {
+	injector := Injector{Method: byHook, Make: site.action(f.Make, machine), Undo: site.action(f.Undo, machine)}
+	if site.Hooks[f.Make.Name] == askPerson || site.Hooks[f.Undo.Name] == askPerson {
 		injector.Method = byHand
 	}
 	return injector

@@ -61,3 +61,16 @@ func TestHooks(t *testing.T) {
 		}
 	}
 }
+
+func TestHalfAFenceIsRefused(t *testing.T) {
+	for want, hooks := range map[string]Hooks{
+		"needs both":         {FenceHook: "true"},
+		"both of the hooks":  {UnfenceHook: "true"},
+		"a fence needs":      {FreeLocksHook: "true"},
+		"must be a command:": {FenceHook: askPerson, UnfenceHook: "true"},
+	} {
+		if err := hooks.Complete(nil, true); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v gave %v", hooks, err)
+		}
+	}
+}

@@ -10,14 +10,16 @@ import (
 	"locktrial/results"
 )
 
+var restoreHost = Hook{"restore-host", "power %s on again now"}
+
 func init() {
 	declare(Fault{
 		Kind: results.HostCrash, Rank: 2,
 		Risk:        "Whatever else runs on the holder loses power.",
 		Assumption:  "the storage recovers from a host that dies as it does from one that is cut off",
 		Make:        Hook{"crash-host", "cut the power of %s now, and leave it off"},
-		Undo:        Hook{"restore-host", "power %s on again now"},
-		LosesHolder: true, KillsHolder: true, waits: 6, journals: 2,
+		Undo:        restoreHost,
+		LosesHolder: true, KillsHolder: true, waits: 8, journals: 2,
 		rehearse: (*rehearsal).crashHost,
 		Probes: []Probe{{
 			Name: "takeover-after-host-crash", BearsOn: topic.Takeover, PerAPI: true, Level: results.Core,
@@ -26,8 +28,8 @@ func init() {
 			Calls:   "A holds the lock and loses power. B polls until --fault-timeout. Records the time. A clean shutdown, or an early return, is inconclusive.",
 			Matters: "Every standby, and IBM MQ, which requires it by name.",
 			Causes:  "NFSv3 and SMB servers keep a dead client's locks until it comes back.",
-			Advice:  "Use NFSv4, or a cluster manager that clears the dead host's locks on the server.",
-		}, {
+			Advice:  "Use NFSv4, or fence the dead host and then have the server free its locks: see locktrial explain fencing.",
+		}, readersProbe("host-crash", "", afterReboot(checkTakeoverAfterCrash)), {
 			Name: "fs.durable-across-host-crash", BearsOn: topic.Durability, Level: results.Core,
 			check:   afterReboot(durable(withFsync)),
 			Claim:   "the standby reads every record that the dead host had synced",
@@ -51,14 +53,11 @@ func init() {
 const holderBooted results.Action = "holder-boot"
 
 func (r *rehearsal) crashHost() {
-	r.history.MinTakeover = max(r.Seconds(3), r.history.Lease/3)
-	locks, journals := r.startLocks(""), r.startJournals(onHolder, withFsync, directAlone)
+	r.history.MinTakeover = max(r.Seconds(3), EarliestTakeover(r.history.Lease))
+	r.holdStandbyForFence()
+	locks, readers, journals := r.startLocks(""), r.startReaders(), r.startJournals(onHolder, withFsync, directAlone)
 	r.warmUp(1, journals...)
-	dead := r.Seconds(2) // a live host answers a ping twice a second
-	defer func() {
-		message, _ := r.Holder.ExitMessage()
-		r.HolderGone = r.HolderGone || message != "" || r.Holder.Silence() >= dead
-	}()
+	dead := r.deadAfter()
 	// A host that loses power says nothing. One that says goodbye has ended its processes, and so freed their locks.
 	shutDown := func() string {
 		if holderExited(journals[0], locks) {
@@ -86,10 +85,11 @@ func (r *rehearsal) crashHost() {
 	}
 	r.note(lastWrite, results.EventLastWrite, r.holder, r.holder+"'s last write was acknowledged")
 	r.note(r.mark(faultBegan, r.origin), results.EventFault, r.holder, r.holder+" fell silent")
-	r.awaitTakeover(locks, invalid)
+	r.awaitTakeover(locks, readers, invalid)
 	r.readAcknowledged(r.NewProcess(onStandby), journals...)
 	r.undo()
-	r.awaitReboot()
+	r.unfence()
+	r.awaitReboot("crash")
 	r.HolderGone = true
 
 	// On NFSv3 the holder's return frees its locks, which is worth a line in the timeline.
@@ -102,7 +102,8 @@ func (r *rehearsal) crashHost() {
 	}
 }
 
-func (r *rehearsal) awaitReboot() {
+// awaitReboot ends the rehearsal unless the holder has a new boot id. The verb says what that proves.
+func (r *rehearsal) awaitReboot(verb string) {
 	ctx, cancel := context.WithTimeout(r.Context(), r.Timeout)
 	defer cancel()
 	var bootID string
@@ -114,10 +115,10 @@ func (r *rehearsal) awaitReboot() {
 		}
 		return err == nil
 	}) {
-		r.Inconclusive(fmt.Sprintf("%s did not come back within %s, so nothing proves that it crashed", r.holder, ui.Duration(r.Timeout)))
+		r.Inconclusive(fmt.Sprintf("%s did not come back within %s, so nothing proves the %s", r.holder, ui.Duration(r.Timeout), verb))
 	}
 	if bootID == r.Holder.Facts().BootID {
-		r.Inconclusive(r.holder + " did not crash: it has the same boot id as before")
+		r.Inconclusive(fmt.Sprintf("%s did not %s: it has the same boot id as before", r.holder, verb))
 	}
 	r.note(r.mark(holderBooted, r.now()-uptime), results.EventHeal, r.holder, r.holder+" booted again, with a new boot id")
 }
@@ -134,10 +135,12 @@ func afterReboot(check checker) checker {
 
 func checkTakeoverAfterCrash(h history) verdict {
 	poll, crashed, booted := h.last(lastPoll, h.lock), h.time(faultBegan), h.time(holderBooted)
+	fence := h.last(fenceRaised, withFsync.name)
+	freedByHook := succeeded(fence) && fence.Began < poll.Ended
 	switch {
 	case booted < poll.Ended:
 		return inconclusive(fmt.Sprintf("%s came back after %s, so its return may be what decided the lock", h.holder, ui.Duration(booted-crashed)))
-	case succeeded(poll) && poll.Ended-crashed < h.MinTakeover:
+	case succeeded(poll) && poll.Ended-crashed < h.MinTakeover && !freedByHook:
 		return inconclusive(fmt.Sprintf("the lock was free before the storage could have missed %s, as after a clean shutdown", h.holder))
 	}
 	return checkTakeover(h, "a dead host")

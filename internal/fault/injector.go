@@ -24,6 +24,9 @@ type Injector struct {
 	Warning, Rules string
 	// Dropped, if set, returns how many packets the fault is known to have dropped so far.
 	Dropped func() int64
+	// For a fault that loses the holder, Fence is the user's, and PowerOn boots the holder's host. Either may be nil.
+	Fence   *Fence
+	PowerOn func(context.Context) error
 	// bypass, if set, is what Bypass returns.
 	bypass func() string
 }
@@ -83,7 +86,18 @@ func (f Fault) Prepare(ctx context.Context, site Site) (Injector, error) {
 		return Injector{}, err
 	}
 	injector, err := f.injectorFor(ctx, site)
-	return site.NotUndone.guard(injector, f, site.Holder.Facts().Name, site.Say), err
+	if f.LosesHolder {
+		injector.Fence, injector.PowerOn = site.fence(), site.action(restoreHost, site.holderMachine())
+	}
+	return site.guarded(injector, string(f.Kind)), err
+}
+
+func (site Site) guarded(injector Injector, what string) Injector {
+	return site.NotUndone.guard(injector, what, site.Holder.Facts().Name, site.Say)
+}
+
+func (site Site) holderMachine() string {
+	return cmp.Or(site.HolderAddress, site.Holder.Facts().Hostname)
 }
 
 func (f Fault) injectorFor(ctx context.Context, site Site) (Injector, error) {
@@ -100,6 +114,9 @@ func (f Fault) injectorFor(ctx context.Context, site Site) (Injector, error) {
 	case f.KillsHolder && holder.BootID == site.Coordinator.BootID:
 		return Injector{}, ui.WithHint(fmt.Errorf("the first target is this machine, which --fault %s would take down", f.Kind),
 			"run locktrial on the standby, or on a third machine")
+	case f.LosesHolder && site.Hooks[FenceHook] != "" && holder.BootID == site.Coordinator.BootID:
+		return Injector{}, ui.WithHint(errors.New("the first target is this machine, which the fence hook may take down"),
+			"run locktrial on the standby, or on a third machine")
 	case !site.Hooks.UsedFor(f):
 		injector, err := f.Builtin(ctx, site)
 		if hint := ui.Hint(err); strings.HasSuffix(hint, protocol.UseHooks) {
@@ -107,7 +124,7 @@ func (f Fault) injectorFor(ctx context.Context, site Site) (Injector, error) {
 		}
 		return injector, err
 	case f.OnServer:
-		return site.Hooks.injector(f, hostinfo.ServerName(holder), site.Timeout, site.Say), nil
+		return site.hooked(f, hostinfo.ServerName(holder)), nil
 	}
-	return site.Hooks.injector(f, cmp.Or(site.HolderAddress, holder.Hostname), site.Timeout, site.Say), nil
+	return site.hooked(f, site.holderMachine()), nil
 }

@@ -21,7 +21,7 @@ func init() {
 			verb: "partition", warning: "The long partition cuts %s off from %s for minutes. These mounts will stall there or give I/O errors, and lose their locks:",
 		}.plan,
 		LosesHolder: true, StandsFor: results.Partition,
-		NeedsLock: true, waits: 8, journals: 2,
+		NeedsLock: true, waits: 14, journals: 2,
 		unfit: timeoutTooShort, rehearse: (*rehearsal).cutPastTimeout,
 		Probes: []Probe{{
 			Name: "takeover-after-long-partition", BearsOn: topic.Takeover, PerAPI: true, Level: results.Core,
@@ -29,7 +29,7 @@ func init() {
 			Claim:   "with the holder cut off for longer than its mount's timeout, the standby gets the lock",
 			Calls:   "A holds the lock and writes records, and is cut off until a write fails or the mount's timeout has passed. B polls until --fault-timeout. Records the time.",
 			Matters: "Every standby.",
-		}, {
+		}, readersProbe("long-partition", "partition", afterLongCut(checkTakeoverAfterCut)), {
 			Name: "fenced-after-long-partition", BearsOn: topic.Fencing, PerAPI: true, Level: results.Core,
 			Twin: "fenced-after-partition", check: afterLongCut(afterTakeover(checkLockFileFenced)),
 			Claim: "after a long cut and a takeover, the old holder cannot write to the locked file",
@@ -41,7 +41,6 @@ func init() {
 			Calls:   "Those of fs.fenced-after-partition, after the long cut. A goes on writing after an error.",
 			Matters: "Brokers that count on a soft mount to stop the old master.",
 			Causes:  "A soft mount fails calls only while the server is away. NFSv4 then fails I/O only on the file whose lock was lost.",
-			Advice:  "Have the old master powered off before a takeover.",
 		}, {
 			Name: "fs.durable-across-long-partition", BearsOn: topic.Durability, Level: results.Core,
 			Twin: "fs.durable-across-host-crash", check: afterLongCut(durable(withFsync)),
@@ -132,6 +131,8 @@ func afterLongCut(check checker) checker {
 			return h.unfinished()
 		case lasted < h.Length && len(h.failedInCut(healed)) == 0:
 			return inconclusive(fmt.Sprintf("no write failed in a cut of %s, and this mount can take %s to give up: raise --fault-timeout", ui.Duration(lasted), ui.Duration(h.Length)))
+		case h.keptAway():
+			return v // its last write was never answered
 		case !h.stalled(writeRecord) && !h.has(holderBack):
 			return h.unfinished() // the write that would show the cut is still waiting
 		}

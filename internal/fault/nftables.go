@@ -49,8 +49,7 @@ func firewallCut(holder Host, cut protocol.Cut) Injector {
 	var healed chan struct{}
 	var dropped atomic.Int64
 	ask := func(ctx context.Context, op protocol.AgentOp) error {
-		// Always wait for the answer, or a renewal could arrive after the heal.
-		reply, err := holder.Ask(context.WithoutCancel(ctx), protocol.AgentRequest{Op: op, Cut: cut})
+		reply, err := askUnlessLost(ctx, holder, protocol.AgentRequest{Op: op, Cut: cut})
 		dropped.Add(reply.Cut.Dropped)
 		return err
 	}
@@ -58,7 +57,7 @@ func firewallCut(holder Host, cut protocol.Cut) Injector {
 	var reached atomic.Bool
 	lookForBypass := func(ctx context.Context) {
 		request := protocol.AgentRequest{Op: protocol.ListConnections, MountID: holder.Dir().MountID}
-		reply, _ := holder.Ask(context.WithoutCancel(ctx), request) // a host that is lost has no connections
+		reply, _ := askUnlessLost(ctx, holder, request) // a host that is lost has no connections
 		for _, open := range reply.Connections.Open {
 			if reply.Connections.ToServers && !slices.Contains(cut.Servers, open.Server.Addr()) {
 				reached.Store(true)
@@ -92,7 +91,28 @@ func firewallCut(holder Host, cut protocol.Cut) Injector {
 			close(healed)
 			renewing.Wait()
 			lookForBypass(ctx)
-			return ask(ctx, protocol.HealCut)
+			// A reboot has removed the rules of a host that is lost. If it still runs, they lapse by themselves.
+			if err := ask(ctx, protocol.HealCut); !lost(holder, missedRenewal) {
+				return err
+			}
+			return nil
 		},
 	}
+}
+
+// missedRenewal is the silence after which the holder of a cut counts as lost.
+const missedRenewal = protocol.CutLifetime / 4
+
+// askUnlessLost waits for the answer even after Ctrl-C, or a renewal could arrive after the heal. It gives up on a host
+// that has fallen silent, as one does that is fenced.
+func askUnlessLost(ctx context.Context, holder Host, request protocol.AgentRequest) (protocol.AgentReply, error) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	go func() {
+		for ctx.Err() == nil && !lost(holder, missedRenewal) {
+			time.Sleep(100 * time.Millisecond)
+		}
+		cancel()
+	}()
+	return holder.Ask(ctx, request)
 }

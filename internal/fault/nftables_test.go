@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"testing"
+	"time"
 
 	"locktrial/internal/protocol"
 	"locktrial/internal/protocol/call"
@@ -19,6 +20,10 @@ type connectedHost struct {
 func (h connectedHost) Ask(context.Context, protocol.AgentRequest) (protocol.AgentReply, error) {
 	return protocol.AgentReply{Connections: h.connections}, nil
 }
+
+func (connectedHost) ExitMessage() (string, time.Duration) { return "", 0 }
+
+func (connectedHost) Silence() time.Duration { return 0 }
 
 func (connectedHost) Dir() call.DirInfo { return call.DirInfo{} }
 

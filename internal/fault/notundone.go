@@ -38,7 +38,7 @@ func (w *WarningFile) Check() error {
 }
 
 // guard returns the injector with an Undo that raises the warning if it fails.
-func (w *WarningFile) guard(injector Injector, f Fault, holder string, say func(string)) Injector {
+func (w *WarningFile) guard(injector Injector, what, holder string, say func(string)) Injector {
 	if w == nil {
 		return injector
 	}
@@ -49,7 +49,7 @@ func (w *WarningFile) guard(injector Injector, f Fault, holder string, say func(
 			w.raised.Store(true)
 			text := fmt.Sprintf("At %s, the %s with the master %s may not have been undone: %v\n"+
 				"Undo it by hand, then delete this file. Until then locktrial makes no fault for this folder.\n",
-				time.Now().UTC().Format(time.RFC3339), f.Kind, holder, err)
+				time.Now().UTC().Format(time.RFC3339), what, holder, err)
 			if err := os.WriteFile(w.path, []byte(text), 0o644); err != nil {
 				say("cannot save the warning that the fault was not undone: " + err.Error())
 			}

@@ -15,7 +15,7 @@ func TestNoFaultIsMadeUntilAFailedUndoIsDealtWith(t *testing.T) {
 	warning := NewWarningFile(folder)
 	undo := func(outcome error) error {
 		injector := Injector{Undo: func(context.Context) error { return outcome }}
-		return warning.guard(injector, partition, "a", func(text string) { t.Error(text) }).Undo(t.Context())
+		return warning.guard(injector, string(partition.Kind), "a", func(text string) { t.Error(text) }).Undo(t.Context())
 	}
 	if err := errors.Join(undo(nil), warning.Check()); err != nil {
 		t.Fatal("after an undo that worked:", err)

@@ -17,7 +17,7 @@ func init() {
 		Make:       cutHook, Undo: healHook,
 		Builtin:     firewallFault{verb: "partition", warning: "The partition cuts %s off from %s. These mounts will stall there, and lose their locks:"}.plan,
 		LosesHolder: true,
-		NeedsLock:   true, waits: 10, journals: 2,
+		NeedsLock:   true, waits: 16, journals: 2,
 		rehearse: func(r *rehearsal) {
 			r.cutBriefly()
 			r.nextHistory()
@@ -30,8 +30,8 @@ func init() {
 			Calls:   "A holds the lock and writes records, and is cut off. B polls until --fault-timeout. Records the time.",
 			Matters: "Every standby: without it, a master's network fault stops the service until somebody steps in.",
 			Causes:  "NFSv3 has no lease, and SMB servers keep a silent client's locks for as long as its connection seems open.",
-			Advice:  "Use NFSv4, or a cluster manager that powers the old master off and clears its locks on the server.",
-		}, {
+			Advice:  "Use NFSv4, or fence the old master and then have the server free its locks: see locktrial explain fencing.",
+		}, readersProbe("partition", "", checkTakeoverAfterCut), {
 			Name: "fenced-after-partition", BearsOn: topic.Fencing, PerAPI: true, Level: results.Core,
 			check:   afterTakeover(checkLockFileFenced),
 			Claim:   "after a takeover, the old holder cannot write to the locked file",
@@ -41,12 +41,14 @@ func init() {
 			Advice:  "Set nfs.recover_lost_locks=N, and have the old master powered off before a takeover.",
 		}, {
 			Name: "fs.fenced-after-partition", BearsOn: topic.Fencing, Level: results.Standard,
-			check:   afterTakeover(checkJournalFenced),
-			Claim:   "after a takeover, the old holder cannot write to other files either",
-			Calls:   "A goes on writing its journal through the heal, and writes through a fresh descriptor and to a new file too. B reads the journal before the heal and after it. Records how many writes were acknowledged after B's takeover, or landed after it.",
+			check: afterTakeover(checkJournalFenced),
+			Claim: "after a takeover, the old holder cannot write to other files either",
+			Calls: "A has a write in flight and a dirty page. It goes on writing its journal through the heal, and writes through a fresh descriptor and to a new file too. " +
+				"B reads the journal before the heal and after it. Records how many writes were acknowledged after B's takeover, or landed after it. " +
+				"A fence hook must be in force when it returns, and a host that stops itself must do so before the earliest takeover.",
 			Matters: "ActiveMQ, Artemis, Qpid and Lucene, which lock one file and write to others. This is how an old master corrupts the journal.",
 			Causes:  "NFSv4 fails I/O only on the file whose lock was lost.",
-			Advice:  "Have the old master powered off before a takeover. A keep-alive shortens the overlap and does not close it.",
+			Advice:  "Fence the old master: see locktrial explain fencing. A keep-alive shortens the overlap and does not close it.",
 		}, {
 			Name: "fs.loss-noticed", BearsOn: topic.Features, Level: results.Trait,
 			check:   afterTakeover(checkLossNoticed),
@@ -59,7 +61,7 @@ func init() {
 			Name: "kept-across-brief-partition", BearsOn: topic.Exclusion, PerAPI: true, Level: results.Core, history: briefCut,
 			check:   checkBriefCut,
 			Claim:   "a brief cut loses nothing",
-			Calls:   "A is cut off for a sixth of the lease, or 2 s where there is none. B is never granted, no write fails, and A still writes to the locked file. Records the stall.",
+			Calls:   "A is cut off for a sixth of the lease and at most 10 s, or for 2 s where there is no lease. B is never granted, no write fails, and A still writes to the locked file. Records the stall.",
 			Matters: "Every master, whenever a switch or a bond fails over.",
 			Causes:  "A soft mount with a short timeout, or a server that drops locks with the connection.",
 			Advice:  "Mount with hard, or lengthen timeo.",

@@ -22,6 +22,8 @@ type Plan struct {
 	Injector Injector
 	// APIs are those that exclude across the hosts. Each gets a lock file.
 	APIs []call.API
+	// Rejoin logs in to the holder afresh, and ends the old login. It fails unless that host can write to the run's directory.
+	Rejoin func(context.Context) (Host, error)
 }
 
 // Rehearsed is what a rehearsal recorded.
@@ -46,7 +48,9 @@ type rehearsal struct {
 	running   context.Context
 	cancel    context.CancelFunc
 
-	inEffect bool
+	inEffect, fenced bool
+	// standbyMayWrite, if set, is closed once the fence is up.
+	standbyMayWrite chan struct{}
 	// stopped are the processes that the fault has stopped. If the rehearsal ends early, the scene ends them.
 	stopped []*scene.Process
 	start   time.Time
@@ -73,9 +77,11 @@ func (f Fault) Rehearse(ctx context.Context, plan Plan, setup scene.Setup) Rehea
 		r.Scene = s
 		r.running, r.cancel = context.WithCancel(s.Context())
 		defer r.stopWorkloads()
+		defer func() { _ = r.tryUnfence() }() // NotUndone has the error
 		defer r.tryUndo()
 		f.rehearse(r)
 	}}, setup)
+	r.HolderGone = r.HolderGone || f.LosesHolder && r.holderLost()
 	r.history.Stopped = ended.Summary
 	r.nextHistory()
 

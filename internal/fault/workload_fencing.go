@@ -1,15 +1,12 @@
 package fault
 
 import (
+	"context"
 	"fmt"
 	"slices"
-	"time"
 
-	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/protocol/call"
-	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
-	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -31,58 +28,103 @@ const (
 // A client that takes a lost lock again is refused while the standby holds it, and succeeds on this one.
 const releasedEarly results.Subject = " released early"
 
-// testFencing undoes the fault after a takeover, and records what the old holder can still do and know.
-func (r *rehearsal) testFencing(words outage, lost, early []lockFile, j *journal) {
-	early = slices.DeleteFunc(early, func(e lockFile) bool {
-		return !slices.ContainsFunc(lost, func(l lockFile) bool { return l.api == e.api })
+// writeCached is a write with no sync, which the holder makes while it is cut off. It stays in the page cache.
+const writeCached results.Action = "write-unsynced"
+
+var unsynced = style{name: "no sync"}
+
+// dirtyPage has the holder write a record that only its kernel will send. On a sync mount the call waits for the heal.
+func (r *rehearsal) dirtyPage(cached *journal) {
+	r.repeat(0, func(ctx context.Context) bool {
+		if op, err := r.attempt(ctx, newTask(writeCached, cached.name, cached.file.Process, cached.file.Writing(cached.data(0), 0))); err == nil {
+			r.record(op)
+		}
+		return false
 	})
-	all := slices.Concat(lost, early)
-	if !r.await(r.standby+" to write the lock files", r.Timeout, func() bool { return len(r.having(standbyWrites, all)) == len(all) }) {
-		r.Inconclusive(r.standby + " took over, but could not lock and write each of the files")
-	}
-	for _, l := range early {
+}
+
+// takeover is the state in which a fault has left the workloads, once the standby has the lock.
+type takeover struct {
+	// lost are the lock files that the standby has got, and early those that it will leave before the heal.
+	lost, early     []lockFile
+	journal, cached *journal
+}
+
+// testFencing undoes the fault after a takeover, and records what the old holder can still do and know.
+func (r *rehearsal) testFencing(words outage, t takeover) {
+	t.early = slices.DeleteFunc(t.early, func(e lockFile) bool {
+		return !slices.ContainsFunc(t.lost, func(l lockFile) bool { return l.api == e.api })
+	})
+	r.awaitStandbysWrites(slices.Concat(t.lost, t.early))
+	for _, l := range t.early {
 		r.do(l.onStandby(standbyUnlocks, unlock(l.standby), l.standby.Request(call.Close)))
 	}
-	// The one more record is the write that the cut is holding up.
-	r.readBack(readBeforeHeal, r.NewProcess(onStandby), j, len(r.sofar().all(writeRecord, j.name))+1)
+	r.readJournals(readBeforeHeal, t, 1) // the one more record is the write that the cut is holding up
 	// The new master writes too. The old one can learn of that file only from the server.
 	successor := r.startJournals(onStandby, style{name: "successor"})[0]
-	back := r.awaitOldHolder(r.heal(words), newTask(holderBack, "", j.file.Process, call.Request{Op: call.Stat, Path: successor.file.Name}))
-	r.lookForTakeover(lost[0])
-	r.writeJournalAgain(j, back)
-	for _, l := range lost {
+	hooked, fate := r.fenced, r.awaitOldHolder(r.heal(words), t.journal, successor.file.Name)
+	if fate == holderBack {
+		r.tryOldHoldersWrites(t)
+	} else {
+		r.stopWriting()
+		r.readJournals(readRecord, t, 1)
+		for _, l := range t.lost {
+			r.do(l.onStandby(standbyUnlocks, unlock(l.standby), l.standby.Request(call.Close)))
+		}
+		for _, l := range slices.Concat(t.lost, t.early) {
+			r.readFreeLockFile(l)
+		}
+	}
+	switch fate {
+	case holderStopped:
+		r.proveStop()
+	case programEnded:
+		r.writeFromNewLogin(t.journal)
+	case holderShutOut:
+		r.note(r.mark(holderShutOut, r.now()), results.EventNote, r.holder, "the storage had not answered "+r.holder+" since the heal")
+	}
+	late := lateWrites(r.sofar())
+	if len(late) > 0 {
+		r.note(late[0].Ended, results.EventLateWrite, r.holder, r.holder+" wrote to its journal while "+r.standby+" held the lock")
+	} else if hooked && fate != holderStopped {
+		r.Fault.Note = fmt.Sprintf("To bring %s back, reboot it first, since it still has its program and its unsent writes. "+
+			"Then unfence it, and start it as the standby.", r.holder)
+	}
+	if r.unfence(); len(late) == 0 && fate != programEnded && r.sofar().has(holderOutlivedFence) {
+		r.fenceWhileConnected()
+	}
+}
+
+func (r *rehearsal) awaitStandbysWrites(locks []lockFile) {
+	r.await(r.standby+" to write the lock files", r.Timeout, func() bool {
+		h := r.sofar()
+		return !slices.ContainsFunc(locks, func(l lockFile) bool { return h.last(standbyWrites, l.name).Outcome == "" })
+	})
+	if len(r.having(standbyWrites, locks)) < len(locks) {
+		r.Inconclusive(r.standby + " took over, but could not lock and write each of the files")
+	}
+}
+
+// readJournals has the standby read the records whose writes were answered, and some more.
+func (r *rehearsal) readJournals(action results.Action, t takeover, more int) {
+	reader := r.NewProcess(onStandby)
+	r.readBack(action, reader, t.cached, 1)
+	r.readBack(action, reader, t.journal, len(r.sofar().all(writeRecord, t.journal.name))+more)
+}
+
+// tryOldHoldersWrites has an old holder that reaches the storage write in every way.
+func (r *rehearsal) tryOldHoldersWrites(t takeover) {
+	r.lookForTakeover(t.lost[0])
+	r.writeJournalAgain(t)
+	for _, l := range t.lost {
 		// Each write is tried for a moment, since the release of a mandatory lock may lag.
 		r.doUntilOK(r.Seconds(0.5), l.onHolder(writeWhileHeld, overwrite(l.holder, oldHoldersMark)...))
 		r.do(l.onStandby(standbyUnlocks, unlock(l.standby), l.standby.Request(call.Close)))
 		r.writeFreeLockFile(l)
 	}
-	for _, l := range early {
+	for _, l := range t.early {
 		r.writeFreeLockFile(l)
 	}
-}
-
-// awaitOldHolder waits until the storage answers the old holder again, since before that a failed write would prove nothing.
-// The answer may be that the client is evicted, as Ceph's blocklist says. A client that can recover is refused for a while
-// too, so only a refusal that lasts the whole timeout counts.
-func (r *rehearsal) awaitOldHolder(healed time.Duration, stat task) time.Duration {
-	var answer results.Operation
-	if r.await(r.holder+" to reach the storage", r.Timeout, func() bool {
-		if op := r.answers(healed, stat); op.Outcome != "" {
-			answer = op
-		}
-		return succeeded(answer)
-	}) {
-		r.note(r.now(), results.EventResumed, r.holder, r.holder+" reached the storage again")
-		return r.mark(holderBack, r.now())
-	}
-	// NFS gives EACCES also when a Kerberos ticket has run out, which the next kinit undoes.
-	if !gave(answer, linux.EACCES) || r.now()-answer.Ended > r.Seconds(5) || hostinfo.Kerberos(r.Holder.Facts()) {
-		r.Inconclusive(fmt.Sprintf("%s did not reach the storage within %s of the heal, so a failed write would prove nothing", r.holder, ui.Duration(r.Timeout)))
-	}
-	r.HolderEvicted = true
-	r.Fault.Note = fmt.Sprintf("The storage has evicted %s, which must mount it again. The fence holds only until then.", r.holder)
-	r.note(r.now(), results.EventNote, r.holder, fmt.Sprintf("the storage still refused %s, %s after the heal", r.holder, ui.Duration(r.Timeout)))
-	return r.mark(holderBack, r.now())
 }
 
 // lookForTakeover has the old holder try each way in which a keep-alive could learn of its loss.
@@ -104,11 +146,17 @@ func (r *rehearsal) lookForTakeover(l lockFile) {
 	r.do(l.onHolder(oldHolderRelocks, tryLock(l.holder)))
 }
 
-func (r *rehearsal) writeJournalAgain(j *journal, back time.Duration) {
+func (r *rehearsal) writeJournalAgain(t takeover) {
+	j, back := t.journal, r.sofar().time(holderBack)
 	// A few acknowledged writes show two writers. Errors must go on for longer, since the client may still be reconnecting.
+	// A fence by a hook is watched for a lease too, since it may have done no more than revoke the old one.
+	until := back
+	if r.fenced {
+		until += min(max(r.Seconds(10), r.history.Lease), r.Timeout/2)
+	}
 	if !r.await(r.holder+"'s next writes", r.Timeout, func() bool {
 		answered, acknowledged := r.sofar().writesSince(j.name, back)
-		return len(acknowledged) >= 3 || len(answered) >= 3*recordsPerSecond
+		return len(acknowledged) >= 3 || len(answered) >= 3*recordsPerSecond && r.now() > until
 	}) {
 		r.Inconclusive(r.holder + "'s writes neither failed nor succeeded")
 	}
@@ -119,15 +167,19 @@ func (r *rehearsal) writeJournalAgain(j *journal, back time.Duration) {
 	reopened := newTask(writeFresh, j.name, fresh.Process, open, fresh.Writing(j.data(number), int64(number*j.size)), fresh.Request(call.Fsync))
 	reopened.record = number
 	r.do(reopened)
-	// An error can stick to a file whose write has timed out, as on MooseFS. That fences no other file.
-	next, create := j.file.Process.NewFile(r.FreshName("journal"), call.Create)
-	r.do(newTask(writeNewFile, j.name, next.Process, create, next.Writing(j.data(0), 0), next.Request(call.Fsync)))
+	next := r.writeNewFile(j.file.Process, j)
 	// Closing flushes whatever the failed writes left in the old holder's cache.
 	fresh.Process.DoAll(fresh.Request(call.Close), j.file.Request(call.Close), next.Request(call.Close))
-	r.readBack(readRecord, r.NewProcess(onStandby), j, number+1)
-	if late := lateWrites(r.sofar()); len(late) > 0 {
-		r.note(late[0].Ended, results.EventLateWrite, r.holder, r.holder+" wrote to its journal while "+r.standby+" held the lock")
-	}
+	t.cached.file.Process.DoAll(t.cached.file.Request(call.Fsync), t.cached.file.Request(call.Close))
+	r.readJournals(readRecord, t, 2)
+}
+
+// writeNewFile starts the journal's next file. An error can stick to a file whose write has timed out, as on MooseFS,
+// and that fences no other file.
+func (r *rehearsal) writeNewFile(writer *scene.Process, j *journal) *scene.File {
+	next, create := writer.NewFile(r.FreshName("journal"), call.Create)
+	r.do(newTask(writeNewFile, j.name, writer, create, next.Writing(j.data(0), 0), next.Request(call.Fsync)))
+	return next
 }
 
 // writeFreeLockFile has the old holder write to a lock file that the standby has left, and the standby read it.
@@ -135,6 +187,10 @@ func (r *rehearsal) writeFreeLockFile(l lockFile) {
 	r.doUntilOK(r.Seconds(0.5), l.onHolder(writeAfterUnlock, overwrite(l.holder, oldHoldersMark)...))
 	// Closing flushes whatever the failed writes left in the old holder's cache.
 	l.holder.Do(call.Request{Op: call.Close})
+	r.readFreeLockFile(l)
+}
+
+func (r *rehearsal) readFreeLockFile(l lockFile) {
 	reader := l.standby.Process.Open(l.standby.Name, 0).Using(l.api)
 	if r.doUntilOK(r.Limits.Release, l.onStandby(standbyRelocks, tryLock(reader))) {
 		r.do(l.onStandby(standbyReadsItsOwn, reader.Reading(0, len(standbysMark))))

@@ -8,6 +8,7 @@ import (
 
 	"locktrial/internal/base/distinct"
 	"locktrial/internal/base/version"
+	"locktrial/internal/fault"
 	"locktrial/internal/ui"
 
 	"locktrial/internal/report"
@@ -80,6 +81,11 @@ func olderSteps(run *results.Run) (steps []string) {
 func (j *Job) answered(run *results.Run, s step) bool {
 	if s.kind == probes.Lock && run.Settings.RaceTime != j.Settings.RaceTime ||
 		s.kind == probes.Benchmark && run.Settings.BenchTime != j.Settings.BenchTime {
+		return false
+	}
+	// A run file does not have the whole command of a fence, so nothing shows that it is still the same.
+	wasFenced := slices.ContainsFunc(run.Faults, func(made results.Fault) bool { return made.Fence != "" })
+	if fault.Find(s.fault).LosesHolder && (wasFenced || j.Hooks[fault.FenceHook] != "") {
 		return false
 	}
 	for _, entry := range j.Entries {

@@ -57,3 +57,10 @@ func (h *Host) SlowestCall() results.Step {
 	step.Host, step.Process = h.name, 1
 	return step
 }
+
+// ForgetSlowestCall leaves the calls so far out of SlowestCall.
+func (h *Host) ForgetSlowestCall() {
+	h.slowest.mu.Lock()
+	defer h.slowest.mu.Unlock()
+	h.slowest.step = results.Step{}
+}

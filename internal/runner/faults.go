@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"locktrial/internal/base/proc"
 	"locktrial/internal/fault"
+	"locktrial/internal/protocol"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/remote"
 	"locktrial/internal/scene"
@@ -82,8 +84,8 @@ func (r *runner) makeFault(ctx context.Context, f fault.Fault, apis []call.API) 
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if r.evicted {
-		return nil, fmt.Errorf("the storage has evicted %s: mount it again there, and rehearse this fault in a run of its own", r.Targets[0].Name)
+	if r.holderUnfit != nil {
+		return nil, fmt.Errorf("%w: mount the share again there, and rehearse this fault in a run of its own", r.holderUnfit)
 	}
 	if r.BeforeFault != nil {
 		r.BeforeFault(f)
@@ -97,18 +99,16 @@ func (r *runner) makeFault(ctx context.Context, f fault.Fault, apis []call.API) 
 	if err != nil {
 		return nil, err
 	}
-	holder := r.hosts[0]
 	r.unwatch[0]()
-	holder.AllowSilence(f.Longest(r.FaultTimeout))
+	r.hosts[0].AllowSilence(f.Longest(r.FaultTimeout))
 	setup := r.setup(string(f.Kind), scene.Pairs, hostPair{Contender: r.standby()})
 	setup.Progress = func(doing string) { r.Status.Show(string(f.Kind) + ": " + doing) }
-	rehearsed := f.Rehearse(ctx, fault.Plan{Site: r.site(), Injector: injector, APIs: apis}, setup)
-	holder.AllowSilence(0)
-	if rehearsed.HolderGone {
-		holder.Close()
-	} else if r.evicted = rehearsed.HolderEvicted; !r.evicted {
-		r.unwatch[0] = r.watch(holder)
-	}
+	rehearsed := f.Rehearse(ctx, fault.Plan{Site: r.site(), Injector: injector, APIs: apis, Rejoin: func(ctx context.Context) (fault.Host, error) {
+		err := r.rejoin(ctx)
+		r.hosts[0].AllowSilence(f.Longest(r.FaultTimeout))
+		return r.hosts[0], err
+	}}, setup)
+	r.takeHolderBack(ctx, f, rehearsed)
 	if rehearsed.NotUndone != nil {
 		r.problem(fmt.Sprintf("the %s may not have been undone: %v", f.Kind, rehearsed.NotUndone))
 	}
@@ -117,4 +117,55 @@ func (r *runner) makeFault(ctx context.Context, f fault.Fault, apis []call.API) 
 		r.run.Faults = append(r.run.Faults, rehearsed.Fault)
 	}
 	return judged, nil
+}
+
+// mountAfterBoot is how long a host that a fence has restarted gets to mount the share.
+const mountAfterBoot = time.Minute
+
+// takeHolderBack makes the first host fit for the rest of the run, or notes why it is not.
+func (r *runner) takeHolderBack(ctx context.Context, f fault.Fault, rehearsed fault.Rehearsed) {
+	name := r.Targets[0].Name
+	switch {
+	case rehearsed.HolderEvicted:
+		r.holderUnfit = fmt.Errorf("the storage has evicted %s", name)
+	case rehearsed.HolderGone && (f.KillsHolder || !r.awaitRejoin(ctx)):
+		r.holderUnfit = fmt.Errorf("%s has not come back to the share since the %s", name, f.Kind)
+		r.hosts[0].Close()
+	default:
+		r.unwatch[0] = r.watch(r.hosts[0])
+	}
+	r.hosts[0].AllowSilence(0)
+}
+
+func (r *runner) awaitRejoin(ctx context.Context) bool {
+	r.Status.Show("waiting for " + r.Targets[0].Name + " to mount the share")
+	ctx, cancel := context.WithTimeout(ctx, min(r.FaultTimeout, mountAfterBoot))
+	defer cancel()
+	for r.rejoin(ctx) != nil {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(time.Second):
+		}
+	}
+	return true
+}
+
+// rejoin replaces the connection to the first host, if that host can write to the run's directory.
+func (r *runner) rejoin(ctx context.Context) error {
+	again, err := remote.Connect(ctx, r.Dialer, r.Targets[0], r.User)
+	if err != nil {
+		return err
+	}
+	if err = r.space.Join(ctx, again); err == nil {
+		err = again.StartTrace(ctx, protocol.TraceOff)
+	}
+	if err != nil {
+		again.Close()
+		return err
+	}
+	r.endTraces(ctx) // the old connection takes its trace with it
+	r.hosts[0].Close()
+	r.hosts[0] = again
+	return nil
 }

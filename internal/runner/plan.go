@@ -131,6 +131,9 @@ func (r *runner) plan(ctx context.Context) (string, error) {
 		}
 		line("fault", fmt.Sprintf("%s (%s): %s holds the locks, and %s stands by for up to %s",
 			f.Kind, injector.Method, r.Targets[0].Name, r.Targets[r.standby()].Name, ui.Duration(r.FaultTimeout)))
+		if injector.Fence != nil {
+			line("fence", fmt.Sprintf("%s, on %s: once for the takeover, and once more if that leaves it running", injector.Fence.Name, r.Targets[0].Name))
+		}
 		if injector.Warning != "" {
 			fmt.Fprintf(&warnings, "\n%s\n\n%s", ui.SafeLines(injector.Warning), injector.Rules)
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"locktrial/internal/base/version"
+	"locktrial/internal/fault"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/remote"
 	"locktrial/internal/runner/workspace"
@@ -32,8 +33,8 @@ type runner struct {
 
 	// rehearsing is held while a fault may be in effect: undoing it needs the connections.
 	rehearsing sync.Mutex
-	// evicted says that a fault has left the first host without its mount.
-	evicted bool
+	// holderUnfit says how a fault has left the first host without its mount.
+	holderUnfit error
 	// hidesOpenFiles says that the storage shows a new file to other hosts only once it is closed.
 	hidesOpenFiles bool
 
@@ -102,7 +103,7 @@ func (r *runner) connectAndPlay(ctx context.Context) error {
 		return err
 	}
 	r.Status.Show("checking the directory")
-	err := r.space.Create(ctx, r.hosts, min(r.Dialer.Timeout, scene.RealLimits(r.Dialer.Timeout).Release))
+	err := r.space.Create(ctx, r.hosts, min(r.Dialer.Timeout, scene.RealLimits(r.Dialer.Timeout).Release), r.Status.Say)
 	if !errors.As(err, new(workspace.NotMadeError)) || ctx.Err() != nil || r.hosts[0].Health().Err() != nil {
 		defer r.cleanUp(after)
 	}
@@ -167,8 +168,8 @@ func (r *runner) play(interruptible context.Context) {
 	r.judgeStalls()
 	r.checkSetUp(ctx)
 	for _, f := range r.faults() {
-		// A crash takes the trace with it, so this is the last chance.
-		if f.KillsHolder {
+		// A host that loses power takes its trace with it, so this is the last chance.
+		if f.KillsHolder || f.LosesHolder && r.Hooks[fault.FenceHook] != "" {
 			r.endTraces(after)
 		}
 		r.rehearsing.Lock()

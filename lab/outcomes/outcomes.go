@@ -25,6 +25,8 @@ type Trial struct {
 	Storage string `json:"storage"`
 	// Fault is empty if both hosts stayed up.
 	Fault results.FaultKind `json:"fault,omitempty"`
+	// Fence names the recipe that fenced the old master, if any did.
+	Fence string `json:"fence,omitempty"`
 }
 
 // Observed is what a program did.
@@ -52,7 +54,8 @@ func Save(path string, outcome Observed) error {
 	}
 	saved = append(slices.DeleteFunc(saved, func(old Observed) bool { return old.Trial == outcome.Trial }), outcome)
 	slices.SortFunc(saved, func(a, b Observed) int {
-		return cmp.Or(cmp.Compare(a.Profile, b.Profile), cmp.Compare(a.Program, b.Program), cmp.Compare(a.Fault, b.Fault), cmp.Compare(a.Storage, b.Storage))
+		return cmp.Or(cmp.Compare(a.Profile, b.Profile), cmp.Compare(a.Program, b.Program), cmp.Compare(a.Fault, b.Fault),
+			cmp.Compare(a.Storage, b.Storage), cmp.Compare(a.Fence, b.Fence))
 	})
 	data, err := json.MarshalIndent(saved, "", "  ")
 	if err != nil {

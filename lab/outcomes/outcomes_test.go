@@ -36,7 +36,7 @@ func load(t *testing.T) []Observed {
 // prediction is a profile's grade for one trial.
 type prediction struct {
 	grade results.Grade
-	// fencing is set if the grade's condition is fencing, which the trials go without.
+	// fencing is set if the grade's condition is fencing, which most trials go without.
 	fencing bool
 }
 
@@ -87,6 +87,9 @@ func TestProfilesPredictWhatTheProgramsDid(t *testing.T) {
 	table := "| program | storage | fault | predicted | what it did |\n|---|---|---|---|---|\n"
 	for _, outcome := range saved {
 		predicted := predict(t, outcome.Trial)
+		if outcome.Fence != "" && predicted.fencing {
+			predicted = prediction{grade: results.GradePass}
+		}
 		// An old master that is not fenced need not do harm each time. Every other prediction must come true.
 		mayBeSafe := predicted.grade != results.GradeFail && (!predicted.fencing || outcome.Fault != "")
 		mayBeUnsafe := predicted.grade == results.GradeFail || predicted.fencing
@@ -97,7 +100,11 @@ func TestProfilesPredictWhatTheProgramsDid(t *testing.T) {
 		if !outcome.Safe {
 			did = "**" + did + "**"
 		}
-		table += fmt.Sprintf("| %s | %s | %s | %s | %s |\n", outcome.Program, outcome.Storage, cmp.Or(outcome.Fault, "none"), predicted, did)
+		made := string(cmp.Or(outcome.Fault, "none"))
+		if outcome.Fence != "" {
+			made += ", fenced: " + outcome.Fence
+		}
+		table += fmt.Sprintf("| %s | %s | %s | %s | %s |\n", outcome.Program, outcome.Storage, made, predicted, did)
 	}
 
 	const page, marker = root + "docs/programs.md", "<!-- written by make programs -->\n"

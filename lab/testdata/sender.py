@@ -16,6 +16,10 @@ def main(address: str, prefix: str) -> None:
             # A broker whose storage hangs may answer long after, and that answer counts.
             with socket.create_connection((address, 61613), timeout=2) as broker:
                 broker.settimeout(None)
+                # A host that has lost power says nothing. Once it is back, it answers a keep-alive with a reset.
+                broker.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+                broker.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 5)
+                broker.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 5)
                 broker.sendall(b"CONNECT\naccept-version:1.0\n\n\0")
                 broker.recv(4096)
                 for name in names:

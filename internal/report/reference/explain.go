@@ -16,7 +16,7 @@ import (
 // Explain describes a probe, a benchmark or a profile. A behaviour with no API, as a report's row
 // has it, stands for all its APIs.
 func Explain(p page.Page, profiles []results.Profile, name string) error {
-	var names []string
+	names := []string{Fencing}
 	for _, profile := range profiles {
 		if names = append(names, profile.Name); profile.Name == name {
 			explainProfile(p, profile)

@@ -161,7 +161,7 @@ func TestALostJournalWriteIsFound(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer remote.CloseAll(hosts)
-	if err := errors.Join(workspace.Enter(t.Context(), hosts), workspace.New(time.Now()).Create(t.Context(), hosts, time.Minute)); err != nil {
+	if err := errors.Join(workspace.Enter(t.Context(), hosts), workspace.New(time.Now()).Create(t.Context(), hosts, time.Minute, nil)); err != nil {
 		t.Fatal(err)
 	}
 	entry := probes.Find("fs.journal-through-soak")

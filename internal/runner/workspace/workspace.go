@@ -63,7 +63,7 @@ func (w Workspace) Name() string { return prefix + w.ID }
 
 // Create makes the directory through the first host, and has each host write a file that the others must see.
 // It waits as long as patience for a host that is known to share the directory. After an error, Remove is still needed.
-func (w Workspace) Create(ctx context.Context, hosts []*remote.Host, patience time.Duration) error {
+func (w Workspace) Create(ctx context.Context, hosts []*remote.Host, patience time.Duration, say func(string)) error {
 	first := hosts[0]
 	note, err := json.Marshal(w)
 	if err != nil {
@@ -75,6 +75,7 @@ func (w Workspace) Create(ctx context.Context, hosts []*remote.Host, patience ti
 	if _, err := first.Do(ctx, call.Request{Op: call.Inherit, Path: w.Name()}); err != nil {
 		return cannotWrite(first, err)
 	}
+	w.awaitGrace(ctx, first, say)
 	if err := w.write(ctx, first, noteFile, note, false); err != nil {
 		return err
 	}
@@ -92,6 +93,18 @@ func (w Workspace) Create(ctx context.Context, hosts []*remote.Host, patience ti
 		}
 		return SlowCacheError{h.Target.Name, first.Target.Name, patience}
 	})
+}
+
+// Join takes in a host anew, as after its reboot. It must see the directory, and be able to write there.
+func (w Workspace) Join(ctx context.Context, h *remote.Host) error {
+	if err := Enter(ctx, []*remote.Host{h}); err != nil {
+		return err
+	}
+	if _, err := read(ctx, h, path.Join(w.Name(), noteFile)); err != nil {
+		return about(h, "does not have the run's directory, as if the share were not mounted")
+	}
+	h.WorkIn(w.Name(), noteFile)
+	return w.write(ctx, h, "joined-"+rand.Text(), []byte(w.ID), true)
 }
 
 // NotMadeError says that Create made nothing, so that there is nothing to remove.

@@ -1,0 +1,166 @@
+package matrix
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/fault"
+	"locktrial/internal/ui"
+	"locktrial/probes"
+	"locktrial/results"
+)
+
+// fenceProbes returns the results that say whether the old master could write, and have a status.
+func fenceProbes(run *results.Run, status results.Status) []results.Probe {
+	return where(run.Probes, func(p results.Probe) bool { return p.Status == status && findsTwoWriters(probes.Find(p.ID)) })
+}
+
+// unfenced reports whether the old master wrote after a takeover, or its fence failed in another way.
+func unfenced(run *results.Run) bool {
+	return run.TwoWriters() || len(fenceProbes(run, results.Fail)) > 0
+}
+
+func byHook(probe results.Probe) bool   { _, has := probe.Measures[results.FenceHook]; return has }
+func byItself(probe results.Probe) bool { _, has := probe.Measures[results.SelfFence]; return has }
+
+// failedFence returns the probe in which the user's own fence was tried, and did not hold.
+func failedFence(run *results.Run) (failed results.Probe, found bool) {
+	tried := where(fenceProbes(run, results.Fail), func(p results.Probe) bool { return byHook(p) || byItself(p) })
+	if len(tried) == 0 {
+		return failed, false
+	}
+	return tried[0], true
+}
+
+// provenFence names the user's fence that passed its rehearsal, and returns that probe. The name is empty if there was
+// none, as where the storage fences by itself.
+func provenFence(run *results.Run) (name string, proof results.Probe) {
+	if unfenced(run) {
+		return "", proof
+	}
+	for _, proof = range fenceProbes(run, results.Pass) {
+		if byHook(proof) {
+			return "the fence hook" + fenceCommand(run), proof
+		} else if byItself(proof) {
+			return "the old master's own watchdog", proof
+		}
+	}
+	return "", proof
+}
+
+func fenceCommand(run *results.Run) string {
+	for _, made := range run.Faults {
+		if made.Fence != "" {
+			return " (" + made.Fence + ")"
+		}
+	}
+	return ""
+}
+
+// fenceBasis says which fence an answer rests on, and how the old master comes back.
+func fenceBasis(run *results.Run) (basis []hostinfo.Setting) {
+	name, proof := provenFence(run)
+	if name == "" && fenceCommand(run) != "" && !unfenced(run) {
+		return []hostinfo.Setting{{Name: "fence", Value: "the takeover had the fence hook" + fenceCommand(run) + ", which only a partition can prove"}}
+	} else if name == "" {
+		return nil
+	}
+	basis = append(basis, hostinfo.Setting{Name: "fence", Value: fmt.Sprintf(
+		"%s was proven: %s. Production must run this same fence", name, proof.Summary)})
+	for _, made := range run.Faults {
+		if made.Kind == probes.Find(proof.ID).Fault && made.Note != "" {
+			return append(basis, hostinfo.Setting{Name: "afterwards", Value: made.Note})
+		}
+	}
+	return basis
+}
+
+// fenceFlags returns the hooks with which a run rehearses its fence again.
+func fenceFlags(run *results.Run) []string {
+	if fenceCommand(run) == "" {
+		return nil
+	}
+	return []string{"--hook", fault.FenceHook + "=COMMAND", "--hook", fault.UnfenceHook + "=COMMAND"}
+}
+
+// Recipe is one way to fence, with its files in the folder fencing.
+type Recipe struct {
+	// When says for whom it is, and How what it does.
+	When, How string
+	// Files ends with the one that names the recipe.
+	Files []string
+}
+
+// usualLease is that of Linux's NFS server. With a shorter one a watchdog has no time between a brief cut and a takeover.
+const usualLease = 90 * time.Second
+
+func longestLease(run *results.Run) (lease time.Duration) {
+	for _, host := range run.Hosts {
+		lease = max(lease, host.Lease)
+	}
+	return lease
+}
+
+// Recipes returns the ways to fence that fit a run's storage, the first choice first. For a run with no hosts they are all.
+func Recipes(run *results.Run) (recipes []Recipe) {
+	on := func(storage hostTest) bool { return len(run.Hosts) == 0 || slices.ContainsFunc(run.Hosts, storage) }
+	lease := cmp.Or(longestLease(run), usualLease)
+	if on(nfs4) {
+		waits := "The standby gets the lock after the lease of " + ui.Duration(lease)
+		recipes = append(recipes, Recipe{
+			"If you run the Linux NFS server", waits + ", has the export made read-only for the old master, and then starts.",
+			[]string{"start-fenced", "fence-export"},
+		}, Recipe{
+			"If you can switch the hosts' power", waits + ", switches the old master off, and then starts.",
+			[]string{"start-fenced", "fence-power"},
+		})
+	}
+	recipes = append(recipes, Recipe{
+		"If you run Pacemaker", "It notices a silent share, switches that host off, and then starts the application on the other.",
+		[]string{"pacemaker-setup"},
+	})
+	if on(nfs4) {
+		recipes = append(recipes, Recipe{
+			"If you control neither the server nor the power", watchdogFor(lease), []string{"share-answers", "reset-host", "watchdog.conf"},
+		})
+	}
+	if on(nfs3) || on(smb) {
+		recipes = append(recipes, Recipe{
+			"On NFSv3 and SMB, which keep a dead host's lock", "Fence the host, and then have the server free its locks.", []string{"free-locks"},
+		})
+	}
+	return recipes
+}
+
+func watchdogFor(lease time.Duration) string {
+	earliest := fault.EarliestTakeover(lease).Truncate(time.Second)
+	race := fmt.Sprintf("A watchdog must reset the old master within %s of a cut, a third of the lease of %s", ui.Duration(earliest), ui.Duration(lease))
+	if lease < usualLease {
+		return fmt.Sprintf("%s. A brief cut would set that off too, so first raise the lease to %s.", race, ui.Duration(usualLease))
+	}
+	return fmt.Sprintf("%s: set test-timeout and watchdog-timeout to %d.", race, int((earliest - 10*time.Second).Seconds()))
+}
+
+// buildFence is what to change where the old master can write.
+func (a Answer) buildFence(r reason) Item {
+	if failed, found := failedFence(a.Run); found {
+		what := "Mend the fence, and rehearse it again."
+		if byItself(failed) && longestLease(a.Run) > 0 {
+			what = watchdogFor(longestLease(a.Run))
+		}
+		return Item{what, sentence(failed.Summary), explainFencing}
+	}
+	what := r.Condition
+	for _, recipe := range Recipes(a.Run) {
+		what += fmt.Sprintf(" %s, use %s.", recipe.When, recipe.Files[len(recipe.Files)-1])
+	}
+	if lease := longestLease(a.Run); lease > 0 {
+		what += " " + watchdogFor(lease)
+	}
+	return Item{what + " Then prove the fence in a rehearsal.", whyFence, explainFencing}
+}
+
+const explainFencing = "locktrial explain fencing"
