@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"locktrial/internal/ui"
 	"locktrial/lab/harness"
 	"locktrial/results"
 )
@@ -117,4 +118,19 @@ func TestARunThatBeginsInTheGracePeriodSaysSo(t *testing.T) {
 			got.expectStatus(t, results.Pass, "fcntl.exclusive", "fs.responsive")
 		})
 	}
+}
+
+func TestWatchSeesAFence(t *testing.T) {
+	harness.OnlyInFull(t)
+	useRecipes(t, lease, "nfs42")
+	// A second of waiting stands for a broker's start. Without it the first write could not be told from the power-off.
+	start := func(t *testing.T, guest string) {
+		t.Helper()
+		inBackground(t, guest, scratchName(), "true", "start-fenced", "sh", "-c", "sleep 1; exec "+ui.ShellQuote("python3", "-S", "-c", masterScript, fencedStore))
+	}
+	start(t, "a")
+	eventually(t, "a", "test -s "+fencedStore+"/journal")
+	start(t, "b")
+	got := watchStore(t, fencedStore, "--fault", "partition", "--yes", "--hook", `restore-host=./lab.sh boot "$LOCKTRIAL_HOST"`)
+	got.expect(t, 0, "NO ALARM", "after the standby got the lock and before it wrote")
 }

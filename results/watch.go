@@ -94,4 +94,6 @@ type Failover struct {
 	At      time.Duration `json:"at_ns"`
 	// Takeover is how long the standby took. It is absent if it did not take over.
 	Takeover time.Duration `json:"takeover_ns,omitempty"`
+	// Fence says how the old master was fenced in time, if a hook did that or its host stopped.
+	Fence string `json:"fence,omitempty"`
 }

@@ -55,7 +55,7 @@ func watchCommand() *cli.Command {
 			configFileFlag(),
 			&cli.BoolFlag{Name: "dry-run", Category: faultCategory, Usage: "find the holder, print what the fault would do, and change nothing"},
 			storeOwnerFlag(),
-		}, flagsForFaults(choice, hooks), connectionFlags()),
+		}, flagsForFaults(choice, append(hooks, fault.FenceHook, fault.UnfenceHook, fault.FreeLocksHook)), connectionFlags()),
 		Action: runWatch,
 	}
 }

@@ -92,7 +92,7 @@ func firewallCut(holder Host, cut protocol.Cut) Injector {
 			renewing.Wait()
 			lookForBypass(ctx)
 			// A reboot has removed the rules of a host that is lost. If it still runs, they lapse by themselves.
-			if err := ask(ctx, protocol.HealCut); !lost(holder, missedRenewal) {
+			if err := ask(ctx, protocol.HealCut); !Lost(holder, missedRenewal) {
 				return err
 			}
 			return nil
@@ -109,7 +109,7 @@ func askUnlessLost(ctx context.Context, holder Host, request protocol.AgentReque
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	go func() {
-		for ctx.Err() == nil && !lost(holder, missedRenewal) {
+		for ctx.Err() == nil && !Lost(holder, missedRenewal) {
 			time.Sleep(100 * time.Millisecond)
 		}
 		cancel()

@@ -44,10 +44,10 @@ func FellSilent(host Host, atLeast time.Duration) bool {
 // deadAfter is the silence after which a host counts as lost. A live one answers a ping twice a second.
 func (r *rehearsal) deadAfter() time.Duration { return r.Seconds(2) }
 
-func (r *rehearsal) holderLost() bool { return lost(r.Holder, r.deadAfter()) }
+func (r *rehearsal) holderLost() bool { return Lost(r.Holder, r.deadAfter()) }
 
-// lost reports whether a host's connection has ended, or has been silent for so long.
-func lost(host Host, silence time.Duration) bool {
+// Lost reports whether a host's connection has ended, or has been silent for so long.
+func Lost(host Host, silence time.Duration) bool {
 	message, _ := host.ExitMessage()
 	return message != "" || host.Silence() >= silence
 }

@@ -32,7 +32,8 @@ func watchSummary(p page.Page, answer matrix.Answer) {
 	p.Banner(Headline(answer), fmt.Sprintf("%s, watched for %s", run.Label, ui.Duration(run.Duration)))
 	var facts []page.Fact
 	if f := watch.Failover; f != nil && f.Takeover > 0 {
-		facts = append(facts, page.Fact{Name: "takeover", Text: fmt.Sprintf("%s got the lock on %s %s after the %s of %s", f.Standby, f.File, ui.Duration(f.Takeover), f.Kind, f.Holder.Host)})
+		facts = append(facts, page.Fact{Name: "takeover", Text: fmt.Sprintf("%s got the lock on %s %s after the %s of %s", f.Standby, f.File, ui.Duration(f.Takeover), f.Kind, f.Holder.Host)},
+			page.Fact{Name: "fence", Text: f.Fence})
 	}
 	for _, alarm := range watch.Alarms {
 		text := fmt.Sprintf("%s, for %s from %s", alarm.Summary(), ui.Duration(alarm.To-alarm.From), run.Started.Add(alarm.From).UTC().Format(time.TimeOnly+" MST"))

@@ -18,8 +18,8 @@ import (
 const (
 	// settled is how long a master has had its lock. Brokers also take brief locks, to pass their state.
 	settled = 3 * time.Second
-	// firstWrite is how long the new master gets to start writing before the old one comes back.
-	firstWrite = 30 * time.Second
+	// startUp is how long the new master gets to start writing before the old one comes back.
+	startUp = 30 * time.Second
 	// afterUndo is how long the old master is watched once it reaches the storage again.
 	afterUndo = 30 * time.Second
 )
@@ -36,22 +36,28 @@ type failover struct {
 	waiting        *session
 	holder, waitOn *remote.Host
 	injector       fault.Injector
+
+	fenced bool
+	// fencedAt is when the fence hook returned, stoppedAt when the holder's host had stopped, and firstWrite when the
+	// standby first wrote to another file than its lock file.
+	fencedAt, stoppedAt, firstWrite time.Duration
 }
 
 // rehearse returns an error only if it changed nothing.
 func (w *watcher) rehearse(ctx context.Context) error {
-	f := &failover{watcher: w, Fault: fault.Find(w.Fault)}
+	f := &failover{watcher: w, Fault: fault.Find(w.Fault), firstWrite: forever}
 	if err := f.findPair(ctx); err != nil {
 		return err
 	}
 	if err := f.prepare(ctx); err != nil {
 		return err
 	}
-	if f.KillsHolder {
-		w.locked(func() { w.crashed = f.old.on.Host })
-	} else {
+	// A fence can take the host down in any fault. Whether it did is settled afterwards, by its boot id.
+	w.locked(func() { w.crashed = f.old.on.Host })
+	if !f.KillsHolder {
 		f.holder.AllowSilence(f.Longest(w.FaultTimeout))
 	}
+	defer f.liftFence(ctx)
 	made := f.breakHolder(ctx)
 	waited := w.now()
 	undone := f.undo(ctx)
@@ -59,8 +65,12 @@ func (w *watcher) rehearse(ctx context.Context) error {
 		f.cannotTell("the " + string(f.Kind) + " was not complete: " + bypass)
 		made = nil
 	}
-	if undone && made != nil && f.awaitReturn(ctx, made.Takeover > 0) {
+	if undone && made != nil && f.awaitReturn(ctx, made) {
 		w.locked(func() {
+			var doubt string
+			if made.Fence, doubt = judgeFence(*made, f.holder.Facts().Lease, f.fencedAt, f.stoppedAt, f.firstWrite); doubt != "" && !f.KillsHolder {
+				w.gap(w.now(), made.Holder.Host, doubt)
+			}
 			if w.failover = made; made.Takeover == 0 {
 				alarm := results.Alarm{Kind: results.AlarmNoTakeover, From: made.At, To: waited, File: made.File, Old: made.Holder, New: made.Standby}
 				w.alarms = append(w.alarms, alarm)
@@ -68,6 +78,13 @@ func (w *watcher) rehearse(ctx context.Context) error {
 			}
 		})
 	}
+	w.locked(func() {
+		if !f.KillsHolder && f.stoppedAt == 0 {
+			if w.crashed = ""; f.old.on.gone {
+				w.gap(w.now(), f.old.on.Host, f.old.on.Host+" was lost in the "+string(f.Kind)+", and nothing proves that it had stopped")
+			}
+		}
+	})
 	if ctx.Err() != nil {
 		f.cannotTell("the watch was interrupted before the " + string(f.Kind) + " was over")
 	}
@@ -148,6 +165,11 @@ func (f *failover) breakHolder(ctx context.Context) (shown *results.Failover) {
 				next = h
 			}
 		}
+		f.onWrites = func(w *writes) {
+			if next != nil && w.on == next.on && w.File != next.File && w.last > next.certain.from {
+				f.firstWrite = min(f.firstWrite, w.first)
+			}
+		}
 	})
 	asked, on := f.now(), f.old.on
 	f.note(results.EventFault, asked, fmt.Sprintf("making the %s of %s (%s)", f.Kind, on.Host, f.injector.Method))
@@ -165,14 +187,16 @@ func (f *failover) breakHolder(ctx context.Context) (shown *results.Failover) {
 		return nil
 	}
 	began := stall.from
+	if fence := f.injector.Fence; fence != nil && fence.FreeLocks != nil {
+		f.raiseFence(ctx)
+	}
 	tookOver := f.await(ctx, f.FaultTimeout, func() bool { return next != nil })
 	// A shutdown ends the agent with a signal or closes its connection, and a power cut does neither.
 	goodbye, quietBefore := f.holder.ExitMessage()
 	var soonest time.Duration
-	if f.KillsHolder {
-		soonest = max(stallAfter, f.holder.Facts().Lease/3) // before that, no storage can have missed a host
+	if f.KillsHolder && !f.fenced {
+		soonest = max(stallAfter, fault.EarliestTakeover(f.holder.Facts().Lease)) // before that, no storage can have missed a host
 	}
-	var writesBefore int64
 	f.locked(func() {
 		made := results.Failover{Kind: f.Kind, Method: f.injector.Method, File: f.old.File, Holder: f.old.process(), Standby: f.waiter, At: max(asked, began)}
 		_, standbyStalled := f.waiting.stallAt(f.now(), f.now())
@@ -183,7 +207,7 @@ func (f *failover) breakHolder(ctx context.Context) (shown *results.Failover) {
 		case !stillCut:
 			f.gap(f.now(), on.Host, "the "+string(f.Kind)+" ended by itself, and that may be what moved the lock or kept it")
 		case tookOver:
-			made.Standby, made.Takeover, writesBefore = next.process(), next.certain.from-made.At, next.on.Writes
+			made.Standby, made.Takeover = next.process(), next.certain.from-made.At
 			shown = &made
 		case standbyStalled || !f.KillsHolder && f.now()-on.reported > stallAfter:
 			f.gap(f.now(), "", "no takeover was seen, but nothing shows that the "+string(f.Kind)+" lasted and the standby could reach the storage")
@@ -192,7 +216,8 @@ func (f *failover) breakHolder(ctx context.Context) (shown *results.Failover) {
 		}
 	})
 	if shown != nil && tookOver {
-		f.await(ctx, firstWrite, func() bool { return next.on.Writes > writesBefore })
+		f.raiseFence(ctx)
+		f.await(ctx, startUp, func() bool { return f.firstWrite != forever })
 	}
 	return shown
 }
@@ -208,36 +233,46 @@ func (f *failover) undo(ctx context.Context) bool {
 }
 
 // awaitReturn waits for the old holder's host, and watches what it does then. It reports whether the fault was real.
-func (f *failover) awaitReturn(ctx context.Context, tookOver bool) bool {
+func (f *failover) awaitReturn(ctx context.Context, made *results.Failover) bool {
 	on := f.old.on
 	if f.KillsHolder {
-		return f.proveCrash(ctx)
+		f.liftFence(ctx)
+		_, proven := f.awaitReboot(ctx, "crash")
+		return proven
 	}
+	// A host that was only out of reach answers within TCP's back-off, which is no longer than the cut was.
 	undone := f.now()
-	if !f.await(ctx, f.FaultTimeout, func() bool { return on.answered > undone }) {
+	stopped := func() bool { return on.gone || f.holder.Silence() > stallAfter && f.now() > 2*undone-made.At }
+	back := false
+	f.await(ctx, f.FaultTimeout, func() bool { back = on.answered > undone; return back || stopped() })
+	switch {
+	case !back && fault.Lost(f.holder, stallAfter):
+		return f.proveStop(ctx, made)
+	case !back:
 		f.cannotTell(fmt.Sprintf("%s did not reach the storage again, so its late writes were not seen", on.Host))
-	} else if tookOver {
+	case made.Takeover > 0:
 		pause(ctx, afterUndo)
 	}
 	return true
 }
 
-// proveCrash looks for a new boot id. A host that was only out of reach may have gone on writing.
-func (f *failover) proveCrash(ctx context.Context) bool {
+// awaitReboot looks for a new boot id, and returns the time of that boot. A host that was only out of reach may have
+// gone on writing. The verb says what the boot proves.
+func (f *failover) awaitReboot(ctx context.Context, verb string) (booted time.Duration, proven bool) {
 	name := f.old.on.Host
 	ctx, cancel := context.WithTimeout(ctx, f.FaultTimeout)
 	defer cancel()
 	for more := true; more; more = pause(ctx, reconnectInterval) {
-		switch bootID, _, err := f.holder.Reconnect(ctx); {
+		switch bootID, uptime, err := f.holder.Reconnect(ctx); {
 		case err != nil:
 		case bootID == f.holder.Facts().BootID:
-			f.cannotTell(name + " did not crash: it came back with the same boot id")
-			return false
+			f.cannotTell(name + " did not " + verb + ": it came back with the same boot id")
+			return 0, false
 		default:
 			f.note(results.EventResumed, f.now(), name+" has booted again")
-			return true
+			return f.now() - uptime, true
 		}
 	}
-	f.cannotTell(name + " did not come back, so nothing proves that it crashed")
-	return false
+	f.cannotTell(name + " did not come back, so nothing proves the " + verb)
+	return 0, false
 }

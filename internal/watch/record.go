@@ -33,9 +33,10 @@ type record struct {
 	failover     *results.Failover
 	// crashed is the host that a fault takes down, until its loss has been seen.
 	crashed string
-	// onHold and onWait, if set, are told of each new hold, and of each lock call that is refused or blocked.
-	onHold func(*hold)
-	onWait func(*session, protocol.Call)
+	// These, if set, are told of each new hold, of writes, and of each lock call that is refused or blocked.
+	onHold   func(*hold)
+	onWrites func(*writes)
+	onWait   func(*session, protocol.Call)
 }
 
 func newRecord(show func(results.Event)) *record {
@@ -99,7 +100,9 @@ func (r *record) addReport(s *session, report protocol.Activity, sent, received 
 	}
 	for _, reported := range report.Writes {
 		w := r.addWrites(s, reported, o)
-		events = append(events, eventOfWrites(w))
+		if events = append(events, eventOfWrites(w)); r.onWrites != nil {
+			r.onWrites(w)
+		}
 	}
 	for _, call := range report.Calls {
 		event := eventOfCall(call, o.earliest(call.Began))
