@@ -76,7 +76,7 @@ func TestFalseFencesFail(t *testing.T) {
 		{"it kills the program", "./lab.sh on -n a 'fuser -km /mnt/nfs42; true'", "true", "a's program was ended"},
 		{"it takes effect late", "./lab.sh on -n b 'setsid -f fence-export fence a >/dev/null 2>&1'", "sleep 5; " + unfence, "hook"},
 		{"it lapses", export + " && { (sleep 12; " + unfence + ") & }", unfence, "a still wrote"},
-		{"it only revokes the lease", "./lab.sh on -n server 'ss -K dst 192.0.2.11; true'", "true", "a still wrote"},
+		{"it only ends the connection", "./lab.sh on -n server 'ss -K dst 192.0.2.11; true'", "true", "a still wrote"},
 		{"it guards only old files", "./lab.sh on -n server 'chattr +i /srv/nfs/.locktrial-*/*journal*'",
 			"./lab.sh on -n server 'chattr -i /srv/nfs/.locktrial-*/*journal*'", "in a new file"},
 		{"it switches off late", "(sleep 2; ./lab.sh crash a) &", "sleep 3; ./lab.sh boot a", "hook"},

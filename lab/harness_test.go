@@ -115,7 +115,8 @@ func (o outcome) expect(tb testing.TB, status int, phrases ...string) {
 		tb.Fatalf("want exit status %d, got %s", status, o)
 	}
 	for _, phrase := range phrases {
-		if !strings.Contains(o.stdout+o.stderr, phrase) {
+		// A report wraps its lines.
+		if output := o.stdout + o.stderr; !strings.Contains(output, phrase) && !strings.Contains(strings.Join(strings.Fields(output), " "), phrase) {
 			tb.Errorf("want %q in the output, got %s", phrase, o)
 		}
 	}

@@ -163,9 +163,12 @@ func (a Answer) notMade(kind results.FaultKind) string {
 
 // Next returns the steps that would settle what is open in an answer that is about no application.
 func (a Answer) Next() (steps []Item) {
+	_, tried := failedFence(a.Run)
 	for _, r := range a.reasons {
 		switch {
 		case r.status(a.Question.Strict) == results.Pass:
+		case r.kind == twoWriters && tried:
+			steps = withItem(steps, Item{What: "mend the fence, and rehearse it again. For the recipes:", Command: explainFencing})
 		case r.kind == twoWriters:
 			steps = withItem(steps, Item{What: "fence the old master, and prove it with --hook fence; or declare a fence with " +
 				"--external-fencing. For the recipes:", Command: explainFencing})

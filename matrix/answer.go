@@ -143,7 +143,7 @@ func (a Answer) scope() (scope []string) {
 	}
 	if proven, _ := provenFence(a.Run); proven != "" {
 		scope = append(scope, "only with "+proven)
-	} else if a.Question.ExternalFencing {
+	} else if a.onlyDeclaresFencing() {
 		scope = append(scope, fencingDeclared)
 	}
 	return scope

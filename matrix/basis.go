@@ -127,8 +127,9 @@ func takeoverNotes(run *results.Run, profile results.Profile) (notes []string) {
 	return notes
 }
 
-// onlyDeclaresFencing reports whether the question declares a fence, and the run has proven none.
+// onlyDeclaresFencing reports whether the question declares a fence, and the run has neither proven one nor seen a hook fail.
 func (in inquiry) onlyDeclaresFencing() bool {
 	proven, _ := provenFence(in.Run)
-	return in.Question.ExternalFencing && proven == ""
+	failed, _ := failedFence(in.Run)
+	return in.Question.ExternalFencing && proven == "" && !byHook(failed)
 }

@@ -150,6 +150,7 @@ func (s *simulation) addFence(plan *fault.Plan) {
 	case s.has(vanishingWatchdog):
 		plan.Timeout = 24 * beat
 	case s.needsFence() && !s.hasWatchdog():
+		plan.Timeout = 24 * beat // half of it bounds how long the fence is watched
 		plan.Injector.Fence = &fault.Fence{Name: "simulated", Injector: fault.Injector{Make: s.raiseFence, Undo: s.liftFence}}
 	}
 	if s.has(fenceFreesLocks) {

@@ -37,7 +37,7 @@ func margin(h history) string {
 	takeover := since(firstTakeover(h).Ended)
 	switch fence := h.last(fenceRaised, withFsync.name); {
 	case succeeded(fence):
-		return fmt.Sprintf("%s had the lock at %s and waited for the hook, which had fenced %s at %s", h.standby, takeover, h.holder, since(fence.Ended))
+		return fmt.Sprintf("takeover at %s, and %s waited until %s was fenced at %s", takeover, h.standby, h.holder, since(fence.Ended))
 	case h.has(holderStopped):
 		return fmt.Sprintf("%s had stopped itself at %s, takeover at %s and possible from %s", h.holder, since(h.time(holderStopped)), takeover, ui.Duration(h.earliestTakeover()))
 	}
@@ -141,8 +141,6 @@ func checkOldHolderKeptOut(h history) verdict {
 		looked = allOf(looked, h.mustBeRead(readBeforeHeal, unsynced, 0), h.mustBeRead(readRecord, unsynced, 0))
 	}
 	switch {
-	case h.has(programEnded):
-		return inconclusive(fmt.Sprintf("our processes on %s were ended while its kernel ran on, so nothing shows that it cannot write", h.holder))
 	case h.has(holderStopped):
 		return allOf(looked, checkStoppedInTime(h))
 	case h.has(holderShutOut):

@@ -25,7 +25,9 @@ func afterTakeover(check checker) checker {
 			return h.unfinished()
 		}
 		v := check(h)
-		if v.status != results.Fail && (!h.has(faultUndone) || !h.has(holderBack) && !h.keptAway()) {
+		if v.status != results.Fail && h.has(programEnded) {
+			return inconclusive(fmt.Sprintf("our processes on %s were ended while its kernel ran on, so they could not try", h.holder))
+		} else if v.status != results.Fail && (!h.has(faultUndone) || !h.has(holderBack) && !h.keptAway()) {
 			return h.unfinished()
 		}
 		return v

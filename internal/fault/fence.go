@@ -92,7 +92,7 @@ func (r *rehearsal) fenceForTakeover() {
 	}
 	answeredBefore := !r.holderLost()
 	r.raiseFence(withFsync.name)
-	r.note(r.now(), results.EventFence, r.holder, "the fence hook had fenced "+r.holder)
+	r.note(r.now(), results.EventFence, r.holder, "the fence hook for "+r.holder+" returned")
 	close(r.standbyMayWrite)
 	ctx, cancel := context.WithTimeout(r.Context(), r.deadAfter())
 	defer cancel()
@@ -100,6 +100,14 @@ func (r *rehearsal) fenceForTakeover() {
 	if _, err := r.Holder.Ask(ctx, ping); err == nil || !answeredBefore || !FellSilent(r.Holder, r.deadAfter()) {
 		r.mark(holderOutlivedFence, r.now())
 	}
+}
+
+// fenceWatch is how long a hook's fence must be seen to hold, since it may lapse by itself or with the lease.
+func (r *rehearsal) fenceWatch() time.Duration {
+	if !r.fenced {
+		return 0
+	}
+	return min(max(r.Seconds(30), r.history.Lease), r.Timeout/2)
 }
 
 // tryUnfence lifts the fence if it is up, even after Ctrl-C.

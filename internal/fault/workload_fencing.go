@@ -149,11 +149,7 @@ func (r *rehearsal) lookForTakeover(l lockFile) {
 func (r *rehearsal) writeJournalAgain(t takeover) {
 	j, back := t.journal, r.sofar().time(holderBack)
 	// A few acknowledged writes show two writers. Errors must go on for longer, since the client may still be reconnecting.
-	// A fence by a hook is watched for a lease too, since it may have done no more than revoke the old one.
-	until := back
-	if r.fenced {
-		until += min(max(r.Seconds(10), r.history.Lease), r.Timeout/2)
-	}
+	until := back + r.fenceWatch()
 	if !r.await(r.holder+"'s next writes", r.Timeout, func() bool {
 		answered, acknowledged := r.sofar().writesSince(j.name, back)
 		return len(acknowledged) >= 3 || len(answered) >= 3*recordsPerSecond && r.now() > until

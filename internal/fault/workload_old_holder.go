@@ -70,6 +70,9 @@ func (r *rehearsal) awaitOldHolder(healed time.Duration, j *journal, successor s
 		return succeeded(answer) || r.fenced && refusedByStorage(answer)
 	}
 	r.await(r.holder+" to reach the storage", r.Timeout, func() bool {
+		if r.fenced && !r.holderLost() && !exited(j.file.Process) && r.now() < healed+r.fenceWatch() {
+			return answered()
+		}
 		mayBeOff := r.holderLost() && r.Injector.PowerOn != nil
 		return answered() || r.sofar().has(holderBooted) || r.now() > arrived && (r.fenced || mayBeOff || exited(j.file.Process))
 	})

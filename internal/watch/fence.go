@@ -21,7 +21,7 @@ func (f *failover) raiseFence(ctx context.Context) {
 		return
 	}
 	f.fencedAt = f.now()
-	f.note(results.EventFence, f.fencedAt, "the fence hook has fenced "+f.old.on.Host)
+	f.note(results.EventFence, f.fencedAt, "the fence hook for "+f.old.on.Host+" has returned")
 }
 
 // liftFence runs whatever has happened.
