@@ -29,19 +29,19 @@ type FileCall struct {
 	// Lock is what fcntl was given, with its range counted from the start of the file.
 	Lock unix.Flock_t
 
-	// Path is set for a call that names its file by a path and opens none. It is cut to 255 bytes. If it is
-	// relative, File and Inode are those of the directory where it starts.
+	// Path is set for a call that names its file by a path and opens none. If it is relative,
+	// File and Inode are those of the directory where it starts.
 	Path string
 	// File is relative to Options.Directory, and empty for a file outside it.
 	File  string
 	Inode uint64
 	// Description tells apart the open file descriptions that exist at one time. OpenFlags are its status flags.
-	Description uint64
-	OpenFlags   int
-	IsDirectory bool
+	Description         uint64
+	OpenFlags           int
+	IsDirectory, IsPipe bool
 	// Position is the description's offset when the call began.
 	Position int64
-	// Created and Truncated say what an open did.
+	// Created and Truncated say what an open did. A rename comes once for each name, and Created marks the new one.
 	Created, Truncated bool
 
 	// The rest is set only with Options.ShareMagic. Device and Source are those of the file's mount.
@@ -52,7 +52,24 @@ type FileCall struct {
 	// Path then starts, in place of File, at Base: a directory relative to the mount with this id.
 	MountID int
 	Base    string
+	// ShareMounted says of a call by path that succeeded that its namespace may have a mount of the share.
+	ShareMounted bool
+	// Heir is set for a lock call whose process shares the description with its parent.
+	Heir Heir
 }
+
+// Heir is a process in which a flock or an OFD lock lasts after the one that took it has gone.
+type Heir struct {
+	Process
+	// ClosesOnExec is that flag of its descriptor, which has the same number as that of the call.
+	ClosesOnExec bool
+}
+
+// LongestPath is the length to which FileCall.Path is cut.
+const LongestPath = len(tracerFileCall{}.Path) - 1
+
+// otherCommands are those of fcntl that are reported, but take no lock.
+var otherCommands = map[int]string{unix.F_SETLEASE: "F_SETLEASE", unix.F_NOTIFY: "F_NOTIFY"}
 
 // End is when the call returned.
 func (c FileCall) End() time.Duration { return c.Start + c.Duration }
@@ -89,7 +106,11 @@ func (c *tracerFileCall) fileCall() FileCall {
 		Path: unix.ByteSliceToString(c.Path[:]), Inode: c.Inode,
 		Description: c.Description, OpenFlags: int(c.OpenFlags), IsDirectory: c.Mode&unix.S_IFMT == unix.S_IFDIR,
 		Position: c.Position, Device: userDevice(c.Device), Source: unix.ByteSliceToString(c.MountSource[:]),
-		Namespace: c.MountNamespace, MountID: int(c.MountId),
+		Namespace: c.MountNamespace, MountID: int(c.MountId), ShareMounted: c.ShareMounted,
+		IsPipe: c.Mode&unix.S_IFMT == unix.S_IFIFO,
+	}
+	if c.Heir != 0 {
+		call.Heir = Heir{Process{int(c.Heir), unix.ByteSliceToString(c.HeirProcess[:])}, c.HeirClosesOnExec}
 	}
 	if layout.flags > 0 {
 		call.Flags = int(int32(c.Arguments[layout.flags]))
@@ -103,6 +124,10 @@ func (c *tracerFileCall) fileCall() FileCall {
 	case layout.operation == Opening && c.Inside && c.Result >= 0:
 		call.Created = c.Created
 		call.Truncated = layout.name == "creat" || (call.Flags|int(c.HowFlags))&unix.O_TRUNC != 0
+	case layout.operation == Renaming:
+		call.Created = c.Created
+	case layout.source == tracerSourceSOURCE_FCNTL && otherCommands[call.Flags] != "":
+		call.Operation, call.Syscall = Other, otherCommands[call.Flags]
 	case layout.source == tracerSourceSOURCE_FCNTL:
 		call.Lock = c.absoluteLock()
 	case layout.source == tracerSourceSOURCE_IOCBS:

@@ -20,7 +20,7 @@ const (
 	Resizing // ftruncate and fallocate
 	Syncing
 	Mapping
-	Stating // by path: stat and access
+	Stating // stat, access and readlink, and with Other also fstat
 	Linking
 	Symlinking
 	Renaming
@@ -46,6 +46,7 @@ type layout struct {
 	source           tracerSource
 	descriptor, path int16
 	flags            int // 0 if it has none
+	copies           bool
 }
 
 // workingDirectory stands for the descriptor of a call that takes none.
@@ -60,6 +61,12 @@ func onPath(name string, operation Operation, descriptor, path int16) layout {
 	if operation == Opening {
 		l.source = tracerSourceSOURCE_RESULT
 	}
+	return l
+}
+
+func copyTo(name string, descriptor int16) layout {
+	l := onDescriptor(name, Writing, descriptor)
+	l.copies = true
 	return l
 }
 
@@ -94,9 +101,9 @@ var layouts = func() map[uint32]layout {
 		unix.SYS_PWRITE64:        onDescriptor("pwrite", Writing, 0),
 		unix.SYS_PWRITEV:         onDescriptor("pwritev", Writing, 0),
 		unix.SYS_PWRITEV2:        onDescriptor("pwritev2", Writing, 0),
-		unix.SYS_SENDFILE:        onDescriptor("sendfile", Writing, 0),
-		unix.SYS_SPLICE:          onDescriptor("splice", Writing, 2),
-		unix.SYS_COPY_FILE_RANGE: onDescriptor("copy_file_range", Writing, 2),
+		unix.SYS_SENDFILE:        copyTo("sendfile", 0),
+		unix.SYS_SPLICE:          copyTo("splice", 2),
+		unix.SYS_COPY_FILE_RANGE: copyTo("copy_file_range", 2),
 		unix.SYS_IO_SUBMIT:       {name: "io_submit", operation: Writing | Syncing, source: tracerSourceSOURCE_IOCBS},
 		unix.SYS_FTRUNCATE:       onDescriptor("ftruncate", Resizing, 0),
 		unix.SYS_FALLOCATE:       onDescriptor("fallocate", Resizing, 0),
@@ -105,6 +112,8 @@ var layouts = func() map[uint32]layout {
 		unix.SYS_FDATASYNC:       onDescriptor("fdatasync", Syncing, 0),
 		unix.SYS_MMAP:            onDescriptor("mmap", Mapping, 4).withFlags(3),
 		unix.SYS_NEWFSTATAT:      onPath("fstatat", Stating, 0, 1),
+		unix.SYS_FSTAT:           onDescriptor("fstat", Stating, 0),
+		unix.SYS_READLINKAT:      onPath("readlinkat", Stating, 0, 1),
 		unix.SYS_STATX:           onPath("statx", Stating, 0, 1),
 		unix.SYS_FACCESSAT:       onPath("faccessat", Stating, 0, 1),
 		unix.SYS_FACCESSAT2:      onPath("faccessat2", Stating, 0, 1),
@@ -116,12 +125,14 @@ var layouts = func() map[uint32]layout {
 		unix.SYS_MKDIRAT:         onPath("mkdirat", MakingDirectory, 0, 1),
 		unix.SYS_FCHMOD:          onDescriptor("fchmod", ChangingMode, 0),
 		unix.SYS_FCHMODAT:        onPath("fchmodat", ChangingMode, 0, 1),
+		unix.SYS_FCHMODAT2:       onPath("fchmodat2", ChangingMode, 0, 1),
 
 		uint32(tracerPseudoCallPSEUDO_CALL_EXIT):          {name: "exit", operation: ClosingAll},
 		uint32(tracerPseudoCallPSEUDO_CALL_IO_URING):      {name: "io_uring", operation: Writing},
 		uint32(tracerPseudoCallPSEUDO_CALL_32BIT):         {operation: Calling32Bit},
 		uint32(tracerPseudoCallPSEUDO_CALL_IO_URING_PATH): {operation: NamingInRing},
 		uint32(tracerPseudoCallPSEUDO_CALL_OUTSIDE):       {operation: UsingOutside},
+		uint32(tracerPseudoCallPSEUDO_CALL_COPY_FROM):     {name: "copy", operation: Reading},
 	}
 	maps.Copy(all, olderLayouts)
 	return all
@@ -144,7 +155,7 @@ func (t *Tracer) watchOperations(options Options) error {
 			continue
 		}
 		watched := tracerLayout{Source: l.source, Descriptor: l.descriptor, Path: l.path}
-		watched.Renames = l.operation == Renaming
+		watched.Renames, watched.Copies = l.operation == Renaming, l.copies
 		if err := t.maps[tracerMapLayouts].Put(number, watched); err != nil {
 			return err
 		}

@@ -17,4 +17,11 @@ var olderLayouts = map[uint32]layout{
 	unix.SYS_MKDIR:   onPath("mkdir", MakingDirectory, workingDirectory, 0),
 	unix.SYS_RMDIR:   onPath("rmdir", RemovingDirectory, workingDirectory, 0),
 	unix.SYS_CHMOD:   onPath("chmod", ChangingMode, workingDirectory, 0),
+
+	unix.SYS_READLINK:  onPath("readlink", Stating, workingDirectory, 0),
+	unix.SYS_GETDENTS:  onDescriptor("getdents", Other, 0),
+	unix.SYS_MKNOD:     onPath("mknod", Other, workingDirectory, 0),
+	unix.SYS_UTIME:     onPath("utime", Other, workingDirectory, 0),
+	unix.SYS_UTIMES:    onPath("utimes", Other, workingDirectory, 0),
+	unix.SYS_FUTIMESAT: onPath("futimesat", Other, 0, 1),
 }

@@ -9,6 +9,7 @@ package bpf
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 	"time"
@@ -39,7 +40,7 @@ type Options struct {
 	// OnlyDirectory narrows WholeMount to the calls on files under Directory, and the requests that those send.
 	OnlyDirectory bool
 	// ShareMagic, if set, is the filesystem's type as statfs gives it. Directory is then looked for on every mount of
-	// that type. A call by path is reported wherever it starts, but only if it succeeds.
+	// that type. A call by path is reported wherever it starts, if it succeeds or Operations has Other.
 	ShareMagic uint64
 }
 
@@ -97,6 +98,10 @@ func configure(spec *ebpf.CollectionSpec, options Options) error {
 	if err != nil {
 		return err
 	}
+	var mounts unix.Stat_t
+	if err := unix.Stat("/proc/self/ns/mnt", &mounts); err != nil {
+		return fmt.Errorf("cannot tell which mount namespace this is: %w", err)
+	}
 	spec.Maps[tracerMapEvents].MaxEntries = 4 << 20
 	if options.WholeMount || options.Operations != 0 {
 		spec.Maps[tracerMapEvents].MaxEntries = 8 << 20
@@ -107,6 +112,8 @@ func configure(spec *ebpf.CollectionSpec, options Options) error {
 		spec.Variables[tracerVarDirectoryInode].Set(options.Directory),
 		spec.Variables[tracerVarOnlyDirectory].Set(options.OnlyDirectory),
 		spec.Variables[tracerVarShareMagic].Set(options.ShareMagic),
+		spec.Variables[tracerVarOwnMountNamespace].Set(uint32(mounts.Ino)),
+		spec.Variables[tracerVarEveryUse].Set(options.Operations&Other != 0),
 		spec.Variables[tracerVarUsesNlm].Set(options.NLM),
 		spec.Variables[tracerVarMountDevice].Set(kernelDevice(uint32(options.Major), uint32(options.Minor))),
 		spec.Variables[tracerVarSlowerThan].Set(uint64(max(options.SlowerThan, 0))),

@@ -60,29 +60,34 @@ type tracerChannel struct {
 }
 
 type tracerFileCall struct {
-	_              structs.HostLayout
-	Kind           tracerKind
-	Number         uint32
-	Pid            uint32
-	Inside         bool
-	Created        bool
-	Mode           uint16
-	Start          uint64
-	Duration       uint64
-	Result         int64
-	Process        [16]uint8
-	Arguments      [6]uint64
-	Description    uint64
-	Inode          uint64
-	Position       int64
-	Size           int64
-	OpenFlags      uint32
-	NamesLength    uint32
-	Device         uint32
-	MountId        uint32
-	MountNamespace uint32
-	HowFlags       uint32
-	Lock           struct {
+	_                structs.HostLayout
+	Kind             tracerKind
+	Number           uint32
+	Pid              uint32
+	Inside           bool
+	Created          bool
+	Mode             uint16
+	Start            uint64
+	Duration         uint64
+	Result           int64
+	Process          [16]uint8
+	Arguments        [6]uint64
+	Description      uint64
+	Inode            uint64
+	Position         int64
+	Size             int64
+	OpenFlags        uint32
+	NamesLength      uint32
+	Device           uint32
+	MountId          uint32
+	MountNamespace   uint32
+	HowFlags         uint32
+	Heir             uint32
+	HeirClosesOnExec bool
+	ShareMounted     bool
+	HeirProcess      [16]uint8
+	_                [2]byte
+	Lock             struct {
 		_      structs.HostLayout
 		Type   int16
 		Whence int16
@@ -120,7 +125,8 @@ type tracerLayout struct {
 	Descriptor int16
 	Path       int16
 	Renames    bool
-	_          [3]byte
+	Copies     bool
+	_          [2]byte
 }
 
 type tracerLostLock struct {
@@ -145,6 +151,7 @@ const (
 	tracerPseudoCallPSEUDO_CALL_IO_URING_PATH tracerPseudoCall = 514
 	tracerPseudoCallPSEUDO_CALL_32BIT         tracerPseudoCall = 515
 	tracerPseudoCallPSEUDO_CALL_OUTSIDE       tracerPseudoCall = 516
+	tracerPseudoCallPSEUDO_CALL_COPY_FROM     tracerPseudoCall = 517
 )
 
 type tracerRequest struct {
@@ -182,10 +189,11 @@ const (
 	tracerSourceSOURCE_DESCRIPTOR tracerSource = 1
 	tracerSourceSOURCE_FCNTL      tracerSource = 2
 	tracerSourceSOURCE_PATH       tracerSource = 3
-	tracerSourceSOURCE_RESULT     tracerSource = 4
-	tracerSourceSOURCE_IOCBS      tracerSource = 5
-	tracerSourceSOURCE_PROCESS    tracerSource = 6
-	tracerSourceSOURCE_32BIT      tracerSource = 7
+	tracerSourceSOURCE_SOCKET     tracerSource = 4
+	tracerSourceSOURCE_RESULT     tracerSource = 5
+	tracerSourceSOURCE_IOCBS      tracerSource = 6
+	tracerSourceSOURCE_PROCESS    tracerSource = 7
+	tracerSourceSOURCE_32BIT      tracerSource = 8
 )
 
 type tracerSyscall uint32
@@ -243,12 +251,14 @@ const (
 	tracerProgSmbError                     = "smb_error"
 	tracerVarClockOffset                   = "clock_offset"
 	tracerVarDirectoryInode                = "directory_inode"
+	tracerVarEveryUse                      = "every_use"
 	tracerVarMountDevice                   = "mount_device"
 	tracerVarNfs4StateLockReclaimDev       = "nfs4_state_lock_reclaim__dev"
 	tracerVarNfs4StateLockReclaimFileid    = "nfs4_state_lock_reclaim__fileid"
 	tracerVarNfs4StateLockReclaimLockFlags = "nfs4_state_lock_reclaim__lock_flags"
 	tracerVarOnlyDirectory                 = "only_directory"
 	tracerVarOnlyFollowed                  = "only_followed"
+	tracerVarOwnMountNamespace             = "own_mount_namespace"
 	tracerVarPidnsDevice                   = "pidns_device"
 	tracerVarPidnsInode                    = "pidns_inode"
 	tracerVarRpcStatsLatencyBacklog        = "rpc_stats_latency__backlog"
@@ -372,12 +382,14 @@ type tracerMapSpecs struct {
 type tracerVariableSpecs struct {
 	ClockOffset                   *ebpf.VariableSpec `ebpf:"clock_offset"`
 	DirectoryInode                *ebpf.VariableSpec `ebpf:"directory_inode"`
+	EveryUse                      *ebpf.VariableSpec `ebpf:"every_use"`
 	MountDevice                   *ebpf.VariableSpec `ebpf:"mount_device"`
 	Nfs4StateLockReclaimDev       *ebpf.VariableSpec `ebpf:"nfs4_state_lock_reclaim__dev"`
 	Nfs4StateLockReclaimFileid    *ebpf.VariableSpec `ebpf:"nfs4_state_lock_reclaim__fileid"`
 	Nfs4StateLockReclaimLockFlags *ebpf.VariableSpec `ebpf:"nfs4_state_lock_reclaim__lock_flags"`
 	OnlyDirectory                 *ebpf.VariableSpec `ebpf:"only_directory"`
 	OnlyFollowed                  *ebpf.VariableSpec `ebpf:"only_followed"`
+	OwnMountNamespace             *ebpf.VariableSpec `ebpf:"own_mount_namespace"`
 	PidnsDevice                   *ebpf.VariableSpec `ebpf:"pidns_device"`
 	PidnsInode                    *ebpf.VariableSpec `ebpf:"pidns_inode"`
 	RpcStatsLatencyBacklog        *ebpf.VariableSpec `ebpf:"rpc_stats_latency__backlog"`
@@ -479,12 +491,14 @@ func (m *tracerMaps) Close() error {
 type tracerVariables struct {
 	ClockOffset                   *ebpf.Variable `ebpf:"clock_offset"`
 	DirectoryInode                *ebpf.Variable `ebpf:"directory_inode"`
+	EveryUse                      *ebpf.Variable `ebpf:"every_use"`
 	MountDevice                   *ebpf.Variable `ebpf:"mount_device"`
 	Nfs4StateLockReclaimDev       *ebpf.Variable `ebpf:"nfs4_state_lock_reclaim__dev"`
 	Nfs4StateLockReclaimFileid    *ebpf.Variable `ebpf:"nfs4_state_lock_reclaim__fileid"`
 	Nfs4StateLockReclaimLockFlags *ebpf.Variable `ebpf:"nfs4_state_lock_reclaim__lock_flags"`
 	OnlyDirectory                 *ebpf.Variable `ebpf:"only_directory"`
 	OnlyFollowed                  *ebpf.Variable `ebpf:"only_followed"`
+	OwnMountNamespace             *ebpf.Variable `ebpf:"own_mount_namespace"`
 	PidnsDevice                   *ebpf.Variable `ebpf:"pidns_device"`
 	PidnsInode                    *ebpf.Variable `ebpf:"pidns_inode"`
 	RpcStatsLatencyBacklog        *ebpf.Variable `ebpf:"rpc_stats_latency__backlog"`

@@ -7,6 +7,7 @@ enum source {
 	SOURCE_DESCRIPTOR,
 	SOURCE_FCNTL,
 	SOURCE_PATH,
+	SOURCE_SOCKET, // the path in a struct sockaddr_un
 	SOURCE_RESULT, // the descriptor that the call returns, or its path if it fails
 	SOURCE_IOCBS,
 	SOURCE_PROCESS, // it may close any descriptor
@@ -17,6 +18,7 @@ struct layout {
 	enum source source;
 	__s16 descriptor, path; // the numbers of the arguments. A descriptor of -1 is the working directory
 	bool renames;           // the old name is in the first arguments, in the same form
+	bool copies;            // it also reads a file, whose descriptor is the other of the first arguments
 };
 
 // These events are no system calls, and take numbers that none has.
@@ -26,9 +28,10 @@ enum pseudo_call {
 	PSEUDO_CALL_IO_URING_PATH,
 	PSEUDO_CALL_32_BIT,
 	PSEUDO_CALL_OUTSIDE,
+	PSEUDO_CALL_COPY_FROM,
 };
 
-enum { MOST_NAMES = 512, LONGEST_NAME = 256, MOST_IOCBS = 16 };
+enum { MOST_NAMES = 512, LONGEST_NAME = 256, MOST_IOCBS = 16, MOST_MOUNT_STEPS = 256 };
 
 struct file_call {
 	enum kind kind;
@@ -43,6 +46,9 @@ struct file_call {
 	__s64 position, size;
 	__u32 open_flags, names_length;
 	__u32 device, mount_id, mount_namespace, how_flags;
+	__u32 heir; // the parent, if it has the description that was locked
+	bool heir_closes_on_exec, share_mounted;
+	__u8 heir_process[16];
 	struct flock lock;
 	__u8 mount_source[LONGEST_NAME];
 	__u8 path[LONGEST_NAME];
@@ -164,12 +170,24 @@ static __always_inline void report_outside(struct file *file, struct file_call *
 	call->number = number;
 }
 
+// may_be_other_protocol holds for a call that locks or can write a file on another type of network filesystem.
+static __always_inline bool may_be_other_protocol(struct file *file, struct file_call *call)
+{
+	struct super_block *filesystem = BPF_CORE_READ(file, f_inode, i_sb);
+	__u32 magic = BPF_CORE_READ(filesystem, s_magic);
+	if (magic != NFS_SUPER_MAGIC && magic != CIFS_SUPER_MAGIC && magic != SMB2_SUPER_MAGIC &&
+	    magic != CEPH_SUPER_MAGIC && magic != FUSE_SUPER_MAGIC)
+		return false;
+	call->device = BPF_CORE_READ(filesystem, s_dev);
+	return call->number == NR_FLOCK || call->number == NR_FCNTL || BPF_CORE_READ(file, f_mode) & FMODE_WRITE;
+}
+
 static __always_inline bool describe_file(struct file *file, struct file_call *call)
 {
 	if (!file)
 		return false;
 	if (!locate(BPF_CORE_READ(file, f_path.dentry), call)) {
-		if (share_magic && call->inode)
+		if (share_magic && (call->inode || may_be_other_protocol(file, call)))
 			report_outside(file, call);
 		return false;
 	}
@@ -238,11 +256,81 @@ static __always_inline void report_path(struct file_call *call, int from, __u64 
 		count_lost();
 }
 
+// may_have_share_mounted walks the mounts of the caller's namespace, which may be gone before the reader can.
+static __always_inline bool may_have_share_mounted(void)
+{
+	struct mount *root = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), nsproxy, mnt_ns, root);
+	__u32 children = __builtin_preserve_field_info(root->mnt_mounts, BPF_FIELD_BYTE_OFFSET);
+	__u32 sibling = __builtin_preserve_field_info(root->mnt_child, BPF_FIELD_BYTE_OFFSET);
+	struct mount *parent = root;
+	void *next = BPF_CORE_READ(root, mnt_mounts.next);
+#pragma nounroll
+	for (int step = 0; step < MOST_MOUNT_STEPS; step++) {
+		if (next != (void *)parent + children) {
+			parent = next - sibling;
+			if (may_be_share(BPF_CORE_READ(parent, mnt.mnt_sb)))
+				return true;
+			next = BPF_CORE_READ(parent, mnt_mounts.next);
+		} else if (parent == root) {
+			return false;
+		} else {
+			next = BPF_CORE_READ(parent, mnt_child.next);
+			parent = BPF_CORE_READ(parent, mnt_parent);
+		}
+	}
+	return true;
+}
+
+// report_paths reports a call by path. It returns true for one that names its file by a descriptor after all, as
+// fstat and futimens do, and is yet to be reported.
+static __always_inline bool report_paths(struct layout *layout, struct file_call *call)
+{
+	if (call->result < 0 && !every_use)
+		return false;
+	__u64 path = argument(call, layout->path);
+	__u16 start = 0;
+	if (layout->source == SOURCE_SOCKET) {
+		bpf_probe_read_user(&start, sizeof(start), (void *)path);
+		if (start != AF_UNIX)
+			return false;
+		path += sizeof(start);
+	} else if (every_use && (bpf_probe_read_user(&start, 1, (void *)path) || !start)) {
+		return describe_file(file_of(argument(call, layout->descriptor)), call);
+	}
+	if (layout->renames)
+		report_path(call, layout->descriptor < 0 ? AT_FDCWD : call->arguments[0],
+			    argument(call, layout->descriptor >= 0));
+	call->created = layout->renames;
+	report_path(call, argument(call, layout->descriptor), path);
+	return false;
+}
+
+// describe_heir notes the parent if it shares the description, as a shell does with the flock(1) of `flock 9`.
+static __always_inline void describe_heir(struct file_call *call)
+{
+	struct task_struct *parent = BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), real_parent);
+	__u32 fd = call->arguments[0];
+	if ((__u64)file_of_task(parent, fd) != call->description)
+		return;
+	__u64 bits = -1;
+	bpf_probe_read_kernel(&bits, sizeof(bits), BPF_CORE_READ(parent, files, fdt, close_on_exec) + fd / 64);
+	call->heir_closes_on_exec = bits >> fd % 64 & 1;
+	call->heir = BPF_CORE_READ(parent, tgid);
+	BPF_CORE_READ_STR_INTO(&call->heir_process, parent, group_leader, comm);
+}
+
 // report_32_bit tells of a program whose calls have other numbers and arguments, if it uses a file of the directory.
 static __always_inline void report_32_bit(struct registers *registers)
 {
 	struct file_call *call = new_file_call(SCRATCH_ENTER, PSEUDO_CALL_32_BIT);
 	if (call && describe_file(file_of(arg1_of_32_bit(registers)), call))
+		emit_file_call(call);
+}
+
+static __always_inline void report_copy_from(__u32 fd)
+{
+	struct file_call *call = new_file_call(SCRATCH_ENTER, PSEUDO_CALL_COPY_FROM);
+	if (call && describe_file(file_of(fd), call))
 		emit_file_call(call);
 }
 
@@ -266,6 +354,12 @@ SEC("raw_tracepoint/sys_enter")
 int enter_file(struct entry *entry)
 {
 	__u32 number = entry->number;
+	if (every_use && is_watched() && is_32_bit(entry->registers)) { // any of its calls may be on the directory
+		struct file_call *call = new_file_call(SCRATCH_ENTER, PSEUDO_CALL_32_BIT);
+		if (call)
+			emit_file_call(call);
+		return 0;
+	}
 	struct layout *layout = bpf_map_lookup_elem(&layouts, &number);
 	if (!layout || layout->source == SOURCE_UNWATCHED || !is_watched())
 		return 0;
@@ -278,8 +372,12 @@ int enter_file(struct entry *entry)
 		return 0;
 	}
 	enum source source = layout->source;
-	if (source == SOURCE_32_BIT || (source == SOURCE_FCNTL && !is_lock_command(registers.arg2)))
+	__u32 command = registers.arg2;
+	bool wanted_command = is_lock_command(command) || (every_use && (command == F_SETLEASE || command == F_NOTIFY));
+	if (source == SOURCE_32_BIT || (source == SOURCE_FCNTL && !wanted_command))
 		return 0;
+	if (every_use && layout->copies)
+		report_copy_from(layout->descriptor ? registers.arg1 : registers.arg2);
 	struct file_call *call = new_file_call(SCRATCH_ENTER, number);
 	if (!call)
 		return 0;
@@ -325,17 +423,17 @@ int exit_file(struct exit *exit)
 			bpf_probe_read_user(&call->how_flags, sizeof(call->how_flags), (void *)call->arguments[2]);
 		wanted = describe_file(file_of(call->result), call);
 	} else if (layout->source > SOURCE_FCNTL && share_magic) {
-		wanted = false;
-		if (call->result >= 0 && layout->renames)
-			report_path(call, layout->descriptor < 0 ? AT_FDCWD : call->arguments[0],
-				    argument(call, layout->descriptor >= 0));
 		if (call->result >= 0)
-			report_path(call, argument(call, layout->descriptor), argument(call, layout->path));
+			call->share_mounted = call->mount_namespace == own_mount_namespace || may_have_share_mounted();
+		wanted = report_paths(layout, call);
 	} else if (layout->source > SOURCE_FCNTL) {
 		wanted = describe_path(layout, call);
 	} else if (layout->source == SOURCE_FCNTL && call->lock.type == -1) {
 		read_lock(&call->lock, call->arguments[2]); // the call has paged it in
 	}
+	// In a pid namespace the parent's id is not at hand.
+	if (share_magic && !pidns_inode && !call->result && (call->number == NR_FLOCK || call->number == NR_FCNTL))
+		describe_heir(call);
 	// It is emitted first, so that a reader who looks at the map and then at the ring cannot miss it.
 	if (wanted)
 		emit_file_call(call);

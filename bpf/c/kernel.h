@@ -31,9 +31,15 @@ struct bpf_pidns_info {
 
 // From fcntl.h.
 enum { F_GETLK = 5, F_SETLKW = 7, F_OFD_GETLK = 36, F_OFD_SETLKW = 38, AT_FDCWD = -100 };
+enum { F_SETLEASE = 1024, F_NOTIFY = 1026 };
 
-enum { FMODE_CREATED = 0x100000 }; // linux/fs.h
-enum { NR_OPENAT2 = 437 };         // on every architecture
+enum { FMODE_WRITE = 2, FMODE_CREATED = 0x100000 }; // linux/fs.h
+enum { NR_OPENAT2 = 437 };                          // on every architecture
+enum { AF_UNIX = 1 };                               // linux/socket.h
+
+// From linux/magic.h.
+enum { NFS_SUPER_MAGIC = 0x6969, CEPH_SUPER_MAGIC = 0xc36400, FUSE_SUPER_MAGIC = 0x65735546 };
+enum { CIFS_SUPER_MAGIC = 0xff534d42, SMB2_SUPER_MAGIC = 0xfe534d42 };
 
 static __always_inline bool is_lock_command(__u32 command)
 {
@@ -107,8 +113,13 @@ struct vfsmount {
 	struct dentry *mnt_root;
 	struct super_block *mnt_sb;
 };
+struct list_head {
+	struct list_head *next;
+};
 struct mount {
+	struct mount *mnt_parent;
 	struct vfsmount mnt;
+	struct list_head mnt_mounts, mnt_child;
 	const char *mnt_devname;
 	int mnt_id;
 };
@@ -125,6 +136,7 @@ struct file {
 struct fdtable {
 	unsigned int max_fds;
 	struct file **fd;
+	unsigned long *close_on_exec;
 };
 struct files_struct {
 	struct fdtable *fdt;
@@ -137,6 +149,7 @@ struct ns_common {
 };
 struct mnt_namespace {
 	struct ns_common ns;
+	struct mount *root;
 };
 struct nsproxy {
 	struct mnt_namespace *mnt_ns;
@@ -148,7 +161,7 @@ struct signal_struct {
 };
 struct task_struct {
 	int tgid;
-	struct task_struct *group_leader;
+	struct task_struct *group_leader, *real_parent;
 	char comm[16];
 	struct fs_struct *fs;
 	struct nsproxy *nsproxy;

@@ -7,6 +7,8 @@ const volatile bool only_followed; // ignore processes that are not in `followed
 const volatile bool only_directory; // narrow whole_mount to the calls under the directory
 const volatile __u64 directory_inode;
 const volatile __u64 share_magic; // if set, every mount of this type of filesystem may show the directory
+const volatile __u32 own_mount_namespace;
+const volatile bool every_use; // also report what changes nothing, such as a call by path that fails
 const volatile bool uses_nlm;
 const volatile __u32 mount_device;
 const volatile __u64 slower_than;

@@ -99,15 +99,16 @@ int enter_worker(struct entry *entry)
 	return 0;
 }
 
-static __always_inline struct file *file_of(__u32 fd)
+static __always_inline struct file *file_of_task(struct task_struct *task, __u32 fd)
 {
-	struct task_struct *task = (void *)bpf_get_current_task();
 	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
 	struct file *file = NULL;
 	if (fd < BPF_CORE_READ(table, max_fds))
 		bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + fd);
 	return file;
 }
+
+static __always_inline struct file *file_of(__u32 fd) { return file_of_task((void *)bpf_get_current_task(), fd); }
 
 static __always_inline void read_lock(struct flock *lock, __u64 address)
 {

@@ -8,9 +8,9 @@ import (
 
 // Store is the directory whose files a host is to watch.
 type Store struct {
-	// Path has no symlinks in it. Typed is the path as the user gave it.
-	Path, Typed string
-	Inode       uint64
+	// Path has no symlinks in it.
+	Path  string
+	Inode uint64
 	// Magic is the type of its filesystem, as statfs gives it.
 	Magic uint64
 	Neighbours
@@ -90,6 +90,8 @@ type Extent struct{ From, To int64 }
 type Cover struct {
 	// Held were held. Doubtful may have been, by a process that inherited them.
 	Held, Doubtful []string `json:",omitempty"`
+	// Locks has, for each file of Held, the modes and ranges.
+	Locks map[string][]proc.Lock `json:",omitempty"`
 	// Many says that there were too many to list.
 	Many bool `json:",omitempty"`
 }

@@ -14,7 +14,7 @@ import (
 // that a cluster manager can still unmount it. It returns the directory's place on the storage.
 func (h *Host) StartWatch(ctx context.Context, neighbours protocol.Neighbours) (proc.Place, error) {
 	store := protocol.Store{
-		Path: h.dir.Path, Typed: h.Target.Path, Inode: h.dir.Inode, Magic: h.dir.Magic, Neighbours: neighbours,
+		Path: h.dir.Path, Inode: h.dir.Inode, Magic: h.dir.Magic, Neighbours: neighbours,
 	}
 	reply, err := h.Ask(ctx, protocol.AgentRequest{Op: protocol.StartWatch, MountID: h.dir.MountID, Store: store})
 	if err == nil {

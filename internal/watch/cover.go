@@ -8,7 +8,7 @@ import (
 	"locktrial/internal/base/proc"
 )
 
-// This file finds the locks under which a write was made. A report names only their files.
+// This file finds the locks under which a write was made.
 
 // fileLock is a lock, whoever holds it.
 type fileLock struct {
@@ -36,11 +36,9 @@ func (c *checker) findLocks(w *writes) {
 }
 
 func (c *checker) heldDuring(w *writes, file string) (held []*hold) {
-	if !slices.Contains(w.Cover.Held, file) {
-		return nil
-	}
 	for _, h := range c.holds[file] {
-		if h.on == w.on && h.From <= w.Last && (!h.Released || w.First <= h.Until) {
+		during := h.From <= w.Last && (!h.Released || w.First <= h.Until)
+		if h.on == w.on && during && slices.Contains(w.Cover.Locks[file], h.Lock) {
 			held = append(held, h)
 		}
 	}

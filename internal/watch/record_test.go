@@ -99,6 +99,14 @@ func (s story) report(since, now, skew time.Duration) protocol.Activity {
 			})
 		}
 	}
+	for i, w := range report.Writes {
+		report.Writes[i].Cover.Locks = map[string][]proc.Lock{}
+		for _, h := range report.Holds {
+			if slices.Contains(w.Cover.Held, h.File) && h.From <= w.First && w.First <= h.Until {
+				report.Writes[i].Cover.Locks[h.File] = append(report.Writes[i].Cover.Locks[h.File], h.Lock)
+			}
+		}
+	}
 	if at := seconds(s.lostEvents); since < at && at <= now {
 		report.Lost = 1
 	}

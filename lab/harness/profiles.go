@@ -4,7 +4,6 @@ package harness
 
 import (
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"locktrial/internal/report"
@@ -28,19 +27,9 @@ func ExpectSameLockingVerdicts(t *testing.T, directory, file, builtIn string) {
 		verdicts := matrix.Ask(run, results.Question{Profiles: profiles}).Verdicts()
 		learnt := verdicts[len(verdicts)-1]
 		for _, verdict := range verdicts {
-			if verdict.Application == builtIn && verdict.Locking != learnt.Locking && !failsOnlyForGrowth(run, learnt) {
+			if verdict.Application == builtIn && verdict.Locking != learnt.Locking {
 				t.Errorf("on %s, %s is %s and the learnt profile %s:\n%+v\n%+v", run.Label, builtIn, verdict.Locking, learnt.Locking, verdict.Reasons, learnt.Reasons)
 			}
 		}
 	}
-}
-
-// failsOnlyForGrowth holds where a learnt profile is stricter than a program needs. A trace does not show the fstat
-// with which SQLite gets round a client that misses the growth of an open file.
-func failsOnlyForGrowth(run *results.Run, learnt results.Verdict) bool {
-	afterStat := run.Probe("fcntl.coherent-after-stat")
-	failures := slices.DeleteFunc(slices.Clone(learnt.Reasons), func(r results.Reason) bool {
-		return r.Aspect != results.AspectLocking || r.Grade != results.GradeFail
-	})
-	return afterStat != nil && afterStat.Status == results.Pass && len(failures) == 1 && failures[0].Evidence == "fcntl.coherent"
 }

@@ -166,12 +166,12 @@ print("mapped", flush=True); sys.stdin.read()`, share.A.Dir+"/data").await("mapp
 	watch.interrupt(3, "waits for lock (flock)", "can write to data through a shared mapping")
 }
 
-func TestA32BitProgramIsAGap(t *testing.T) {
-	t.Parallel()
+// program32Bit builds a program that writes one byte to its output, and exits.
+func program32Bit(t *testing.T) string {
+	t.Helper()
 	if runtime.GOARCH != "amd64" {
 		t.Skip("the program is for i386")
 	}
-	// It writes one byte to its output, and exits.
 	const source = `void _start(void) { __asm__ volatile("int $0x80; mov $1, %%eax; xor %%ebx, %%ebx; int $0x80"
 		: : "a"(4), "b"(1), "c"("x"), "d"(1)); }`
 	program := t.TempDir() + "/old"
@@ -179,7 +179,12 @@ func TestA32BitProgramIsAGap(t *testing.T) {
 	if err := exec.Command(program).Run(); err != nil {
 		t.Skip("this kernel runs no 32-bit programs:", err)
 	}
-	share := sharedfs.New(t)
+	return program
+}
+
+func TestA32BitProgramIsAGap(t *testing.T) {
+	t.Parallel()
+	program, share := program32Bit(t), sharedfs.New(t)
 	watch, _ := startWatch(t, share.A.Dir, share.B.Dir)
 	master(t, share.A.Dir).run(program + " >journal")
 	watch.interrupt(3, "old is a 32-bit program")

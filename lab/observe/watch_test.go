@@ -71,7 +71,7 @@ func TestAnInheritedLockPassesOnlyWhereItWorks(t *testing.T) {
 	working, broken := sharedfs.New(t), sharedfs.New(t)
 	count(working.A.Dir, working.B.Dir).interrupt(0, "NO ALARM")
 	watch := count(broken.MountWithLocalLocks().Dir, broken.MountWithLocalLocks().Dir)
-	watch.await("both wrote to data, and no lock was seen to keep them apart")
+	watch.interrupt(1, "TWO HOLDERS")
 }
 
 func load(t *testing.T, saved string) *results.Watch {

@@ -3,6 +3,7 @@ package activity
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"locktrial/bpf"
@@ -24,8 +25,8 @@ type Locks struct {
 const (
 	// doubtLasts is longer than it takes to find such a lock in /proc again.
 	doubtLasts = 2 * time.Second
-	// mostCovering bounds the work for each write.
-	mostCovering = 32
+	// These bound the work for each write: the files with locks, and the locks on one of them.
+	mostCovering, mostRanges = 32, 256
 )
 
 type hold struct {
@@ -35,6 +36,9 @@ type hold struct {
 	descriptor  int
 	// listed says that /proc/locks has shown it. That leaves out the locks of some filesystems, such as FUSE.
 	listed bool
+	// heir keeps the lock when its holder closes the file or exits. survivesExec is set once it is the holder.
+	heir         bpf.Heir
+	survivesExec bool
 }
 
 // NewLocks returns a table without locks, which passes each hold that ends to onEnd.
@@ -57,10 +61,14 @@ func (l *Locks) cover(at time.Duration) protocol.Cover {
 	if len(l.held) > mostCovering || len(l.doubted) > mostCovering {
 		return protocol.Cover{Many: true}
 	}
-	var cover protocol.Cover
+	cover := protocol.Cover{Locks: map[string][]proc.Lock{}}
 	for _, holds := range l.held {
+		if len(holds) > mostRanges {
+			return protocol.Cover{Many: true}
+		}
 		for _, h := range holds {
 			cover.Held = distinct.Append(cover.Held, h.File)
+			cover.Locks[h.File] = append(cover.Locks[h.File], h.Lock)
 		}
 	}
 	for file, ended := range l.doubted {
@@ -99,11 +107,15 @@ func (l *Locks) ChangedBy(call bpf.FileCall) (holds []protocol.Hold) {
 }
 
 func (l *Locks) changedBy(call bpf.FileCall) []*hold {
-	candidates := slices.Clone(l.held[call.Inode])
+	return slices.DeleteFunc(l.reachedBy(call), func(h *hold) bool { return !h.changedBy(call) })
+}
+
+// reachedBy returns the holds on the files that a call may be on.
+func (l *Locks) reachedBy(call bpf.FileCall) []*hold {
 	if call.Operation == bpf.ClosingAll {
-		candidates = l.all()
+		return l.all()
 	}
-	return slices.DeleteFunc(candidates, func(h *hold) bool { return !h.changedBy(call) })
+	return slices.Clone(l.held[call.Inode])
 }
 
 // changedBy follows fcntl(2) and flock(2): an fcntl lock belongs to its process and goes at any close of the
@@ -119,7 +131,7 @@ func (h *hold) changedBy(call bpf.FileCall) bool {
 	}
 	switch call.Operation {
 	case bpf.ClosingAll:
-		return sameProcess
+		return sameProcess && !(h.survivesExec && strings.HasPrefix(call.Syscall, "execve"))
 	case bpf.Closing:
 		return sameProcess && sameOwner
 	case bpf.Locking:
@@ -136,9 +148,7 @@ func (h *hold) changedBy(call bpf.FileCall) bool {
 // releases it starts.
 func (l *Locks) Apply(call bpf.FileCall) {
 	if call.Operation != bpf.Locking {
-		for _, h := range l.changedBy(call) {
-			l.release(h, call)
-		}
+		l.applyClose(call)
 		return
 	}
 	asked := RequestOf(call)
@@ -161,13 +171,42 @@ func (l *Locks) Apply(call bpf.FileCall) {
 		},
 		description: call.Description, descriptor: int(call.Arguments[0]),
 	}
+	if asked.API != proc.Fcntl {
+		taken.heir = call.Heir
+	}
 	if asked.Mode != "" && call.Error == "" && !slices.ContainsFunc(l.held[call.Inode], taken.isPartOf) {
 		l.add(taken)
 	}
 }
 
+// applyClose ends the holds that a call may close, or passes them to their heirs.
+func (l *Locks) applyClose(call bpf.FileCall) {
+	for _, h := range l.reachedBy(call) {
+		if h.heir.PID == call.Process.PID && h.inherited().changedBy(call) {
+			h.heir = bpf.Heir{}
+		}
+		switch {
+		case !h.changedBy(call):
+		case h.heir.PID != 0:
+			*h = *h.inherited()
+		default:
+			l.release(h, call)
+		}
+	}
+}
+
+// inherited returns the hold as it is once its heir has it.
+func (h *hold) inherited() *hold {
+	passed := *h
+	passed.Process, passed.survivesExec, passed.heir = protocol.Process(h.heir.Process), !h.heir.ClosesOnExec, bpf.Heir{}
+	return &passed
+}
+
 func (h *hold) isPartOf(other *hold) bool {
-	sameOwner := h.PID == other.PID && (h.API == proc.Fcntl || other.description == 0 || h.description == other.description)
+	sameOwner := h.PID == other.PID
+	if h.API != proc.Fcntl && other.description != 0 {
+		sameOwner = h.description == other.description
+	}
 	return sameOwner && h.Device == other.Device && h.API == other.API && h.Mode == other.Mode &&
 		h.Overlaps(other.Lock) && len(h.Without(other.Lock)) == 0
 }

@@ -1,8 +1,8 @@
 package activity
 
 import (
+	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -10,20 +10,18 @@ import (
 	"github.com/moby/sys/mountinfo"
 
 	"locktrial/bpf"
-	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/base/proc"
 	"locktrial/internal/host/holders"
-	"locktrial/results"
 )
-
-// mostLinks is the kernel's own bound on the symlinks in one path.
-const mostLinks = 40
 
 // paths finds the files of calls that name them by a path, such as rename and unlink. A path means what it does in
 // the mount namespace of its process, which may have exited by now.
 type paths struct {
 	share      *share
 	namespaces map[uint32]*namespace
+	links      links
+	// names has the last parts of the names of the store's files that have been used.
+	names map[string]bool
 }
 
 // namespace is what is known of a mount namespace.
@@ -33,14 +31,17 @@ type namespace struct {
 	mounts []*mountinfo.Info
 	// readAt is when the mounts were read. directories has those that have been resolved since.
 	readAt      time.Duration
-	directories map[string]string
+	directories map[string]resolved
 	usesStore   bool
 }
 
-func newPaths(share *share) *paths { return &paths{share, map[uint32]*namespace{}} }
+func newPaths(share *share) *paths {
+	return &paths{share: share, namespaces: map[uint32]*namespace{}, names: map[string]bool{}}
+}
 
 // forget drops the namespaces that have not used the store.
 func (p *paths) forget() {
+	p.links.forget()
 	for id, known := range p.namespaces {
 		if !known.usesStore || len(p.namespaces) > mostItems {
 			delete(p.namespaces, id)
@@ -50,6 +51,9 @@ func (p *paths) forget() {
 
 // expect reads the namespace of a process that uses the store, while the process is still there.
 func (p *paths) expect(call bpf.FileCall) {
+	if len(p.names) < mostItems {
+		p.names[filepath.Base(call.File)] = true
+	}
 	if known := p.namespaces[call.Namespace]; known == nil || !known.usesStore {
 		p.read(call).usesStore = true
 	}
@@ -65,7 +69,7 @@ func (p *paths) read(call bpf.FileCall) *namespace {
 	if known.readAt > call.End() {
 		return known
 	}
-	known.readAt, known.root, known.directories = bpf.Now(), "", map[string]string{}
+	known.readAt, known.root, known.directories = bpf.Now(), "", map[string]resolved{}
 	if pid, found := holders.InNamespace(call.Namespace, call.Process.PID); found {
 		if mounts := holders.MountsOf(pid); len(mounts) > 0 {
 			known.root, known.mounts = fmt.Sprintf("/proc/%d/root", pid), mounts
@@ -77,60 +81,64 @@ func (p *paths) read(call bpf.FileCall) *namespace {
 // nameOf returns the name in the store of a call's file, or "" if it is elsewhere.
 func (p *paths) nameOf(call bpf.FileCall) (name, gap string) {
 	space := p.read(call)
+	unplaced := func(how string) (name, gap string) {
+		if !call.ShareMounted { // it failed, or could not reach the store
+			return "", ""
+		}
+		return "", call.Process.Name + " used a path " + how + ", so it may have changed the store"
+	}
+	// Every host has calls that cannot be placed. Most count only if the store has a file of that name.
+	const inContainer = "in a container that was gone before the path could be followed"
+	familiar, gone := p.names[filepath.Base(call.Path)], space.root == ""
 	start := proc.MountByID(space.mounts, call.MountID)
-	if start == nil && space.usesStore && space.root == "" {
-		return "", call.Process.Name + " changed a file in a container that was gone before the file could be placed"
-	} else if start == nil {
+	switch {
+	case start == nil && gone:
+		return unplaced(inContainer)
+	case start == nil && familiar:
+		return unplaced("on a mount that is gone")
+	case start == nil:
 		return "", ""
 	}
-	directory, file := filepath.Split(start.Mountpoint + "/" + call.Base + "/" + strings.TrimRight(call.Path, "/"))
-	if _, known := space.directories[directory]; !known {
-		space.directories[directory] = p.throughTyped(space, space.resolve(directory))
+	way, path := p.follow(space, start, call)
+	mount := proc.MountOf(space.mounts, path)
+	if mount == nil {
+		return "", ""
 	}
-	if mount := proc.MountOf(space.mounts, space.directories[directory]); mount != nil {
-		name, inside := p.share.nameOf(mount, filepath.Join(space.directories[directory], file))
-		if inside && name != "." {
-			return name, ""
-		}
+	if name, inside := p.share.nameOf(mount, path); inside {
+		return name, ""
+	}
+	switch {
+	case p.links.changedBy(call, path):
+		return unplaced("through a symlink that changed before it could be followed")
+	case way.stuck != nil && (familiar || p.share.hasTypeOf(way.stuck)):
+		return unplaced("on " + way.stuck.Mountpoint + " that could not be followed")
+	case gone && familiar:
+		return unplaced(inContainer)
+	case len(call.Path) == bpf.LongestPath && (p.share.hasTypeOf(mount) || strings.HasPrefix(p.share.store.Path, way.path)):
+		return unplaced("that is too long to follow")
+	case call.Error == "" && call.Operation != bpf.Stating:
+		return "", p.share.judgeProtocol(call, mount)
 	}
 	return "", ""
 }
 
-// throughTyped follows the only symlinks on the share that are known: those of the path that the user gave.
-func (p *paths) throughTyped(space *namespace, directory string) string {
-	store := p.share.store
-	if !filepath.IsAbs(store.Typed) || store.Typed == store.Path {
-		return directory
-	}
-	if below, err := filepath.Rel(space.resolve(store.Typed), directory); err == nil && filepath.IsLocal(below) {
-		return filepath.Join(store.Path, below)
-	}
-	return directory
-}
-
-// resolve follows the symlinks of an absolute path, but only on local filesystems, which do not hang.
-func (n *namespace) resolve(path string) string {
-	at, rest := "/", strings.Split(path, "/")
-	for links := 0; len(rest) > 0; {
-		next := filepath.Join(at, rest[0])
-		rest = rest[1:]
-		var target string
-		if n.root != "" && next != at && links < mostLinks && n.isLocal(at) && n.isLocal(next) {
-			target, _ = os.Readlink(n.root + next) // it fails for what is no symlink
+// follow returns the way to a call's file, and the file's path without symlinks.
+func (p *paths) follow(space *namespace, start *mountinfo.Info, call bpf.FileCall) (way resolved, path string) {
+	directory, file := filepath.Split(start.Mountpoint + "/" + call.Base + "/" + strings.TrimRight(call.Path, "/"))
+	resolve := func(path string) resolved {
+		if _, known := space.directories[path]; !known {
+			space.directories[path] = p.resolve(space, path)
 		}
-		if target == "" {
-			at = next
-			continue
-		}
-		if links++; filepath.IsAbs(target) {
-			at = "/"
-		}
-		rest = append(strings.Split(target, "/"), rest...)
+		return space.directories[path]
 	}
-	return at
-}
-
-func (n *namespace) isLocal(path string) bool {
-	mount := proc.MountOf(n.mounts, path)
-	return mount != nil && hostinfo.Local(results.Host{FSType: mount.FSType})
+	way = resolve(directory)
+	if call.Error == "" {
+		p.links.reliedOn(way, call.Namespace)
+	}
+	path = filepath.Join(way.path, file)
+	if call.Operation == bpf.Truncating || call.Operation == bpf.Other { // these follow a symlink at the end too
+		last := resolve(path)
+		way.stuck, path = cmp.Or(way.stuck, last.stuck), last.path
+	}
+	return way, path
 }

@@ -1,5 +1,5 @@
 // Package activity follows what a host's processes do to the files of one store: which locks they hold, where they
-// write, and which of their calls fail or wait. It never touches the mount, so it answers while that hangs.
+// write, and which of their calls fail or wait. It never waits long for the mount, so it answers while that hangs.
 package activity
 
 import (
@@ -24,7 +24,6 @@ const operations = bpf.Locking | bpf.Closing | bpf.ClosingAll | bpf.Writing | bp
 // Session watches one store. It is safe for concurrent use.
 type Session struct {
 	mount  *mountinfo.Info
-	share  *share
 	unseen []string
 	// seesIOUring says that the kernel shows the writes of io_uring.
 	seesIOUring bool
@@ -34,7 +33,7 @@ type Session struct {
 	failed error
 	locks  *Locks
 	tally  tally
-	paths  *paths
+	files  *Files
 	users  map[int]*user
 	// At the last report, the tracer had lost so many events, and this was the time and the newest hold.
 	lost       uint64
@@ -50,19 +49,19 @@ func Start(mount *mountinfo.Info, store protocol.Store) (*Session, error) {
 	if store.Magic == 0 {
 		return nil, fmt.Errorf("statfs of %s failed, so the other mounts of its share cannot be followed", store.Path)
 	}
-	options := bpf.Options{Operations: operations, Directory: store.Inode, ShareMagic: superblockMagic(store.Magic)}
-	files, err := tracing.Attach(mount, options, "add --sudo, or log in as root")
+	files, options := NewFiles(mount, store, operations)
+	attached, err := tracing.Attach(mount, options, "add --sudo, or log in as root")
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{mount: mount, share: newShare(mount, store), tracer: files.Tracer, seesIOUring: files.NoIOUring == nil}
-	s.paths, s.users = newPaths(s.share), map[int]*user{}
+	s := &Session{mount: mount, files: files, tracer: attached.Tracer, seesIOUring: attached.NoIOUring == nil}
+	s.users = map[int]*user{}
 	s.locks = NewLocks(s.tally.addHold)
-	if files.NoIOUring != nil {
-		s.unseen = append(s.unseen, files.NoIOUring.Error())
+	if attached.NoIOUring != nil {
+		s.unseen = append(s.unseen, attached.NoIOUring.Error())
 	}
-	if files.NoLostLocks != nil {
-		s.unseen = append(s.unseen, "locks that the server takes away: "+files.NoLostLocks.Error())
+	if attached.NoLostLocks != nil {
+		s.unseen = append(s.unseen, "locks that the server takes away: "+attached.NoLostLocks.Error())
 	}
 	if proc.Confined() {
 		s.unseen = append(s.unseen, "processes outside the container")
@@ -99,25 +98,15 @@ func (s *Session) record(event bpf.Event) {
 }
 
 // isInStore reports whether a call may bear on the store. It gives a call by path its File.
-func (s *Session) isInStore(call *bpf.FileCall) (inside bool) {
-	var gap string
-	switch {
-	case call.Operation == bpf.ClosingAll, call.Operation == bpf.NamingInRing:
+func (s *Session) isInStore(call *bpf.FileCall) bool {
+	if call.Operation == bpf.ClosingAll || call.Operation == bpf.NamingInRing {
 		return true
-	case call.Operation == bpf.UsingOutside:
-		gap = s.share.judgeOutside(*call)
-	case call.Path != "":
-		call.File, gap = s.paths.nameOf(*call)
-		inside = call.File != ""
-	default:
-		if inside, gap = s.share.judgeInside(*call); inside {
-			s.paths.expect(*call)
-		}
 	}
+	inside, gap := s.files.Place(call)
 	if gap != "" {
 		s.tally.gap("%s", gap)
 	}
-	return inside
+	return inside && (call.Path == "" || call.File != ".")
 }
 
 // Watches reports whether a locked file is one of the store's.
@@ -130,7 +119,11 @@ func (s *Session) Watches(file proc.File) bool {
 // Report returns what has happened since the last one.
 func (s *Session) Report() (protocol.Activity, error) {
 	asked := bpf.Now()
-	listed, err := s.listedLocks()
+	mounts, err := proc.Mounts()
+	if err != nil {
+		return protocol.Activity{}, err
+	}
+	listed, err := s.listedLocks(mounts)
 	if err != nil {
 		return protocol.Activity{}, err
 	}
@@ -152,7 +145,10 @@ func (s *Session) Report() (protocol.Activity, error) {
 	if s.reported == 0 {
 		s.findEarlierUses(asked)
 	}
-	s.paths.forget()
+	s.files.Forget()
+	for _, gap := range s.files.Covered(mounts) {
+		s.tally.gap("%s", gap)
+	}
 	s.locks.confirm(asked, listed, inProgress, isOpen)
 	s.findUntracedHolds(asked, listed)
 	s.reported, s.reportedID = asked, s.locks.lastID
@@ -163,11 +159,7 @@ func (s *Session) Report() (protocol.Activity, error) {
 }
 
 // listedLocks returns the locks that /proc/locks shows as held, but those on mounts that cannot be the share's.
-func (s *Session) listedLocks() ([]proc.Entry, error) {
-	mounts, err := proc.Mounts()
-	if err != nil {
-		return nil, err
-	}
+func (s *Session) listedLocks(mounts []*mountinfo.Info) ([]proc.Entry, error) {
 	device := proc.DeviceOf(s.mount)
 	if now := proc.MountByID(mounts, s.mount.ID); now == nil || proc.DeviceOf(now) != device {
 		return nil, fmt.Errorf("%s was unmounted", s.mount.Mountpoint)
@@ -175,7 +167,7 @@ func (s *Session) listedLocks() ([]proc.Entry, error) {
 	// A device that is not among these mounts may be a container's.
 	foreign := map[uint64]bool{}
 	for _, mount := range mounts {
-		foreign[proc.DeviceOf(mount)] = !s.share.hasTypeOf(mount)
+		foreign[proc.DeviceOf(mount)] = !s.files.share.hasTypeOf(mount)
 	}
 	listed, err := proc.Locks()
 	return slices.DeleteFunc(listed, func(entry proc.Entry) bool {

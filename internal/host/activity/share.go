@@ -101,6 +101,24 @@ func (s *share) judgeOutside(call bpf.FileCall) (gap string) {
 	return ""
 }
 
+// judgeProtocol takes a call on a mount of another type of filesystem. Each protocol has its own paths and inode
+// numbers, so any file of the store's server may be one of the store.
+func (s *share) judgeProtocol(call bpf.FileCall, mount *mountinfo.Info) (gap string) {
+	if s.hasTypeOf(mount) || s.isNeighbours(proc.DeviceOf(mount)) {
+		return ""
+	}
+	theirs := results.Host{FSType: mount.FSType, Source: mount.Source, Options: proc.MountOptions(mount)}
+	isOurs := func(server string) bool {
+		return slices.ContainsFunc(hostinfo.Servers(s.facts), func(ours string) bool { return strings.EqualFold(ours, server) })
+	}
+	// The source of ceph-fuse names no server.
+	if slices.ContainsFunc(hostinfo.Servers(theirs), isOurs) || hostinfo.CephFS(theirs) && hostinfo.CephFS(s.facts) {
+		return call.Process.Name + " used the store's server over another protocol: " +
+			"name the directory on that mount, if it shows the store"
+	}
+	return ""
+}
+
 // nameOf returns the name in the store of a path on a mount of any namespace. It may be called concurrently.
 func (s *share) nameOf(mount *mountinfo.Info, path string) (name string, inside bool) {
 	device := proc.DeviceOf(mount)
@@ -109,4 +127,11 @@ func (s *share) nameOf(mount *mountinfo.Info, path string) (name string, inside 
 		return "", false
 	}
 	return s.place.Below(proc.PlaceOf(mount, path))
+}
+
+// isOnStorePath reports whether a path on a mount is in the store, or is one of the directories above it on the share.
+func (s *share) isOnStorePath(mount *mountinfo.Info, path string) bool {
+	_, inside := s.nameOf(mount, path)
+	_, above := proc.PlaceOf(mount, path).Below(s.place)
+	return inside || above && proc.DeviceOf(mount) == s.device
 }

@@ -48,7 +48,7 @@ func (s *Session) findUntracedHolds(asked time.Duration, listed []proc.Entry) {
 		return
 	}
 	found, err := proc.WithTimeout(context.Background(), longestScan, func() (map[proc.Entry]holders.Holder, error) {
-		return holders.Holding(s.share.nameOf)
+		return holders.Holding(s.files.share.nameOf)
 	})
 	if err != nil {
 		s.tally.lost++
@@ -73,7 +73,7 @@ func (s *Session) findUntracedHolds(asked time.Duration, listed []proc.Entry) {
 func (s *Session) findEarlierUses(asked time.Duration) {
 	type uses struct{ waiting, mapping []holders.Holder }
 	found, err := proc.WithTimeout(context.Background(), longestScan, func() (uses, error) {
-		return uses{holders.Waiting(s.share.nameOf), holders.Mapping(s.share.nameOf)}, nil
+		return uses{holders.Waiting(s.files.share.nameOf), holders.Mapping(s.files.share.nameOf)}, nil
 	})
 	if err != nil {
 		s.tally.lost++

@@ -95,26 +95,35 @@ func holderOf(pid int, mount *mountinfo.Info, path string, name Namer) (Holder, 
 	return Holder{PID: pid, Name: proc.Text(fmt.Sprintf("/proc/%d/comm", pid)), File: file}, true
 }
 
-// Mapping returns the processes that have a writable shared mapping of a file that has a name.
+// Mapping returns the processes that have a shared mapping of a file that has a name, and can write through it.
 func Mapping(name Namer) (found []Holder) {
 	for _, pid := range numbersIn("/proc") {
 		var mounts []*mountinfo.Info
 		for line := range strings.Lines(proc.Text(fmt.Sprintf("/proc/%d/maps", pid))) {
 			fields, path, hasPath := strings.Cut(strings.TrimSuffix(line, "\n"), " /")
-			if !hasPath || !strings.Contains(fields, "w-s ") && !strings.Contains(fields, "wxs ") {
+			if !hasPath || !strings.Contains(fields, "s ") {
 				continue
 			}
 			if mounts == nil {
 				mounts = MountsOf(pid)
 			}
 			if mount := proc.MountOf(mounts, "/"+path); mount != nil {
-				if mapper, inside := holderOf(pid, mount, "/"+path, name); inside {
+				if mapper, inside := holderOf(pid, mount, "/"+path, name); inside && mayWrite(pid, fields) {
 					found = append(found, mapper)
 				}
 			}
 		}
 	}
 	return found
+}
+
+// mayWrite reports whether the file in a line of maps was opened for writing. If so, mprotect can make the mapping
+// writable at any time.
+func mayWrite(pid int, line string) bool {
+	var from, to uint64
+	_, _ = fmt.Sscanf(line, "%x-%x", &from, &to) // map_files has the addresses without leading zeros
+	link, err := os.Lstat(fmt.Sprintf("/proc/%d/map_files/%x-%x", pid, from, to))
+	return err != nil || link.Mode()&0o200 != 0
 }
 
 // MountsOf returns the mounts that a process sees, or none if it has exited.

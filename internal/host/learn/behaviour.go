@@ -23,6 +23,7 @@ const mostExamples = 4
 // behaviour sums up a program's calls.
 type behaviour struct {
 	directory directory
+	store     *activity.Files
 	program   string
 	// endedByItself is false for a program that had to be stopped, as a server has.
 	endedByItself bool
@@ -59,9 +60,10 @@ func (e *evidence) add(example string) {
 	}
 }
 
-func newBehaviour(d directory) *behaviour {
+func newBehaviour(d directory, store *activity.Files) *behaviour {
 	return &behaviour{
-		directory: d, calls: map[use]*evidence{}, locks: activity.NewLocks(func(protocol.Hold) {}),
+		directory: d, store: store,
+		calls: map[use]*evidence{}, locks: activity.NewLocks(func(protocol.Hold) {}),
 		files: map[string]*file{}, synced: map[habit]*histogram.Histogram{},
 		open: map[question]*evidence{}, descriptions: map[uint64]*description{},
 	}
@@ -79,9 +81,15 @@ func (b *behaviour) record(event bpf.Event) {
 	if !is || call.Process.PID == os.Getpid() {
 		return
 	}
-	if name := b.directory.nameOf(call); name != "" {
-		b.recordCall(call, name)
-	} else {
+	switch inside, gap := b.store.Place(&call); {
+	case inside:
+		b.recordCall(call, call.File)
+	case gap != "":
+		b.leaveOpen(unplacedFiles, gap)
+		return
+	case call.File != "": // it is on another filesystem, under a directory with the same inode number
+		return
+	default:
 		b.recordWithoutFile(call)
 	}
 	b.applyToLocks(call)
@@ -103,7 +111,11 @@ func (b *behaviour) recordCall(call bpf.FileCall, name string) {
 	case bpf.Opening:
 		b.recordOpen(call, f, example(tracing.OpenFlags(call.Flags)))
 	case bpf.Stating:
-		b.recordLook(call, f, example())
+		if call.Path != "" {
+			b.recordLook(call, f, example())
+		} else if worked {
+			b.recordFstat(call, f, example())
+		}
 	case bpf.Unlinking:
 		f.removed = f.removed || worked
 	case bpf.Symlinking:
@@ -112,7 +124,7 @@ func (b *behaviour) recordCall(call bpf.FileCall, name string) {
 			f.contested = f.contested || !worked
 		}
 	case bpf.Renaming:
-		if f.created = f.created || worked; call.Flags&unix.RENAME_NOREPLACE != 0 {
+		if f.created = f.created || worked && call.Created; call.Flags&unix.RENAME_NOREPLACE != 0 {
 			b.saw(renamesWithoutReplacing, "", example("RENAME_NOREPLACE"))
 		} else if worked && call.Flags&unix.RENAME_EXCHANGE != 0 {
 			b.noRuleFor("RENAME_EXCHANGE", example("RENAME_EXCHANGE"))
@@ -122,11 +134,13 @@ func (b *behaviour) recordCall(call bpf.FileCall, name string) {
 			b.recordMapping(call, name, example("PROT_WRITE", "MAP_SHARED"))
 		} else if worked && call.Flags&unix.MAP_SHARED != 0 {
 			f.mappedToRead.add(example("MAP_SHARED"))
+			b.keepMapping(call, name, example("MAP_SHARED")+", and then mprotect(PROT_WRITE)")
+		} else if worked {
+			b.recordRead(call, f, example("MAP_PRIVATE"))
 		}
 	case bpf.Reading:
-		// A read that finds the end of the file depends on a fresh size.
-		if api := b.lockOn(call); api != "" && worked {
-			b.saw(readsUnderLock, api, example())
+		if worked { // a read that finds the end of the file depends on a fresh size
+			b.recordRead(call, f, example())
 		}
 		b.recordUse(call, f, example())
 	case bpf.Writing:
@@ -167,6 +181,9 @@ func (b *behaviour) recordOpen(call bpf.FileCall, f *file, example string) {
 	if call.Error != "" {
 		return
 	}
+	if call.IsPipe {
+		b.leaveOpen(socketOrPipe, example)
+	}
 	f.opened, f.created = true, f.created || call.Flags&unix.O_CREAT != 0 || call.Syscall == "creat"
 	b.descriptions[call.Description] = &description{opener: call.Process.PID}
 	if call.Syscall == "openat2" && call.OpenFlags&unix.O_ACCMODE != unix.O_RDONLY {
@@ -178,6 +195,7 @@ func (b *behaviour) recordOpen(call bpf.FileCall, f *file, example string) {
 func (b *behaviour) recordChange(f *file, example string) {
 	f.written.add(example)
 	f.looks = evidence{}
+	b.settleEarlyReads(f)
 	b.saw(writes, "", example)
 }
 
@@ -196,7 +214,7 @@ func (b *behaviour) recordWrite(call bpf.FileCall, f *file, example func(...stri
 	if own := flagsOfWrite(call); own != 0 {
 		flags, flagged = flags|own, example(size, "as with "+tracing.OpenFlags(flags|own))
 	}
-	if flags&unix.O_APPEND != 0 {
+	if d := b.descriptions[call.Description]; flags&unix.O_APPEND != 0 || d != nil && d.writesAtEnd(call) {
 		b.saw(appends, b.lockOn(call), flagged)
 		b.recordUse(call, f, flagged)
 	}

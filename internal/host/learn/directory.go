@@ -1,56 +1,40 @@
 package learn
 
 import (
+	"errors"
 	"path/filepath"
-	"syscall"
 
-	"locktrial/bpf"
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/protocol"
+	"locktrial/results"
+
+	"github.com/moby/sys/mountinfo"
+	"golang.org/x/sys/unix"
 )
 
 // directory is where the program keeps its files.
 type directory struct {
-	inode uint64
 	// typed is its absolute path as the user gave it, and real has no symlinks.
 	typed, real string
-	// above has the real paths of the directories above it on its filesystem, by inode.
-	above map[uint64]string
 }
 
 func openDirectory(path string) (d directory, err error) {
 	if d.typed, err = filepath.Abs(path); err != nil {
 		return d, err
 	}
-	if d.real, err = filepath.EvalSymlinks(d.typed); err != nil {
-		return d, err
-	}
-	var own syscall.Stat_t
-	if err := syscall.Stat(d.real, &own); err != nil {
-		return d, err
-	}
-	d.inode, d.above = own.Ino, map[uint64]string{}
-	for at := d.real; at != "/"; {
-		at = filepath.Dir(at)
-		var stat syscall.Stat_t
-		if syscall.Stat(at, &stat) == nil && stat.Dev == own.Dev {
-			d.above[stat.Ino] = at
-		}
-	}
-	return d, nil
+	d.real, err = filepath.EvalSymlinks(d.typed)
+	return d, err
 }
 
-// nameOf returns the file of a call, relative to the directory, or "" if it is elsewhere.
-func (d directory) nameOf(call bpf.FileCall) string {
-	path := call.Path
-	switch {
-	case path == "":
-		return call.File
-	case filepath.IsAbs(path):
-	case call.File != "":
-		path = filepath.Join(d.real, call.File, path)
-	case d.above[call.Inode] != "":
-		path = filepath.Join(d.above[call.Inode], path)
-	}
-	return d.relative(path)
+// store describes the directory, which is on the mount.
+func (d directory) store(mount *mountinfo.Info) (protocol.Store, error) {
+	var own unix.Stat_t
+	var filesystem unix.Statfs_t
+	err := errors.Join(unix.Stat(d.real, &own), unix.Statfs(d.real, &filesystem))
+	store := protocol.Store{Path: d.real, Inode: own.Ino, Magic: uint64(filesystem.Type)}
+	// Every mount of a local disk has the same device, and two tmpfs have nothing in common but their source.
+	store.OnlyOwn = hostinfo.Local(results.Host{FSType: mount.FSType})
+	return store, err
 }
 
 // nameAt returns the name of the file that a path leads to, or "" if it is elsewhere.

@@ -31,6 +31,7 @@ type file struct {
 	usedAcrossLocks       evidence
 	mappedToRead          evidence
 	isListed              bool
+	size                  sizeCheck
 	// looks are the lookups since it last changed the file, and polls the latest that were enough to be polling.
 	looks, polls evidence
 	firstLook    time.Duration
@@ -106,8 +107,12 @@ func (b *behaviour) conclude(name string, f *file) {
 	} else {
 		b.adopt(writesLockedFile, f.lockedWith, f.written)
 	}
-	if f.written.count > 0 {
+	b.settleEarlyReads(f)
+	if f.written.count > 0 || f.lockedWith != "" {
 		b.adopt(readsMapping, "", f.mappedToRead)
+	}
+	if f.written.count > 0 {
+		b.adopt(asksSize, f.lockedWith, f.size.asked)
 		for _, example := range f.usedAcrossLocks.examples {
 			b.leaveOpen(staleDescriptor, example)
 		}

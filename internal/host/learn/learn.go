@@ -15,6 +15,7 @@ import (
 
 	"locktrial/bpf"
 	"locktrial/internal/base/proc"
+	"locktrial/internal/host/activity"
 	"locktrial/internal/host/tracing"
 	"locktrial/internal/ui"
 )
@@ -61,8 +62,13 @@ func Trace(ctx context.Context, options Options) (Learnt, error) {
 	if err != nil {
 		return Learnt{}, err
 	}
+	store, err := directory.store(options.Mount)
+	if err != nil {
+		return Learnt{}, err
+	}
 	// Asking for every operation makes one that the tracer gains later an open question, until it has a rule.
-	wanted := bpf.Options{Operations: ^bpf.Operation(0), Directory: directory.inode, OnlyFollowed: true}
+	files, wanted := activity.NewFiles(options.Mount, store, ^bpf.Operation(0))
+	wanted.OnlyFollowed = true
 	tracer, err := tracing.Attach(options.Mount, wanted, "run it with sudo")
 	if err != nil {
 		return Learnt{}, err
@@ -73,7 +79,7 @@ func Trace(ctx context.Context, options Options) (Learnt, error) {
 	if options.Duration > 0 {
 		defer time.AfterFunc(options.Duration, cancel).Stop()
 	}
-	seen, began := newBehaviour(directory), time.Now()
+	seen, began := newBehaviour(directory, files), time.Now()
 	follow := followCommand
 	if len(options.Command) == 0 {
 		follow = followProcess
@@ -93,6 +99,14 @@ func Trace(ctx context.Context, options Options) (Learnt, error) {
 			<-ended
 			return Learnt{}, err
 		}
+		files.Forget()
+	}
+	mounts, err := proc.Mounts()
+	if err != nil {
+		return Learnt{}, err
+	}
+	for _, gap := range files.Covered(mounts) {
+		seen.leaveOpen(unplacedFiles, gap)
 	}
 	seen.endedByItself = ctx.Err() == nil
 	if lost, err := tracer.Lost(); err != nil {

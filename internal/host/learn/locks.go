@@ -32,6 +32,9 @@ type description struct {
 	// used says that it has been read or appended to, and turn in which of the program's turns that last was.
 	used bool
 	turn int
+	// soughtEnd says that its last seek was to the end of the file, which was at end.
+	soughtEnd bool
+	end       int64
 }
 
 // lockOn returns the API of a lock that the program has on the call's file, or "".
@@ -93,8 +96,12 @@ func (b *behaviour) recordLock(call bpf.FileCall, name string, example func(...s
 		return slices.ContainsFunc(changed, func(h protocol.Hold) bool { return h.Mode == mode })
 	}
 	takes := asked.Mode != "" && !asked.Queries
+	f := b.file(name)
+	// A holder that adds a lock without waiting has let nobody in since it asked for the size.
+	if !asked.Queries && (!takes || asked.Blocks || b.lockOn(call) == "") {
+		b.forgetSize(f)
+	}
 	if takes {
-		f := b.file(name)
 		if call.Error == "" && b.lockOn(call) == "" {
 			if f.wasHeld {
 				b.turn++

@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"math"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -10,24 +11,59 @@ import (
 	"locktrial/internal/protocol"
 )
 
-// mapping is memory through which the program can write to a file.
+// mapping is memory through which the program can write to a file, or can after an mprotect.
 type mapping struct {
 	pid           int
 	start, length uint64
 	name, example string
+	writable      bool
 }
 
-// overlaps is for msync and munmap, whose first arguments are an address and a length.
+// overlaps is for the calls whose first arguments are an address and a length.
 func (m mapping) overlaps(call bpf.FileCall) bool {
 	return call.Arguments[0] < m.start+m.length && m.start < call.Arguments[0]+call.Arguments[1]
 }
 
 func (b *behaviour) recordMapping(call bpf.FileCall, name, example string) {
+	b.keepMapping(call, name, example)
+	b.recordWritable(name, example)
+}
+
+func (b *behaviour) keepMapping(call bpf.FileCall, name, example string) {
+	switch {
+	case call.OpenFlags&unix.O_ACCMODE != unix.O_RDWR: // it can never be written
+	case len(b.mappings) == mostFiles:
+		b.leaveOpen(sharedMemory, example)
+	default:
+		b.mappings = append(b.mappings, mapping{
+			pid: call.Process.PID, start: uint64(call.Result), length: call.Arguments[1],
+			name: name, example: example, writable: call.Arguments[2]&unix.PROT_WRITE != 0,
+		})
+	}
+}
+
+// recordMprotect takes the mappings of all processes, since a child has those of its parent.
+func (b *behaviour) recordMprotect(call bpf.FileCall) {
+	for i, m := range b.mappings {
+		if !m.writable && m.overlaps(call) && call.Arguments[2]&unix.PROT_WRITE != 0 {
+			b.mappings[i].writable = true
+			b.recordWritable(m.name, m.example)
+		}
+	}
+}
+
+// recordMremap lets a mapping be anywhere from now on, since the trace does not show where it went.
+func (b *behaviour) recordMremap(call bpf.FileCall) {
+	for i, m := range b.mappings {
+		if m.pid == call.Process.PID && m.overlaps(call) {
+			b.mappings[i].start, b.mappings[i].length = 0, math.MaxUint64
+		}
+	}
+}
+
+func (b *behaviour) recordWritable(name, example string) {
 	b.saw(mapsShared, "", example)
 	b.recordChange(b.file(name), example)
-	if len(b.mappings) < mostFiles {
-		b.mappings = append(b.mappings, mapping{call.Process.PID, uint64(call.Result), call.Arguments[1], name, example})
-	}
 	if !b.keepsOthersOut() {
 		b.leaveOpen(sharedMemory, example)
 	}
@@ -41,8 +77,9 @@ func (b *behaviour) keepsOthersOut() bool {
 
 // checkMappings follows a call that may have given up the lock under which the mappings were made.
 func (b *behaviour) checkMappings() {
-	if len(b.mappings) > 0 && b.open[sharedMemory] == nil && !b.keepsOthersOut() {
-		b.leaveOpen(sharedMemory, b.mappings[0].example+", which outlasts the lock")
+	at := slices.IndexFunc(b.mappings, func(m mapping) bool { return m.writable })
+	if at >= 0 && b.open[sharedMemory] == nil && !b.keepsOthersOut() {
+		b.leaveOpen(sharedMemory, b.mappings[at].example+", which outlasts the lock")
 	}
 }
 

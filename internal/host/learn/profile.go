@@ -60,14 +60,15 @@ func (b *behaviour) profile(name string, watched time.Duration) (string, error) 
 	// Only one host can make a name, so each of these can be a lock.
 	makesNames := []habit{createsExclusively, links, symlinks, makesDirectories, renamesWithoutReplacing}
 	locksByName := slices.ContainsFunc(makesNames, b.has)
-	if !takesLocks && !locksByName && !b.has(writes) {
+	leftOpen := slices.ContainsFunc(b.questions(), func(q question) bool { return q != unseenStart })
+	if !takesLocks && !locksByName && !b.has(writes) && !leftOpen {
 		return "", ui.WithHint(errors.New("the program took no lock and wrote no file under "+b.directory.typed),
 			"name the directory of its data, and let it do some work; if systemd starts it, use --pid")
 	}
 	if takesLocks {
 		top.RehearseOneOf = []results.FaultKind{results.Partition, results.HostCrash}
 	} else {
-		top.TakesNoLock = !locksByName
+		top.TakesNoLock = !locksByName && !leftOpen
 		sections = append(sections, &section{name: "locking.no-lock", table: table{
 			Why:       "It took no flock or fcntl lock.",
 			Condition: "Something else must keep it to one host at a time, unless its lock files are known to work across hosts.",

@@ -39,6 +39,19 @@ var (
 		settle: "If other hosts write that file, have the program lock the file itself, " +
 			"or open it anew under each lock.",
 	}
+	socketOrPipe = question{
+		name:   "socket-or-pipe",
+		why:    "It uses a Unix socket or a named pipe in its directory. Each host has its own under that name.",
+		settle: "Make sure that it does not use that to find a running instance, or to reach one on another host.",
+	}
+	is32Bit = question{
+		name: "32-bit", why: "It runs a 32-bit program, whose calls the trace cannot read.",
+		settle: "Learn the profile from a 64-bit build, or add the rules for that program by hand.",
+	}
+	unplacedFiles = question{
+		name: "files-not-followed", why: "It may have used its files through a mount or a path that the trace cannot follow.",
+		settle: "Learn the profile again, with all its files on one mount, and under the path that you name.",
+	}
 	lostCalls = question{
 		name: "calls-lost", why: "The trace lost some of its calls, so rules may be missing.",
 		settle: "Learn the profile again, under a lighter load.",
@@ -65,21 +78,27 @@ func (b *behaviour) noRuleFor(call, example string) {
 	}, example)
 }
 
-// recordOther takes in a call on a file that is none of the usual ones. One that failed has had no effect to rely on.
+// recordOther takes in a call on a file that is none of the usual ones. Most have no effect to rely on if they fail.
 func (b *behaviour) recordOther(call bpf.FileCall, f *file, example func(...string) string) {
-	if call.Error != "" {
+	switch {
+	case slices.Contains([]string{"bind", "connect", "sendto"}, call.Syscall): // a refusal says that no instance runs
+		b.leaveOpen(socketOrPipe, example())
+		return
+	case call.Error != "" && call.Syscall != "F_SETLEASE":
 		return
 	}
 	switch call.Syscall {
+	case "lseek":
+		b.recordSeek(call, f, example())
 	case "rmdir":
 		f.removed = true
 	case "truncate":
 		b.recordChange(f, example())
-	case "getdents64":
+	case "getdents", "getdents64":
 		if call.Result == 0 { // the end of one listing
 			b.recordListing(call, f, example())
 		}
-	case "utimensat":
+	case "utimensat", "utime", "utimes", "futimesat":
 		b.saw(setsTimes, "", example())
 	case "ioctl":
 		// Runtimes make these on every file, and the kernel answers them without the storage.
@@ -98,7 +117,14 @@ func (b *behaviour) recordOther(call bpf.FileCall, f *file, example func(...stri
 
 // recordWithoutFile takes in a call that names no file, and so may be about the store.
 func (b *behaviour) recordWithoutFile(call bpf.FileCall) {
+	if call.Operation == bpf.Calling32Bit {
+		b.leaveOpen(is32Bit, call.Process.Name)
+	}
 	switch call.Syscall {
+	case "mprotect":
+		b.recordMprotect(call)
+	case "mremap":
+		b.recordMremap(call)
 	case "msync":
 		b.recordMsync(call)
 	case "munmap", "execve", "execveat", "exit":

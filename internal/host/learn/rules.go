@@ -22,6 +22,8 @@ const (
 	locksReadOnly
 	opensLockToWrite
 	readsUnderLock
+	readsAfterFstat
+	asksSize
 	looksUpUnderLock
 	looksUpUnderOneLock
 	listsForNews
@@ -120,6 +122,12 @@ var rules = []rule{
 	lockingRule("one-account", opensLockToWrite, nil, "Each host opens the same lock file for writing.", "fs.shared-ownership").
 		unless("Give its account the same uid and gid on every host."),
 	lockingRule("API-fresh-data", readsUnderLock, anyAPI, "Under its lock it reads what the last holder may have written.", "API.coherent"),
+	lockingRule("fresh-data-after-fstat", readsAfterFstat, []proc.API{proc.Fcntl},
+		"Under its lock it calls fstat, and then reads what the last holder may have written.",
+		"fcntl.coherent-after-stat"),
+	lockingRule("API-fresh-size", asksSize, anyAPI,
+		"Under its lock it calls fstat on a file that it writes.", "API.coherent").
+		unless("Check that it does not rely on the size or the times that it gets."),
 	lockingRule("KIND-fresh-names", looksUpUnderLock, anyAPI,
 		"Under its lock it looks for a file that another holder may have left.", "KIND.coherent-create"),
 	lockingRule("KIND-fresh-names-once", looksUpUnderOneLock, anyAPI,
@@ -153,7 +161,7 @@ var rules = []rule{
 	lockingRule("shared-mapping", mapsShared, nil, "It writes through a shared mapping.", "fcntl.coherent-mmap").
 		unless("Use those files from one host at a time: hosts do not share memory, even where locks refresh a mapping."),
 	lockingRule("fresh-mapping", readsMapping, nil,
-		"It reads through a mapping a file that it also writes.", "fcntl.coherent-mmap").
+		"It reads through a mapping a file that it also writes or locks.", "fcntl.coherent-mmap").
 		unless("Check that it maps the file anew each time that another host may have written it."),
 	lockingRule("files-visible", writes, nil, "The next host opens the files that it wrote.", "fs.close-to-open"),
 	lockingRule("direct-writes", writesDirectly, nil, "It writes with O_DIRECT.", "fs.direct-aio"),

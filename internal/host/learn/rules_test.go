@@ -12,7 +12,7 @@ import (
 )
 
 func TestEveryRuleMakesAProfileThatLoads(t *testing.T) {
-	seen := newBehaviour(directory{})
+	seen := newBehaviour(directory{}, nil)
 	seen.program = "a \"b\"\x1b\xff"
 	for h := locks; h <= opensWithDataSync; h++ {
 		if !slices.ContainsFunc(rules, func(r rule) bool { return slices.Contains(r.habits, h) }) {

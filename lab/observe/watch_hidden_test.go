@@ -1,0 +1,116 @@
+//go:build lab
+
+package observe_test
+
+import (
+	"fmt"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/hanwen/go-fuse/v2/fs"
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"locktrial/internal/testkit/sharedfs"
+)
+
+func TestChangesThroughAnySymlinkAreSeen(t *testing.T) {
+	t.Parallel()
+	share := sharedfs.New(t)
+	store := newStore(t, share)
+	const links = `cd "$0"; touch store/journal store/data; ln -s store current; ln -s store/data latest`
+	start(t, "sh", "-ec", links, share.Dir).finish(0)
+	watch, _ := startWatch(t, share.A.Dir+store, share.B.Dir+store)
+	start(t, "rm", share.A.Dir+"/current/journal").finish(0)
+	start(t, "python3", "-c", "import os, sys; os.truncate(sys.argv[1], 0)", share.A.Dir+"/latest").finish(0)
+	watch.interrupt(3, "removed or renamed journal", "wrote to data")
+}
+
+// This test runs alone, since what it does is a gap to every watch on this kernel.
+func TestAChangeWhosePathIsGoneIsAGap(t *testing.T) {
+	for script, says := range map[string]string{
+		`unshare --mount sh -ec 'mkdir volume; mount --bind "$0" volume; rm "$PWD/volume/journal"' "$0"`: "in a container",
+		`ln -s "$0" link; rm link/journal; rm link`:                                                      "through a symlink",
+	} {
+		share := sharedfs.New(t)
+		start(t, "touch", share.Dir+"/journal").finish(0)
+		watch, _ := startWatch(t, share.A.Dir, share.B.Dir)
+		// The agents are held up, so that the path is sure to be gone when they look.
+		const unwatched = `agents=$(cat /proc/$1/task/*/children); kill -STOP $agents; (eval "$2"); kill -CONT $agents`
+		start(t, "sh", "-c", unwatched, share.A.Dir, fmt.Sprint(watch.Process.Pid), script).finish(0)
+		watch.interrupt(3, says)
+	}
+}
+
+func TestAnEarlierMappingIsAGapIfItCanBecomeWritable(t *testing.T) {
+	t.Parallel()
+	for access, isGap := range map[string]bool{"os.O_RDWR": true, "os.O_RDONLY": false} {
+		share := sharedfs.New(t)
+		code := strings.Replace(mapToRead, ";", "; f = os.open('a', "+access+");", 1) + "print('mapped', flush=True); input()"
+		mapper := start(t, "sh", "-c", python(code), share.A.Dir)
+		mapper.await("mapped")
+		watch, _ := startWatch(t, share.A.Dir, share.B.Dir)
+		if said := watch.interrupt(3); strings.Contains(said, "through a shared mapping") != isGap {
+			t.Errorf("with %s, want a gap to be %t: %s", access, isGap, said)
+		}
+		mapper.finish(1)
+	}
+}
+
+func TestTheServerOverAnotherProtocolIsAGap(t *testing.T) {
+	t.Parallel()
+	store := t.TempDir()
+	if err := unix.Mount("filer:/export", store, "tmpfs", 0, ""); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = unix.Unmount(store, unix.MNT_DETACH) }()
+	mount := func(source string) string {
+		point := t.TempDir()
+		root, _ := fs.NewLoopbackRoot(t.TempDir()) // the directory exists
+		// Mounting opens a file there, which a child that another test forks meanwhile must not get.
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+		options := fuse.MountOptions{FsName: source, DirectMountStrict: true}
+		server, err := fs.Mount(point, root, &fs.Options{MountOptions: options})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = server.Unmount() })
+		return point
+	}
+	same, other := mount("//filer/export"), mount("//other/export")
+	for script, isGap := range map[string]bool{
+		`flock "$0/lock" true`: true, `mkdir "$0/l"`: true, `ls "$0"; flock "$1/lock" mkdir "$1/l"`: false,
+	} {
+		watch := start(t, binary, "watch", store)
+		watch.await("watching")
+		start(t, "sh", "-ec", script, same, other).finish(0)
+		if said := watch.interrupt(3); strings.Contains(said, "over another protocol: name") != isGap {
+			t.Errorf("%s: want a gap to be %t: %s", script, isGap, said)
+		}
+	}
+}
+
+func TestInheritedLocksThatOverlapAreTwoHolders(t *testing.T) {
+	t.Parallel()
+	share := sharedfs.New(t)
+	a, b := share.MountWithLocalLocks().Dir, share.MountWithLocalLocks().Dir
+	watch, _ := startWatch(t, a, b)
+	// Neither lasts long enough to be found in /proc, and neither host writes.
+	const script = `sleep 0.5; ( flock 9; ( flock 8; exec sleep 0.15 ) 8>"$1/lock"; true ) 9>"$0/lock"`
+	start(t, "sh", "-ec", script, a, b).finish(0)
+	watch.interrupt(1, "TWO HOLDERS")
+}
+
+func TestAWriteIsCoveredOnlyByTheLocksOfItsMoment(t *testing.T) {
+	t.Parallel()
+	share := sharedfs.New(t)
+	watch, _ := startWatch(t, share.A.Dir, share.B.Dir)
+	under := func(start string) string {
+		return "fcntl.lockf(l, fcntl.LOCK_EX, 1, " + start + "); os.pwrite(f, b'x', 0); fcntl.lockf(l, fcntl.LOCK_UN); "
+	}
+	start(t, "sh", "-c", python(under("1")+under("2")+under("1")), share.A.Dir).finish(0)
+	start(t, "sh", "-c", python(under("1")), share.B.Dir).finish(0)
+	watch.interrupt(3, "no lock was seen to keep them apart")
+}
