@@ -2,16 +2,20 @@ package probes
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"time"
 
+	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/protocol/linux"
 	"locktrial/internal/scene"
+	"locktrial/internal/ui"
 )
 
 // raceForNames has all hosts create the same names, by each call that does so. Lost says which errors a loser may get.
-func raceForNames(s *scene.Scene, lost func(scene.Call) bool) {
+// It is inconclusive unless so many losers of each call have collided with the winner.
+func raceForNames(s *scene.Scene, lost func(scene.Call) bool, wanted int) {
 	s.A().OnPath(call.Mkdir, "race").OK()
 	racers := []*scene.Process{s.A(), s.B()}
 	for n := 2; n < len(s.Hosts); n++ {
@@ -25,12 +29,50 @@ func raceForNames(s *scene.Scene, lost func(scene.Call) bool) {
 	if offersLinks(s, racers) {
 		forms = append(forms, call.Request{Op: call.Link})
 	}
+	// On one kernel the processes share CPUs and a directory's lock, and no run passes there as two hosts.
+	if !slices.ContainsFunc(s.Hosts, func(h scene.Host) bool { return hostinfo.DifferentKernels(s.Hosts[0].Facts(), h.Facts()) }) {
+		wanted = 0
+	}
+	fewest := wanted
 	for _, create := range forms {
-		// If one host won every name, the calls may not have overlapped. Repeat with the early hosts delayed.
-		if !createAtOnce(s, racers, delays, create, lost) {
-			createAtOnce(s, racers, delays, create, lost)
+		collided, until := 0, time.Now().Add(s.Limits.Call/6)
+		for round := 0; round < mostNameRounds; round++ {
+			collided += createAtOnce(s, racers, delays, create, lost)
+			// A first round without a collision is repeated in any case, with the early hosts delayed.
+			if (round > 0 || collided > 0) && (collided >= wanted || time.Now().After(until)) {
+				break
+			}
+		}
+		fewest = min(fewest, collided)
+	}
+	if fewest < wanted {
+		s.ClearTranscript()
+		s.Inconclusive(fmt.Sprintf("for one of the calls only %s collided with the winner, and %d must",
+			ui.Count(fewest, "loser"), wanted))
+	}
+}
+
+// mostNameRounds bounds the names that a race leaves to clean up.
+const mostNameRounds = 200
+
+// collisions returns how many calls of two racers must have overlapped the other's, whatever the offset between
+// their clocks. A name that a won without an overlap bounds that offset from above, and one that b won from below.
+// Of two bounds that contradict each other, one is that of an overlap.
+func collisions(a, b []scene.Call) (count int) {
+	var above, below []time.Duration
+	for n := range a {
+		if a[n].Errno == 0 {
+			above = append(above, b[n].Began-(a[n].Began+a[n].Took))
+		} else if b[n].Errno == 0 {
+			below = append(below, b[n].Began+b[n].Took-a[n].Began)
 		}
 	}
+	slices.Sort(above)
+	slices.Sort(below)
+	for count < min(len(above), len(below)) && above[count] < below[len(below)-1-count] {
+		count++
+	}
+	return count
 }
 
 // ownFile names the file that the nth racer links to the contested names.
@@ -49,18 +91,20 @@ func offersLinks(s *scene.Scene, racers []*scene.Process) bool {
 	return true
 }
 
-// createAtOnce has all racers create the same names, and reports whether more than one of them won any. It sets each delay
-// to how much earlier than the last that racer started.
-func createAtOnce(s *scene.Scene, racers []*scene.Process, delays []time.Duration, create call.Request, lost func(scene.Call) bool) (contested bool) {
+// createAtOnce has all racers create the same names, and returns how many losers collided with the winner. It sets
+// each delay to how much earlier than the last that racer started, and holds back one that won every name.
+func createAtOnce(s *scene.Scene, racers []*scene.Process, delays []time.Duration, create call.Request, lost func(scene.Call) bool) (collided int) {
 	const names = 20
 	stem := s.FreshName("race/name")
 	attempts, starts := make([][]scene.Call, len(racers)), make([]time.Duration, len(racers))
+	handles := make([][]call.Handle, len(racers))
 	var warmUps, runs []func()
 	for i, racer := range racers {
 		var stats, creates []call.Request
 		for n := range names {
 			create.Path, create.File, create.To = fmt.Sprintf("%s-%d", stem, n), racer.NewHandle(), ownFile(i)
 			stats, creates = append(stats, call.Request{Op: call.Stat, Path: create.Path}), append(creates, create)
+			handles[i] = append(handles[i], create.File)
 		}
 		warmUps = append(warmUps, func() { racer.DoAll(stats...) })
 		runs = append(runs, func() {
@@ -73,19 +117,31 @@ func createAtOnce(s *scene.Scene, racers []*scene.Process, delays []time.Duratio
 	}
 	s.Together(warmUps...)
 	s.Together(runs...)
-	wins := make([]int, len(racers))
+	wins, closes := make([]int, len(racers)), make([][]call.Request, len(racers))
 	for n := range names {
 		s.ClearTranscript()
 		var round []scene.Call
 		for i := range racers {
 			round = append(round, attempts[i][n].Show())
 		}
-		wins[onlyWinner(s, round, lost)]++
+		winner := onlyWinner(s, round, lost)
+		if wins[winner]++; create.Op == call.Open {
+			closes[winner] = append(closes[winner], call.Request{Op: call.Close, File: handles[winner][n]})
+		}
 	}
 	for i := range racers {
 		delays[i] = slices.Max(starts) - starts[i]
+		if first, last := attempts[i][0], attempts[i][names-1]; wins[i] == names {
+			delays[i] += rand.N((last.Began+last.Took-first.Began)/2 + 1)
+		}
+		for j := range i {
+			collided += collisions(attempts[j], attempts[i])
+		}
+		if len(closes[i]) > 0 {
+			racers[i].DoAll(closes[i]...)
+		}
 	}
-	return slices.Max(wins) < names
+	return collided
 }
 
 // onlyWinner returns which of the calls for one name succeeded. It ends the script unless all the others lost.

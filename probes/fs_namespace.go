@@ -23,15 +23,18 @@ var namespaceProbes = []probe{{
 	Matters: "PostgreSQL's postmaster.pid, Lucene's SimpleFSLockFactory, git, and scripts that lock with mkdir or ln.",
 	Causes:  "Gateways to object stores, and filesystems that decide from a cached listing.",
 	Advice:  "Do not rely on lock files or lock directories here.",
-	Run:     func(s *scene.Scene) { raceForNames(s, scene.Call.NameRefused) },
+	Run:     func(s *scene.Scene) { raceForNames(s, scene.Call.NameRefused, 0) },
 }, {
 	Name: "fs.loser-errno", BearsOn: topic.Features, Level: standard, Placement: scene.AllHosts, Needs: []string{NewFileShared, "fs.exclusive-create"},
 	Claim:   "a host that loses a race for a name is told EEXIST",
-	Calls:   "As fs.exclusive-create.",
+	Calls:   "As fs.exclusive-create, until three losers of each call have collided with the winner.",
 	Matters: "Programs that wait and try again on EEXIST, and stop on any other error.",
 	Causes:  "A protocol that has no such error, such as the SFTP of sshfs.",
 	Advice:  "There is still one winner. Make sure that the program takes this error for a lock that is busy.",
-	Run:     func(s *scene.Scene) { raceForNames(s, func(lost scene.Call) bool { return lost.Is(linux.EEXIST) }) },
+	Run: func(s *scene.Scene) {
+		// A loser that comes later finds the name by a lookup, and gets EEXIST from its own kernel.
+		raceForNames(s, func(lost scene.Call) bool { return lost.Is(linux.EEXIST) }, 3)
+	},
 }, {
 	Name: NewFileShared, BearsOn: topic.Exclusion, Level: core,
 	Claim:   "a file that one host has made, and still has open, is the same file for another host",

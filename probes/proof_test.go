@@ -348,3 +348,17 @@ func TestABenchmarksErrorDecidesItsStatus(t *testing.T) {
 		expect(t, play(t, "sync.fsync", when(op(call.Measure), failWith(errno))(), brisk), want, linux.ErrnoName(errno))
 	}
 }
+
+// Only a call that overlaps the winner's can get the wrong error.
+func TestLosersWhoseCallsNeverCollidedProveNothing(t *testing.T) {
+	t.Parallel()
+	var turn sync.Mutex
+	oneAtATime := layer{call: func(p *process, r call.Request) call.Reply {
+		turn.Lock()
+		defer turn.Unlock()
+		return p.real(r)
+	}}
+	limits := brisk
+	limits.Call = 3 * time.Second
+	expect(t, play(t, "fs.loser-errno", oneAtATime, limits), results.Inconclusive, "collided")
+}
