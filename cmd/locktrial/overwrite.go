@@ -53,7 +53,28 @@ func sameFile(a, b string) bool {
 	if firstErr == nil || secondErr == nil {
 		return firstErr == nil && secondErr == nil && first.Mode().IsRegular() && os.SameFile(first, second)
 	}
+	a, b = followLinks(a), followLinks(b)
 	first, firstErr = os.Stat(filepath.Dir(a))
 	second, secondErr = os.Stat(filepath.Dir(b))
 	return firstErr == nil && secondErr == nil && os.SameFile(first, second) && filepath.Base(a) == filepath.Base(b)
+}
+
+// followLinks returns the path to which a symlink leads, where filepath.EvalSymlinks needs that file to exist.
+func followLinks(path string) string {
+	const mostLinks = 40
+	for range mostLinks {
+		directory, name := filepath.Split(path)
+		if resolved, err := filepath.EvalSymlinks(directory + "."); err == nil {
+			path = filepath.Join(resolved, name)
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Dir(path) + string(filepath.Separator) + target // Join would drop a symlink before ".."
+		}
+		path = target
+	}
+	return path
 }
