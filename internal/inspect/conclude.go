@@ -188,6 +188,11 @@ func (q *analysis) lockGuardsNothing() bool {
 				return q.settle(Unknown, fmt.Sprintf("%s holds %q, but to %s it is free, so a second master can start: %s", h, h.File, other.Name, why),
 					append(next, "test the directory with locktrial run")...)
 			}
+			if by := keptLocalBy(*other, h.API); by != "" {
+				const why = "%s holds %q, but %s keeps %s locks on %s, so a second master can start"
+				return q.settle(Unknown, fmt.Sprintf(why, h, h.File, by, h.API, other.Name),
+					append(next, "test the directory with locktrial run")...)
+			}
 		}
 	}
 	return false
@@ -212,7 +217,7 @@ func (q *analysis) noHolder() bool {
 	for _, view := range q.Hosts {
 		for _, file := range view.Files {
 			files = distinct.Append(files, file.Name)
-			if file.Query == inspection.Unlocked && keptLocalBy(view, proc.Fcntl) == "" {
+			if file.Query == inspection.Unlocked && seesEveryLock(view) {
 				free = distinct.Append(free, strconv.Quote(file.Name))
 			}
 		}
@@ -224,7 +229,7 @@ func (q *analysis) noHolder() bool {
 	case !q.queried:
 		return q.settle(Unknown, "no holder was seen, but /proc/locks shows only a host's own", "ask the storage: "+q.queryCommand)
 	case len(free) < len(files):
-		return q.settle(Unknown, "no holder was seen, and on this mount a query does not reach other hosts", "inspect every host that mounts the store")
+		return q.settle(Unknown, "no holder was seen, and on this mount a query does not show every lock of other hosts", "inspect every host that mounts the store")
 	}
 	return q.settle(Free, "the storage knows of no lock on "+strings.Join(free, ", "),
 		"if a standby still will not start, its lock call fails for another reason: check that its account can write to the file, and watch it with locktrial trace")
@@ -240,11 +245,6 @@ func (q *analysis) noteUnseen() {
 		}
 		if view.Confined {
 			q.Unseen = append(q.Unseen, view.Name+": processes outside its container")
-		}
-		for _, h := range q.holders {
-			if by := keptLocalBy(view, h.API); by != "" && q.Conclusion == Held {
-				q.Unseen = distinct.Append(q.Unseen, fmt.Sprintf("a second holder on a host that was not inspected, which %s allows", by))
-			}
 		}
 		if slices.ContainsFunc(view.Files, func(file inspection.File) bool { return file.Query == inspection.Unlocked }) && q.Conclusion != TwoHolders {
 			q.Unseen = distinct.Append(q.Unseen, blindSpots(view)...)

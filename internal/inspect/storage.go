@@ -39,6 +39,11 @@ func shouldSee(s inspection.View, lock proc.Lock) bool {
 	return (lock.API != proc.Flock || sendsFlockAsRange(s)) && (lock.Mode == proc.Write || !hostinfo.NFSv3(s.Host))
 }
 
+// seesEveryLock reports whether a lock of any kind, on any host, would show here. On a local disk /proc has them all.
+func seesEveryLock(s inspection.View) bool {
+	return hostinfo.Local(s.Host) || keptLocalBy(s, proc.Fcntl) == "" && shouldSee(s, proc.Lock{API: proc.Flock, Mode: proc.Read})
+}
+
 // blindSpots says which locks a query on this host cannot see.
 func blindSpots(s inspection.View) []string {
 	var spots []string
