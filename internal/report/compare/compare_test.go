@@ -118,7 +118,7 @@ func TestOutcomes(t *testing.T) {
 					old.Benchmarks[i].Repeats[j].P50 = 2300 * time.Microsecond
 				}
 			}
-		}, results.Pass, Neutral, "sync.fsync p50 on a"},
+		}, results.Inconclusive, Unconfirmed, "sync.fsync p50 on a"},
 		"the only benchmark": {func(old, now *results.Run) {
 			old.Benchmarks = old.Benchmarks[:1]
 			slow(now, 1.5, 0)

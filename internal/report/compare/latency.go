@@ -73,6 +73,8 @@ func weighMedians(ratio float64, before, after *benchmath.Sample, threshold floa
 		return Regression, test.String()
 	case ratio < 1 && quartilesApart(after, before, threshold):
 		return Improvement, test.String()
+	case ratio > 1:
+		return Unconfirmed, test.String() + ", but the repeats vary too much to be sure: use a longer --bench-time"
 	}
 	return Neutral, test.String() + ", but the repeats vary too much to be sure"
 }
