@@ -26,7 +26,7 @@ import (
 const fleetHelp = `CONFIG has a table [share.NAME] for each share, with the keys of a config for run or qualify. The keys above the
 first table hold for all. A share with the key for is qualified, and any other is tested as by run.
 
-It tests several shares at a time, but never makes two faults at once, nor runs two benchmarks on one host or server.
+It tests several shares at a time, but never makes two faults or runs two benchmarks at once.
 A share that hangs costs only its own result. The worst share decides the exit status.
 
 Example:

@@ -12,7 +12,7 @@ import (
 )
 
 // BenchmarkFleet holds fifty shares against the ideal: the time of one, for each turn that the parallelism leaves.
-// Benchmarks are off, since those of one host never run side by side.
+// Benchmarks are off, since they never run side by side.
 func BenchmarkFleet(b *testing.B) {
 	const shares, parallel = 50, 2
 	// The test binary would make each worker twice as large as it is in a release.

@@ -21,6 +21,7 @@ import (
 	"locktrial/internal/testkit/sharedfs"
 	"locktrial/internal/ui"
 	"locktrial/matrix"
+	"locktrial/probes"
 	"locktrial/results"
 )
 
@@ -116,25 +117,17 @@ func TestAShareThatHangsCostsOnlyItsOwnResult(t *testing.T) {
 	}
 }
 
-func TestSharesWithAMachineInCommonTakeTurns(t *testing.T) {
+func TestOnlyProbesRunSideBySide(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var fleet Fleet
-		// The first two have one server under two names. The first and the third have one host.
-		for i, host := range []results.Host{
-			{BootID: "1", Source: "filer:/x", Options: []string{"addr=192.0.2.1"}}, {BootID: "2", Source: "//192.0.2.1/y"},
-			{BootID: "1", Source: "other:/z"}, {BootID: "4", Source: "/dev/sdb"}, {BootID: "5", Source: "/dev/sdb"}, {BootID: "6"},
-		} {
-			host.Hostname = host.BootID
-			fleet.Shares = append(fleet.Shares, &Share{Name: fmt.Sprint(i), Job: &Job{survey: runner.Survey{Hosts: []results.Host{host}}}})
-		}
-		fleet.Shares[5].Err = errors.New("it could not be reached")
-		began, turns := time.Now(), []time.Duration{-1, -1, -1, -1, -1, -1}
-		fleet.each(2, (*Share).machines, func(share *Share) error {
-			turns[slices.Index(fleet.Shares, share)] = time.Since(began)
-			time.Sleep(map[bool]time.Duration{true: 3 * time.Second, false: time.Second}[share == fleet.Shares[0]])
+		fleet := Fleet{Parallel: 2, Shares: []*Share{{}, {}, {Err: errors.New("it could not be reached")}}}
+		began, turns := time.Now(), make([][]time.Duration, len(fleet.Shares))
+		fleet.inRounds(func(share *Share, _ probes.Kind) error {
+			i := slices.Index(fleet.Shares, share)
+			turns[i] = append(turns[i], time.Since(began))
+			time.Sleep(time.Second)
 			return nil
 		})
-		if got := fmt.Sprint(turns); got != "[0s 3s 3s 0s 1s -1ns]" {
+		if got := fmt.Sprint(turns); got != "[[0s 1s 3s] [0s 2s 4s] []]" {
 			t.Errorf("their turns came after %s", got)
 		}
 	})
