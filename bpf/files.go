@@ -54,7 +54,7 @@ type FileCall struct {
 	Base    string
 	// ShareMounted says of a call by path that succeeded that its namespace may have a mount of the share.
 	ShareMounted bool
-	// Heir is set for a lock call whose process shares the description with its parent.
+	// Heir is set for a lock call whose process shares the description with its parent, and for Forking.
 	Heir Heir
 }
 

@@ -35,6 +35,7 @@ const (
 	RemovingDirectory                       // rmdir. With unlinkat that is Unlinking
 	// These come only with Options.ShareMagic.
 	Calling32Bit // some call of a 32-bit program, which may be given a file under the directory
+	Forking      // a new process, which is the Heir
 	NamingInRing // a request of io_uring that opens, makes, renames or removes some path
 	UsingOutside // some call on a file that was not found under the directory: at most one a second for each mount
 )
@@ -132,6 +133,7 @@ var layouts = func() map[uint32]layout {
 		uint32(tracerPseudoCallPSEUDO_CALL_32BIT):         {operation: Calling32Bit},
 		uint32(tracerPseudoCallPSEUDO_CALL_IO_URING_PATH): {operation: NamingInRing},
 		uint32(tracerPseudoCallPSEUDO_CALL_OUTSIDE):       {operation: UsingOutside},
+		uint32(tracerPseudoCallPSEUDO_CALL_FORK):          {operation: Forking},
 		uint32(tracerPseudoCallPSEUDO_CALL_COPY_FROM):     {name: "copy", operation: Reading},
 	}
 	maps.Copy(all, olderLayouts)

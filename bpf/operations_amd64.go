@@ -20,6 +20,8 @@ var olderLayouts = map[uint32]layout{
 
 	unix.SYS_READLINK:  onPath("readlink", Stating, workingDirectory, 0),
 	unix.SYS_GETDENTS:  onDescriptor("getdents", Other, 0),
+	unix.SYS_CHOWN:     onPath("chown", Other, workingDirectory, 0),
+	unix.SYS_LCHOWN:    onPath("lchown", Other, workingDirectory, 0),
 	unix.SYS_MKNOD:     onPath("mknod", Other, workingDirectory, 0),
 	unix.SYS_UTIME:     onPath("utime", Other, workingDirectory, 0),
 	unix.SYS_UTIMES:    onPath("utimes", Other, workingDirectory, 0),

@@ -36,6 +36,8 @@ func init() {
 		unix.SYS_SYNC_FILE_RANGE:   onDescriptor("sync_file_range", Other, 0),
 		unix.SYS_GETDENTS64:        onDescriptor("getdents64", Other, 0),
 		unix.SYS_IOCTL:             onDescriptor("ioctl", Other, 0),
+		unix.SYS_FCHOWN:            onDescriptor("fchown", Other, 0),
+		unix.SYS_FCHOWNAT:          onPath("fchownat", Other, 0, 1),
 		unix.SYS_FSETXATTR:         onDescriptor("fsetxattr", Other, 0),
 		unix.SYS_SETXATTR:          onPath("setxattr", Other, workingDirectory, 0),
 		unix.SYS_LSETXATTR:         onPath("lsetxattr", Other, workingDirectory, 0),

@@ -152,6 +152,7 @@ const (
 	tracerPseudoCallPSEUDO_CALL_32BIT         tracerPseudoCall = 515
 	tracerPseudoCallPSEUDO_CALL_OUTSIDE       tracerPseudoCall = 516
 	tracerPseudoCallPSEUDO_CALL_COPY_FROM     tracerPseudoCall = 517
+	tracerPseudoCallPSEUDO_CALL_FORK          tracerPseudoCall = 518
 )
 
 type tracerRequest struct {

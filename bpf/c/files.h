@@ -29,6 +29,7 @@ enum pseudo_call {
 	PSEUDO_CALL_32_BIT,
 	PSEUDO_CALL_OUTSIDE,
 	PSEUDO_CALL_COPY_FROM,
+	PSEUDO_CALL_FORK,
 };
 
 enum { MOST_NAMES = 512, LONGEST_NAME = 256, MOST_IOCBS = 16, MOST_MOUNT_STEPS = 256 };
@@ -46,7 +47,7 @@ struct file_call {
 	__s64 position, size;
 	__u32 open_flags, names_length;
 	__u32 device, mount_id, mount_namespace, how_flags;
-	__u32 heir; // the parent, if it has the description that was locked
+	__u32 heir; // the parent, if it has the description that was locked; or the child of a fork
 	bool heir_closes_on_exec, share_mounted;
 	__u8 heir_process[16];
 	struct flock lock;
@@ -450,9 +451,21 @@ int follow_child(struct fork *fork)
 {
 	struct task_struct *child = fork->child;
 	__u32 process = BPF_CORE_READ(child, tgid);
-	if (only_followed && process != bpf_get_current_pid_tgid() >> 32 && is_watched() &&
-	    bpf_map_update_elem(&descendants, &process, &(__u8){1}, BPF_ANY))
+	if (process == bpf_get_current_pid_tgid() >> 32 || !is_watched())
+		return 0;
+	if (only_followed && bpf_map_update_elem(&descendants, &process, &(__u8){1}, BPF_ANY))
 		count_lost();
+	// A child that shares the table of descriptors keeps nothing that its parent closes.
+	struct task_struct *parent = fork->parent;
+	if (!share_magic || pidns_inode || BPF_CORE_READ(child, files) == BPF_CORE_READ(parent, files))
+		return 0;
+	struct file_call *call = new_file_call(SCRATCH_EXIT, PSEUDO_CALL_FORK);
+	if (!call)
+		return 0;
+	call->heir = process;
+	call->heir_closes_on_exec = true; // it may
+	__builtin_memcpy(call->heir_process, call->process, sizeof(call->process));
+	emit_file_call(call);
 	return 0;
 }
 

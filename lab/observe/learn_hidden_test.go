@@ -15,7 +15,7 @@ const mapToRead = `os.ftruncate(f, 9); c = ctypes.CDLL(None); c.mmap.restype = c
 m = ctypes.c_void_p(c.mmap(None, 9, mmap.PROT_READ, mmap.MAP_SHARED, f, ctypes.c_long(0)))
 `
 
-func TestCallsThatStayOnOneHostAreLeftOpen(t *testing.T) {
+func TestCallsWithoutARuleAreLeftOpen(t *testing.T) {
 	t.Parallel()
 	const socket = "import socket; s = socket.socket(socket.AF_UNIX); "
 	for _, c := range []struct{ script, want string }{
@@ -27,6 +27,8 @@ func TestCallsThatStayOnOneHostAreLeftOpen(t *testing.T) {
 		{`cd "$0"; mkfifo ../pipe; mv ../pipe .; echo 1<>pipe`, "socket-or-pipe"},
 		{python(mapToRead + "c.mprotect(m, 9, mmap.PROT_WRITE)"), "shared-memory"},
 		{python(mapToRead + "c.mprotect(m, 9, mmap.PROT_READ)"), ""},
+		{`cd "$0"; echo >a; chown 1 a`, "no-rule-for-chown"},
+		{`cd "$0"; echo >a; mkdir /proc/self/cwd/lock`, "files-not-followed"},
 	} {
 		if got := strings.Join(openRules(profileIn(t, learn(t, t.TempDir(), c.script))), " "); got != c.want {
 			t.Errorf("%s leaves %q open, want %q", c.script, got, c.want)

@@ -19,12 +19,13 @@ func TestChangesThroughAnySymlinkAreSeen(t *testing.T) {
 	t.Parallel()
 	share := sharedfs.New(t)
 	store := newStore(t, share)
-	const links = `cd "$0"; touch store/journal store/data; ln -s store current; ln -s store/data latest`
+	// The names are in no other test's store, whose watch would take this share's end for a path that it cannot follow.
+	const links = `cd "$0"; touch store/segment store/index; ln -s store current; ln -s store/index latest`
 	start(t, "sh", "-ec", links, share.Dir).finish(0)
 	watch, _ := startWatch(t, share.A.Dir+store, share.B.Dir+store)
-	start(t, "rm", share.A.Dir+"/current/journal").finish(0)
+	start(t, "rm", share.A.Dir+"/current/segment").finish(0)
 	start(t, "python3", "-c", "import os, sys; os.truncate(sys.argv[1], 0)", share.A.Dir+"/latest").finish(0)
-	watch.interrupt(3, "removed or renamed journal", "wrote to data")
+	watch.interrupt(3, "removed or renamed segment", "wrote to index")
 }
 
 // This test runs alone, since what it does is a gap to every watch on this kernel.
@@ -113,4 +114,32 @@ func TestAWriteIsCoveredOnlyByTheLocksOfItsMoment(t *testing.T) {
 	start(t, "sh", "-c", python(under("1")+under("2")+under("1")), share.A.Dir).finish(0)
 	start(t, "sh", "-c", python(under("1")), share.B.Dir).finish(0)
 	watch.interrupt(3, "no lock was seen to keep them apart")
+}
+
+func TestADaemonKeepsTheLockOfItsParent(t *testing.T) {
+	t.Parallel()
+	share := sharedfs.New(t)
+	share.B.SetHook(func(request sharedfs.Request) error {
+		return map[sharedfs.Op]error{sharedfs.Flock: sharedfs.ErrIgnore}[request.Op]
+	})
+	watch, _ := startWatch(t, share.A.Dir, share.B.Dir)
+	daemon := python(`fcntl.flock(l, fcntl.LOCK_EX | fcntl.LOCK_NB)
+if os.fork() or os.fork(): os._exit(0)
+import time; time.sleep(0.3); print('active', flush=True); os.read(0, 1)`)
+	for _, store := range []string{share.A.Dir, share.B.Dir} {
+		start(t, "sh", "-c", daemon, store).await("active")
+	}
+	watch.interrupt(1, "TWO HOLDERS")
+}
+
+func TestAnotherFilesystemInTheStoreIsNotPassedOver(t *testing.T) {
+	t.Parallel()
+	store := t.TempDir()
+	start(t, "sh", "-ec", `mkdir "$0/journal"; mount -t tmpfs journal "$0/journal"`, store).finish(0)
+	defer func() { _ = unix.Unmount(store+"/journal", unix.MNT_DETACH) }()
+	profile := profileIn(t, learn(t, store, `cd "$0"; echo >a; flock journal/lock true`))
+	if open := strings.Join(openRules(profile), " "); open != "files-not-followed" {
+		t.Errorf("it leaves %q open", open)
+	}
+	start(t, binary, "watch", "--duration", "300ms", store).finish(3, "journal has a mount of its own")
 }

@@ -74,10 +74,10 @@ func TestALockFileThatIsMadeAnewOnOneHostHasTwoHolders(t *testing.T) {
 func TestADeletionThroughASymlinkOnTheShareIsSeen(t *testing.T) {
 	t.Parallel()
 	share := sharedfs.New(t)
-	start(t, "sh", "-ec", `cd "$0"; mkdir store; touch store/journal; ln -s store current`, share.Dir).finish(0)
+	start(t, "sh", "-ec", `cd "$0"; mkdir store; touch store/segment; ln -s store current`, share.Dir).finish(0)
 	watch, _ := startWatch(t, share.A.Dir+"/current", share.B.Dir+"/current")
-	start(t, "rm", share.A.Dir+"/current/journal").finish(0)
-	watch.interrupt(3, "removed or renamed journal")
+	start(t, "rm", share.A.Dir+"/current/segment").finish(0)
+	watch.interrupt(3, "removed or renamed segment")
 }
 
 func TestADeletionThroughIOUringIsAGap(t *testing.T) {

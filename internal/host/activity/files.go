@@ -21,7 +21,7 @@ type Files struct {
 func NewFiles(mount *mountinfo.Info, store protocol.Store, wanted bpf.Operation) (*Files, bpf.Options) {
 	share := newShare(mount, store)
 	options := bpf.Options{Operations: wanted, Directory: store.Inode, ShareMagic: superblockMagic(store.Magic)}
-	return &Files{share, newPaths(share)}, options
+	return &Files{share, newPaths(share, wanted&bpf.Other != 0)}, options
 }
 
 // Place reports whether a call is on a file of the store, and gives a call by path its File. The gap, if there is

@@ -147,7 +147,10 @@ func (h *hold) changedBy(call bpf.FileCall) bool {
 // Apply takes in a call that has returned. A hold starts when its call returns, and ends when the call that
 // releases it starts.
 func (l *Locks) Apply(call bpf.FileCall) {
-	if call.Operation != bpf.Locking {
+	if call.Operation == bpf.Forking {
+		l.applyFork(call)
+		return
+	} else if call.Operation != bpf.Locking {
 		l.applyClose(call)
 		return
 	}
@@ -176,6 +179,15 @@ func (l *Locks) Apply(call bpf.FileCall) {
 	}
 	if asked.Mode != "" && call.Error == "" && !slices.ContainsFunc(l.held[call.Inode], taken.isPartOf) {
 		l.add(taken)
+	}
+}
+
+// applyFork makes a child the heir of its parent's locks, since a daemon forks and its parent exits.
+func (l *Locks) applyFork(call bpf.FileCall) {
+	for _, h := range l.all() {
+		if h.PID == call.Process.PID && h.API != proc.Fcntl && h.description != 0 && h.heir.PID == 0 {
+			h.heir = call.Heir
+		}
 	}
 }
 

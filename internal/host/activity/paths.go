@@ -22,6 +22,8 @@ type paths struct {
 	links      links
 	// names has the last parts of the names of the store's files that have been used.
 	names map[string]bool
+	// oneProgram says that the calls are those of the program alone, and not of the whole host.
+	oneProgram bool
 }
 
 // namespace is what is known of a mount namespace.
@@ -35,8 +37,8 @@ type namespace struct {
 	usesStore   bool
 }
 
-func newPaths(share *share) *paths {
-	return &paths{share: share, namespaces: map[uint32]*namespace{}, names: map[string]bool{}}
+func newPaths(share *share, oneProgram bool) *paths {
+	return &paths{share: share, oneProgram: oneProgram, namespaces: map[uint32]*namespace{}, names: map[string]bool{}}
 }
 
 // forget drops the namespaces that have not used the store.
@@ -90,6 +92,7 @@ func (p *paths) nameOf(call bpf.FileCall) (name, gap string) {
 	// Every host has calls that cannot be placed. Most count only if the store has a file of that name.
 	const inContainer = "in a container that was gone before the path could be followed"
 	familiar, gone := p.names[filepath.Base(call.Path)], space.root == ""
+	familiar = familiar || p.oneProgram && call.Operation != bpf.Stating && call.Operation != bpf.Other
 	start := proc.MountByID(space.mounts, call.MountID)
 	switch {
 	case start == nil && gone:
@@ -110,11 +113,11 @@ func (p *paths) nameOf(call bpf.FileCall) (name, gap string) {
 	switch {
 	case p.links.changedBy(call, path):
 		return unplaced("through a symlink that changed before it could be followed")
-	case way.stuck != nil && (familiar || p.share.hasTypeOf(way.stuck)):
+	case way.stuck != nil && (familiar || p.share.mayBeOn(way.stuck)):
 		return unplaced("on " + way.stuck.Mountpoint + " that could not be followed")
 	case gone && familiar:
 		return unplaced(inContainer)
-	case len(call.Path) == bpf.LongestPath && (p.share.hasTypeOf(mount) || strings.HasPrefix(p.share.store.Path, way.path)):
+	case len(call.Path) == bpf.LongestPath && (p.share.mayBeOn(mount) || strings.HasPrefix(p.share.store.Path, way.path)):
 		return unplaced("that is too long to follow")
 	case call.Error == "" && call.Operation != bpf.Stating:
 		return "", p.share.judgeProtocol(call, mount)

@@ -99,7 +99,7 @@ func (s *Session) record(event bpf.Event) {
 
 // isInStore reports whether a call may bear on the store. It gives a call by path its File.
 func (s *Session) isInStore(call *bpf.FileCall) bool {
-	if call.Operation == bpf.ClosingAll || call.Operation == bpf.NamingInRing {
+	if call.Operation == bpf.ClosingAll || call.Operation == bpf.Forking || call.Operation == bpf.NamingInRing {
 		return true
 	}
 	inside, gap := s.files.Place(call)
@@ -132,10 +132,13 @@ func (s *Session) Report() (protocol.Activity, error) {
 	if s.failed != nil {
 		return protocol.Activity{}, s.failed
 	}
+	// Descriptors are looked at before the last drain, so that a close which /proc has shown is in the trace too.
+	earlyErr := s.tracer.Drain(s.record)
+	wasOpen := s.locks.lookAtDescriptors()
 	inProgress, progressErr := s.tracer.FileCallsInProgress()
 	drainErr := s.tracer.Drain(s.record)
 	lost, lostErr := s.tracer.Lost()
-	if err := errors.Join(progressErr, drainErr, lostErr); err != nil {
+	if err := errors.Join(earlyErr, progressErr, drainErr, lostErr); err != nil {
 		return protocol.Activity{}, fmt.Errorf("reading the trace: %w", err)
 	}
 	if lost > s.lost {
@@ -149,7 +152,7 @@ func (s *Session) Report() (protocol.Activity, error) {
 	for _, gap := range s.files.Covered(mounts) {
 		s.tally.gap("%s", gap)
 	}
-	s.locks.confirm(asked, listed, inProgress, isOpen)
+	s.locks.confirm(asked, listed, inProgress, wasOpen)
 	s.findUntracedHolds(asked, listed)
 	s.reported, s.reportedID = asked, s.locks.lastID
 	report := s.tally.take(s.locks.Held(), inProgress)

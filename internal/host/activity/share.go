@@ -135,3 +135,8 @@ func (s *share) isOnStorePath(mount *mountinfo.Info, path string) bool {
 	_, above := proc.PlaceOf(mount, path).Below(s.place)
 	return inside || above && proc.DeviceOf(mount) == s.device
 }
+
+// mayBeOn reports whether a mount is the store's own, or one of the same type from its server.
+func (s *share) mayBeOn(mount *mountinfo.Info) bool {
+	return proc.DeviceOf(mount) == s.device || s.hasTypeOf(mount) && s.place.Server != "" && s.isServerOf(mount.Source)
+}

@@ -32,6 +32,27 @@ func isOpen(h *hold) bool {
 	return filepath.Base(strings.TrimSuffix(path, " (deleted)")) == filepath.Base(h.File)
 }
 
+// lookAtDescriptors returns isOpen as it is now, for the holds that /proc/locks has not shown. One that has since
+// passed to another process, or is new, is looked at when it is asked for.
+func (l *Locks) lookAtDescriptors() (wasOpen func(*hold) bool) {
+	type holder struct {
+		id  uint64
+		pid int
+	}
+	seen := map[holder]bool{}
+	for _, h := range l.all() {
+		if !h.listed {
+			seen[holder{h.ID, h.PID}] = isOpen(h)
+		}
+	}
+	return func(h *hold) bool {
+		if open, known := seen[holder{h.ID, h.PID}]; known {
+			return open
+		}
+		return isOpen(h)
+	}
+}
+
 // findUntracedHolds adds the locks whose calls were not seen: they began before the watch, or the lock has passed to
 // another process. A lock may be listed a moment before its call returns, or after its release, so it must be listed twice.
 func (s *Session) findUntracedHolds(asked time.Duration, listed []proc.Entry) {

@@ -100,6 +100,15 @@ func (b *behaviour) recordOther(call bpf.FileCall, f *file, example func(...stri
 		}
 	case "utimensat", "utime", "utimes", "futimesat":
 		b.saw(setsTimes, "", example())
+	case "chown", "lchown", "fchown", "fchownat":
+		ids := call.Arguments[1:3]
+		if call.Syscall == "fchownat" {
+			ids = call.Arguments[2:4]
+		}
+		// As root, SQLite gives root's journal to root. An id of -1 changes nothing either.
+		if slices.ContainsFunc(ids, func(id uint64) bool { return int32(id) != 0 && int32(id) != -1 }) {
+			b.noRuleFor("chown", example())
+		}
 	case "ioctl":
 		// Runtimes make these on every file, and the kernel answers them without the storage.
 		const fionbio, fionread, fionclex, fioclex = 0x5421, unix.TIOCINQ, 0x5450, 0x5451
