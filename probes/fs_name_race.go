@@ -30,7 +30,8 @@ func raceForNames(s *scene.Scene, lost func(scene.Call) bool, wanted int) {
 		forms = append(forms, call.Request{Op: call.Link})
 	}
 	// On one kernel the processes share CPUs and a directory's lock, and no run passes there as two hosts.
-	if !slices.ContainsFunc(s.Hosts, func(h scene.Host) bool { return hostinfo.DifferentKernels(s.Hosts[0].Facts(), h.Facts()) }) {
+	onOtherKernel := func(h scene.Host) bool { return hostinfo.DifferentKernels(s.Hosts[0].Facts(), h.Facts()) }
+	if !slices.ContainsFunc(s.Hosts, onOtherKernel) {
 		wanted = 0
 	}
 	fewest := wanted

@@ -7,6 +7,7 @@
 #include "sunrpc.h"
 #include "smb.h"
 #include "lost_locks.h"
+#include "file_call.h"
 #include "files.h"
 
 // The kernel keeps the helpers that read memory for programs with a GPL-compatible licence.

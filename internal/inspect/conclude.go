@@ -229,7 +229,8 @@ func (q *analysis) noHolder() bool {
 	case !q.queried:
 		return q.settle(Unknown, "no holder was seen, but /proc/locks shows only a host's own", "ask the storage: "+q.queryCommand)
 	case len(free) < len(files):
-		return q.settle(Unknown, "no holder was seen, and on this mount a query does not show every lock of other hosts", "inspect every host that mounts the store")
+		return q.settle(Unknown, "no holder was seen, and on this mount a query does not show every lock of other hosts",
+			"inspect every host that mounts the store")
 	}
 	return q.settle(Free, "the storage knows of no lock on "+strings.Join(free, ", "),
 		"if a standby still will not start, its lock call fails for another reason: check that its account can write to the file, and watch it with locktrial trace")

@@ -41,7 +41,8 @@ func shouldSee(s inspection.View, lock proc.Lock) bool {
 
 // seesEveryLock reports whether a lock of any kind, on any host, would show here. On a local disk /proc has them all.
 func seesEveryLock(s inspection.View) bool {
-	return hostinfo.Local(s.Host) || keptLocalBy(s, proc.Fcntl) == "" && shouldSee(s, proc.Lock{API: proc.Flock, Mode: proc.Read})
+	hardestToSee := proc.Lock{API: proc.Flock, Mode: proc.Read}
+	return hostinfo.Local(s.Host) || keptLocalBy(s, proc.Fcntl) == "" && shouldSee(s, hardestToSee)
 }
 
 // blindSpots says which locks a query on this host cannot see.

@@ -131,7 +131,7 @@ func (h *hold) changedBy(call bpf.FileCall) bool {
 	}
 	switch call.Operation {
 	case bpf.ClosingAll:
-		return sameProcess && !(h.survivesExec && strings.HasPrefix(call.Syscall, "execve"))
+		return sameProcess && (!h.survivesExec || !strings.HasPrefix(call.Syscall, "execve"))
 	case bpf.Closing:
 		return sameProcess && sameOwner
 	case bpf.Locking:

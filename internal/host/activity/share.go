@@ -109,7 +109,8 @@ func (s *share) judgeProtocol(call bpf.FileCall, mount *mountinfo.Info) (gap str
 	}
 	theirs := results.Host{FSType: mount.FSType, Source: mount.Source, Options: proc.MountOptions(mount)}
 	isOurs := func(server string) bool {
-		return slices.ContainsFunc(hostinfo.Servers(s.facts), func(ours string) bool { return strings.EqualFold(ours, server) })
+		same := func(ours string) bool { return strings.EqualFold(ours, server) }
+		return slices.ContainsFunc(hostinfo.Servers(s.facts), same)
 	}
 	// The source of ceph-fuse names no server.
 	if slices.ContainsFunc(hostinfo.Servers(theirs), isOurs) || hostinfo.CephFS(theirs) && hostinfo.CephFS(s.facts) {

@@ -11,7 +11,7 @@ import (
 
 const (
 	mappedGap = "%s can write to %s through a shared mapping, and such writes are not seen"
-	// mostRequests is how many requests of one io_submit are traced: MOST_IOCBS in bpf/c/files.h.
+	// mostRequests is how many requests of one io_submit are traced: MOST_IOCBS in bpf/c/file_call.h.
 	mostRequests = 16
 	// lookAgain is how often a process that uses the store is looked at for an io_uring.
 	lookAgain = 10 * time.Second

@@ -130,13 +130,8 @@ func (b *behaviour) recordCall(call bpf.FileCall, name string) {
 			b.noRuleFor("RENAME_EXCHANGE", example("RENAME_EXCHANGE"))
 		}
 	case bpf.Mapping:
-		if worked && call.Flags&unix.MAP_SHARED != 0 && call.Arguments[2]&unix.PROT_WRITE != 0 {
-			b.recordMapping(call, name, example("PROT_WRITE", "MAP_SHARED"))
-		} else if worked && call.Flags&unix.MAP_SHARED != 0 {
-			f.mappedToRead.add(example("MAP_SHARED"))
-			b.keepMapping(call, name, example("MAP_SHARED")+", and then mprotect(PROT_WRITE)")
-		} else if worked {
-			b.recordRead(call, f, example("MAP_PRIVATE"))
+		if worked {
+			b.recordMapping(call, name, example)
 		}
 	case bpf.Reading:
 		if worked { // a read that finds the end of the file depends on a fresh size

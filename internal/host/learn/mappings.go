@@ -24,9 +24,17 @@ func (m mapping) overlaps(call bpf.FileCall) bool {
 	return call.Arguments[0] < m.start+m.length && m.start < call.Arguments[0]+call.Arguments[1]
 }
 
-func (b *behaviour) recordMapping(call bpf.FileCall, name, example string) {
-	b.keepMapping(call, name, example)
-	b.recordWritable(name, example)
+func (b *behaviour) recordMapping(call bpf.FileCall, name string, example func(...string) string) {
+	switch {
+	case call.Flags&unix.MAP_SHARED == 0:
+		b.recordRead(call, b.file(name), example("MAP_PRIVATE"))
+	case call.Arguments[2]&unix.PROT_WRITE != 0:
+		b.keepMapping(call, name, example("PROT_WRITE", "MAP_SHARED"))
+		b.recordWritable(name, example("PROT_WRITE", "MAP_SHARED"))
+	default:
+		b.file(name).mappedToRead.add(example("MAP_SHARED"))
+		b.keepMapping(call, name, example("MAP_SHARED")+", and then mprotect(PROT_WRITE)")
+	}
 }
 
 func (b *behaviour) keepMapping(call bpf.FileCall, name, example string) {
