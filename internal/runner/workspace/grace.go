@@ -21,7 +21,7 @@ const (
 
 // awaitGrace waits while an NFS server that has just made our directory grants no lock. It does so in its grace period,
 // after a start, and that wait is no stall of the storage. Any other trouble is left for the probes to find.
-func (w Workspace) awaitGrace(ctx context.Context, h *remote.Host, say func(string)) {
+func (w Workspace) awaitGrace(ctx context.Context, h *remote.Host, limit time.Duration, say func(string)) {
 	if !hostinfo.NFS(h.Facts()) {
 		return
 	}
@@ -37,11 +37,8 @@ func (w Workspace) awaitGrace(ctx context.Context, h *remote.Host, say func(stri
 		say(fmt.Sprintf("waiting for the first lock: a server that has just started grants none in its grace period, of up to %s", ui.Duration(grace)))
 	})
 	defer explain.Stop()
-	// NFSv4 holds the call until the grace is over, and NFSv3 refuses it. There, a call that hangs has not reached lockd.
-	patience := promptLock
-	if hostinfo.NFSv4(h.Facts()) {
-		patience = grace + 30*time.Second // the client tries again only every 15 s
-	}
+	// The client holds the call or refuses it. If it holds it, it asks again only every 15 s.
+	patience := min(grace+30*time.Second, limit)
 	for try := 0; time.Since(began) < grace; try++ {
 		select {
 		case got := <-worker.Start(firstLock(try)):

@@ -75,7 +75,7 @@ func (w Workspace) Create(ctx context.Context, hosts []*remote.Host, patience ti
 	if _, err := first.Do(ctx, call.Request{Op: call.Inherit, Path: w.Name()}); err != nil {
 		return cannotWrite(first, err)
 	}
-	w.awaitGrace(ctx, first, say)
+	w.awaitGrace(ctx, first, 2*patience, say)
 	if err := w.write(ctx, first, noteFile, note, false); err != nil {
 		return err
 	}
