@@ -141,9 +141,10 @@ func (a Answer) scope() (scope []string) {
 	if !a.FailoverTested() {
 		scope = append(scope, "failover not tested")
 	}
-	if proven, _ := provenFence(a.Run); proven != "" {
-		scope = append(scope, "only with "+proven)
-	} else if a.onlyDeclaresFencing() {
+	if fence := fenceRestedOn(a.Run); fence != "" {
+		scope = append(scope, "only with "+fence)
+	}
+	if a.onlyDeclaresFencing() {
 		scope = append(scope, fencingDeclared)
 	}
 	return scope

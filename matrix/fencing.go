@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"locktrial/internal/base/distinct"
 	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/fault"
 	"locktrial/internal/ui"
@@ -35,55 +36,91 @@ func failedFence(run *results.Run) (failed results.Probe, found bool) {
 	return tried[0], true
 }
 
-// provenFence names the user's fence that passed its rehearsal, and returns that probe. The name is empty if there was
-// none, as where the storage fences by itself.
-func provenFence(run *results.Run) (name string, proof results.Probe) {
-	if unfenced(run) {
-		return "", proof
-	}
-	for _, proof = range fenceProbes(run, results.Pass) {
+// provenFence names the user's fences that passed their rehearsals, and returns the first such probe. The name is empty
+// if there was none, as where the storage fences by itself.
+func provenFence(run *results.Run) (name string, first results.Probe) {
+	var names []string
+	for _, proof := range where(fenceProbes(run, results.Pass), func(p results.Probe) bool { return !unfenced(run) && (byHook(p) || byItself(p)) }) {
+		if first.ID == "" {
+			first = proof
+		}
 		if byHook(proof) {
-			return "the fence hook" + fenceCommand(run), proof
-		} else if byItself(proof) {
-			return "the old master's own watchdog", proof
+			names = distinct.Append(names, hooksOf(madeFor(run, proof)))
+		}
+		if byItself(proof) {
+			names = distinct.Append(names, "the old master's own watchdog")
 		}
 	}
-	return "", proof
+	return ui.List(names), first
 }
 
-func fenceCommand(run *results.Run) string {
-	for _, made := range run.Faults {
-		if made.Fence != "" {
-			return " (" + made.Fence + ")"
-		}
+func madeFor(run *results.Run, probe results.Probe) []results.Fault {
+	return where(run.Faults, func(made results.Fault) bool { return made.Kind == probes.Find(probe.ID).Fault })
+}
+
+// hooksOf names the fence hooks of some rehearsals. It is empty if they had none.
+func hooksOf(made []results.Fault) string {
+	var commands []string
+	for _, one := range where(made, func(one results.Fault) bool { return one.Fence != "" }) {
+		commands = distinct.Append(commands, one.Fence)
 	}
-	return ""
+	if len(commands) == 0 {
+		return ""
+	} else if freedLocks(made) {
+		return "the fence hook (" + ui.List(commands) + ") followed by " + fault.FreeLocksHook
+	}
+	return "the fence hook (" + ui.List(commands) + ")"
 }
 
-// fenceBasis says which fence an answer rests on, and how the old master comes back.
+func freedLocks(made []results.Fault) bool {
+	return slices.ContainsFunc(made, func(one results.Fault) bool { return one.FreedLocks })
+}
+
+// fenceRestedOn names the fence without which the answer does not hold, if there is one.
+func fenceRestedOn(run *results.Run) string {
+	if proven, _ := provenFence(run); proven != "" || unfenced(run) {
+		return proven
+	}
+	return hooksOf(run.Faults)
+}
+
+// fenceBasis says which fence an answer rests on, what its proof leaves out, and how the old master comes back.
 func fenceBasis(run *results.Run) (basis []hostinfo.Setting) {
+	add := func(name, text string) { basis = append(basis, hostinfo.Setting{Name: name, Value: text}) }
 	name, proof := provenFence(run)
-	if name == "" && fenceCommand(run) != "" && !unfenced(run) {
-		return []hostinfo.Setting{{Name: "fence", Value: "the takeover had the fence hook" + fenceCommand(run) + ", which only a partition can prove"}}
-	} else if name == "" {
-		return nil
-	}
-	basis = append(basis, hostinfo.Setting{Name: "fence", Value: fmt.Sprintf(
-		"%s was proven: %s. Production must run this same fence", name, proof.Summary)})
-	for _, made := range run.Faults {
-		if made.Kind == probes.Find(proof.ID).Fault && made.Note != "" {
-			return append(basis, hostinfo.Setting{Name: "afterwards", Value: made.Note})
+	if hook := fenceRestedOn(run); name == "" && hook != "" {
+		add("fence", "the takeover had "+hook+", which only a partition can prove")
+	} else if name != "" {
+		var holders []string
+		for _, made := range madeFor(run, proof) {
+			if holders = distinct.Append(holders, made.Holder); made.Note != "" {
+				add("afterwards", made.Note)
+			}
 		}
+		text := fmt.Sprintf("%s was proven: %s. Production must run this same fence", name, proof.Summary)
+		if len(holders) < len(run.Hosts) {
+			text += ". It was tried on " + ui.List(holders) + " only: name each other host first in a run of its own"
+		}
+		basis = slices.Insert(basis, 0, hostinfo.Setting{Name: "fence", Value: text})
+	}
+	if byItself(proof) {
+		add("watchdog", "it does not stop a host that is paused, and an outage of the server sets it off too")
+	}
+	if freedLocks(run.Faults) {
+		add("detection", "the hooks ran as soon as the master stalled. Something in production must notice that and run them, which takes longer")
 	}
 	return basis
 }
 
 // fenceFlags returns the hooks with which a run rehearses its fence again.
-func fenceFlags(run *results.Run) []string {
-	if fenceCommand(run) == "" {
-		return nil
+func fenceFlags(run *results.Run) (flags []string) {
+	if hooksOf(run.Faults) != "" {
+		flags = []string{"--hook", fault.FenceHook + "=COMMAND", "--hook", fault.UnfenceHook + "=COMMAND"}
 	}
-	return []string{"--hook", fault.FenceHook + "=COMMAND", "--hook", fault.UnfenceHook + "=COMMAND"}
+	if freedLocks(run.Faults) {
+		flags = append(flags, "--hook", fault.FreeLocksHook+"=COMMAND")
+	}
+	return flags
 }
 
 // Recipe is one way to fence, with its files in the folder fencing.

@@ -29,6 +29,9 @@ func leasing(lease time.Duration) change {
 func TestWhatAFenceDoesToTheAnswer(t *testing.T) {
 	const hook, itself = results.FenceHook, results.SelfFence
 	lateWrites := func(run *results.Run) { run.Probe(journalFence).Measures[results.LateWrites] = 3 }
+	otherFence := func(run *results.Run) {
+		run.Faults = append(run.Faults, results.Fault{Kind: results.HostCrash, Fence: "true", FreedLocks: true})
+	}
 	for _, c := range []struct {
 		name, question string
 		changes        []change
@@ -38,6 +41,8 @@ func TestWhatAFenceDoesToTheAnswer(t *testing.T) {
 		{"a proven hook", "activemq", []change{fencedBy(hook, results.Pass, "no late write")}, Go,
 			[]string{"only with the fence hook (fence-export ***)", "Production must run this same fence", "Reboot a first"}},
 		{"a proven hook that is declared too", "activemq fencing", []change{fencedBy(hook, results.Pass, "")}, Go, []string{"was proven"}},
+		{"a hook that only a crash had", "activemq", []change{otherFence, fencedBy(hook, results.Pass, "")}, Go,
+			[]string{"only with the fence hook (fence-export ***)]", "must notice that"}},
 		{"a proven watchdog", "activemq", []change{fencedBy(itself, results.Pass, "stopped at 6s")}, Go, []string{"own watchdog", "stopped at 6s"}},
 		{"no fence", "activemq", []change{lateWrites, leasing(2 * time.Minute)}, NoGo,
 			[]string{"use fence-export", "within 40s of a cut", "test-timeout and watchdog-timeout to 30", "locktrial explain fencing"}},

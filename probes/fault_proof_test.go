@@ -443,7 +443,7 @@ func (s *simulation) play(ctx context.Context) rehearsed {
 	if s.kind == results.RollingRestart {
 		plan.Injector.Make = s.restartNodes
 	}
-	if s.has(ownFirewall) {
+	if s.has(ownFirewall) || s.has(watchdog) {
 		var dropped int64
 		plan.Injector.Method, plan.Injector.Dropped = "nftables", func() int64 { dropped++; return dropped }
 	}

@@ -38,9 +38,9 @@ var (
 	journalFence, lockFence, lossNoticed = fencing[1:2], fencing[:1], fencing[2:]
 
 	fenceProofs = []faultProof{
+		{kind: results.Partition, flaw: fenceByNetwork, skips: lossNoticed},
 		{kind: results.Partition, flaw: fenceByExport},
 		{kind: results.Partition, flaw: fenceFreesLocks},
-		{kind: results.Partition, flaw: fenceByNetwork, skips: lossNoticed},
 		{kind: results.Partition, flaw: fenceByPower, skips: lossNoticed},
 		{kind: results.Freeze, flaw: fenceByExport},
 		{kind: results.HostCrash, flaw: fenceByExport},
@@ -55,6 +55,7 @@ var (
 		{kind: results.Partition, flaw: failingFence, unproven: fencing},
 
 		{kind: results.Partition, flaw: watchdog, skips: lossNoticed},
+		{kind: results.Freeze, flaw: watchdog, unproven: afterFreeze},
 		{kind: results.Partition, flaw: poweringWatchdog, skips: lossNoticed},
 		{kind: results.Partition, flaw: slowWatchdog, fails: journalFence, unproven: lockFence, skips: lossNoticed},
 		{kind: results.Partition, flaw: vanishingWatchdog, unproven: fencing},
@@ -150,7 +151,6 @@ func (s *simulation) addFence(plan *fault.Plan) {
 	case s.has(vanishingWatchdog):
 		plan.Timeout = 24 * beat
 	case s.needsFence() && !s.hasWatchdog():
-		plan.Timeout = 24 * beat // half of it bounds how long the fence is watched
 		plan.Injector.Fence = &fault.Fence{Name: "simulated", Injector: fault.Injector{Make: s.raiseFence, Undo: s.liftFence}}
 	}
 	if s.has(fenceFreesLocks) {
@@ -178,7 +178,7 @@ func (s *simulation) raiseFence(ctx context.Context) error {
 		time.AfterFunc(late, setReadOnly(true))
 	case lapsingFence:
 		setReadOnly(true)()
-		time.AfterFunc(8*beat, setReadOnly(false))
+		time.AfterFunc(20*beat, setReadOnly(false))
 	case fenceByNetwork:
 		s.locked(func() { s.dropping = make(chan struct{}) })
 	case fenceByPower, pausingFence:

@@ -27,6 +27,8 @@ type Fault struct {
 	Method string `json:"method"`
 	// Fence is the command of the fence hook, if there was one, with a mask for whatever could be a secret.
 	Fence string `json:"fence,omitempty"`
+	// FreedLocks says that the hook free-locks followed it, before the takeover.
+	FreedLocks bool `json:"freed_locks,omitempty"`
 	// Note says what the evidence cannot show, or how to bring the old holder back.
 	Note     string  `json:"note,omitempty"`
 	Timeline []Event `json:"timeline"`

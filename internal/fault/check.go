@@ -19,6 +19,8 @@ type history struct {
 	results.History
 	holder, standby string
 	byHand          bool
+	// onlyWorkersFrozen says that the fault was the built-in freeze, in which the rest of the host runs on.
+	onlyWorkersFrozen bool
 	// lock is the lock file of the probe's API, if it has one.
 	lock results.Subject
 }
@@ -46,6 +48,7 @@ func Judge(rehearsed results.Fault) (judged []results.Probe, overlap results.Ove
 	}
 	for _, probe := range Find(rehearsed.Kind).Probes {
 		h := history{holder: rehearsed.Holder, standby: rehearsed.Standby, byHand: rehearsed.Method == byHand}
+		h.onlyWorkersFrozen = rehearsed.Kind == results.Freeze && rehearsed.Method == byFirewall
 		h.Stopped = rehearsed.Histories[len(rehearsed.Histories)-1].Stopped
 		if i := slices.IndexFunc(rehearsed.Histories, func(h results.History) bool { return h.Name == probe.history }); i >= 0 {
 			h.History = rehearsed.Histories[i]

@@ -163,7 +163,11 @@ func checkStoppedInTime(h history) verdict {
 	stop, earliest := h.last(holderStopped, ""), h.earliestTakeover()
 	from, to := stop.Began-h.time(faultBegan), stop.Ended-h.time(faultBegan)
 	switch {
-	case succeeded(h.last(fenceRaised, withFsync.name)), to < earliest:
+	case succeeded(h.last(fenceRaised, withFsync.name)):
+		return pass("")
+	case h.onlyWorkersFrozen:
+		return inconclusive(h.holder + " stopped itself, which a host that is really paused may not do: pause it with the hooks freeze and thaw")
+	case to < earliest:
 		return pass("")
 	case from > firstTakeover(h).Ended-h.time(faultBegan):
 		return fail(fmt.Sprintf("%s stopped itself %s after the fault, when %s had already taken over", h.holder, ui.Duration(from), h.standby))

@@ -65,6 +65,8 @@ func timeTakeover(h history, poll results.Operation) verdict {
 	if fence := h.last(fenceRaised, withFsync.name); succeeded(fence) && fence.Began >= poll.Ended {
 		waited += fence.Ended - fence.Began
 		summary += ", and the fence took " + ui.Duration(fence.Ended-fence.Began) + " more"
+	} else if succeeded(fence) {
+		waited = max(waited, fence.Ended-h.time(faultBegan))
 	}
 	return pass(summary).measuring(results.Takeover, int64(waited))
 }

@@ -55,8 +55,10 @@ func (site Site) fence() *Fence {
 	}
 }
 
-// Raise returns once the standby may write.
+// Raise returns once the standby may write. Ctrl-C does not cut it short: what a hook has started on another machine
+// could then take effect after the unfence.
 func (f *Fence) Raise(ctx context.Context) error {
+	ctx = context.WithoutCancel(ctx)
 	if err := f.Make(ctx); err != nil || f.FreeLocks == nil {
 		return err
 	}
@@ -107,7 +109,7 @@ func (r *rehearsal) fenceWatch() time.Duration {
 	if !r.fenced {
 		return 0
 	}
-	return min(max(r.Seconds(30), r.history.Lease), r.Timeout/2)
+	return max(r.Seconds(30), r.history.Lease)
 }
 
 // tryUnfence lifts the fence if it is up, even after Ctrl-C.

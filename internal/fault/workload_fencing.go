@@ -150,7 +150,7 @@ func (r *rehearsal) writeJournalAgain(t takeover) {
 	j, back := t.journal, r.sofar().time(holderBack)
 	// A few acknowledged writes show two writers. Errors must go on for longer, since the client may still be reconnecting.
 	until := back + r.fenceWatch()
-	if !r.await(r.holder+"'s next writes", r.Timeout, func() bool {
+	if !r.await(r.holder+"'s next writes", r.Timeout+r.fenceWatch(), func() bool {
 		answered, acknowledged := r.sofar().writesSince(j.name, back)
 		return len(acknowledged) >= 3 || len(answered) >= 3*recordsPerSecond && r.now() > until
 	}) {

@@ -84,7 +84,7 @@ func (r *rehearsal) openLockFile(api call.API, suffix results.Subject) lockFile 
 func (r *rehearsal) holdStandbyForFence() {
 	if r.Injector.Fence != nil {
 		r.standbyMayWrite = make(chan struct{})
-		r.Fault.Fence = r.Injector.Fence.Name
+		r.Fault.Fence, r.Fault.FreedLocks = r.Injector.Fence.Name, r.Injector.Fence.FreeLocks != nil
 	}
 }
 

@@ -64,13 +64,20 @@ func (r *rehearsal) awaitOldHolder(healed time.Duration, j *journal, successor s
 		return err == nil && !succeeded(op)
 	})
 	r.repeat(r.Seconds(0.5), r.lookForReboot)
-	arrived := healed + min(healed-r.origin, longestBackOff) + r.Seconds(10)
+	arrivedAfter := func(open time.Duration) time.Duration {
+		return open + min(open-r.origin, longestBackOff) + r.Seconds(10)
+	}
+	arrived, held := arrivedAfter(healed), arrivedAfter(healed+r.fenceWatch())
+	limit := r.Timeout
+	if r.fenced {
+		limit = held - healed
+	}
 	answered := func() bool {
 		answer := r.sofar().last(oldHolderReaches, "")
 		return succeeded(answer) || r.fenced && refusedByStorage(answer)
 	}
-	r.await(r.holder+" to reach the storage", r.Timeout, func() bool {
-		if r.fenced && !r.holderLost() && !exited(j.file.Process) && r.now() < healed+r.fenceWatch() {
+	r.await(r.holder+" to reach the storage", limit, func() bool {
+		if r.fenced && !r.holderLost() && !exited(j.file.Process) {
 			return answered()
 		}
 		mayBeOff := r.holderLost() && r.Injector.PowerOn != nil
@@ -131,6 +138,9 @@ func (r *rehearsal) proveStop() {
 	timed := lastHeard > r.origin+r.sofar().MinStall && FellSilent(r.Holder, r.deadAfter())
 	switch {
 	case r.sofar().has(holderBooted):
+		if r.fenced {
+			r.mark(holderOutlivedFence, r.now()) // its own watchdog may have reset it while the hook ran
+		}
 		r.Fault.Note = fmt.Sprintf("%s boots again by itself. Mount the share there, and start it as the standby.", r.holder)
 	case r.fenced:
 		r.Fault.Note = fmt.Sprintf("To bring %s back, unfence it, which boots it. Then mount the share, and start it as the standby.", r.holder)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"locktrial/internal/base/distinct"
+	"locktrial/internal/base/topic"
 	"locktrial/internal/base/version"
 	"locktrial/internal/fault"
 	"locktrial/internal/ui"
@@ -37,6 +38,8 @@ func (j *Job) Resume(saved *results.Run) error {
 		return errors.New("began more than " + ui.Duration(ResumeWithin) + " ago")
 	case len(left) == 0 || saved.Result.Status != results.Inconclusive:
 		return errors.New("has no step left to take")
+	case j.Hooks[fault.FenceHook] != "" && matrix.Worst(saved, topic.Fencing, matrix.Everything) == results.Fail:
+		return errors.New("has a failure that the fence may mend")
 	case len(left) == len(j.steps):
 		return errors.New("has finished no step")
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -29,6 +30,11 @@ func Redact(runs []*results.Run, asked ...*results.Question) {
 		run.Hosts, run.Verdicts, run.Settings.Reach, run.Result = nil, nil, nil, results.Result{}
 		scrubAll(reflect.ValueOf(run), scrub)
 		run.Label = label
+		for i := range run.Faults {
+			if run.Faults[i].Fence != "" {
+				run.Faults[i].Fence = ui.Mask
+			}
+		}
 		command := []string{"run"}
 		for _, host := range hosts {
 			host = a.hide(host)

@@ -60,6 +60,11 @@ func (w *watcher) rehearse(ctx context.Context) error {
 	defer f.liftFence(ctx)
 	made := f.breakHolder(ctx)
 	waited := w.now()
+	w.locked(func() {
+		if f.fenced && f.old.Released {
+			w.gap(waited, f.old.on.Host, "the fence ended the program on "+f.old.on.Host+", whose kernel still sends what it had, unseen")
+		}
+	})
 	undone := f.undo(ctx)
 	if bypass := f.injector.Bypass(); bypass != "" {
 		f.cannotTell("the " + string(f.Kind) + " was not complete: " + bypass)

@@ -64,14 +64,15 @@ func judgeFence(made results.Failover, lease, fencedAt, stoppedAt, firstWrite ti
 	switch {
 	case made.Takeover == 0, fencedAt == 0 && stoppedAt == 0:
 		return "", ""
-	case fencedAt > firstWrite:
-		return "", "the standby wrote before the fence hook had returned: a watch cannot hold it back, so start it with start-fenced"
+	case fencedAt > 0 && max(fencedAt, stoppedAt) > firstWrite:
+		return "", "the standby wrote before the fence was in force: a watch cannot hold it back, so start it with start-fenced"
 	case fencedAt > 0:
-		return fmt.Sprintf("the hook had fenced %s at %s, before the standby wrote", old, since(fencedAt)), ""
+		return fmt.Sprintf("the hook returned at %s, before the standby wrote. Only qualify proves that it shuts %s out", since(fencedAt), old), ""
 	case stoppedAt-made.At < earliest:
 		return fmt.Sprintf("%s had stopped at %s, and a takeover was possible from %s", old, since(stoppedAt), ui.Duration(earliest)), ""
-	case stoppedAt > takeover && stoppedAt < firstWrite:
-		return fmt.Sprintf("%s had stopped at %s, after the standby got the lock and before it wrote", old, since(stoppedAt)), ""
+	case stoppedAt > takeover && stoppedAt < firstWrite && firstWrite != forever:
+		return fmt.Sprintf("%s had stopped at %s, after the standby got the lock and before it wrote. "+
+			"That is safe only if the standby waits for it: for a watchdog it is too late", old, since(stoppedAt)), ""
 	}
 	return "", fmt.Sprintf("%s may have run until %s after the fault, and a takeover can come after %s: its fence is not shown to be in time",
 		old, since(stoppedAt), ui.Duration(earliest))

@@ -20,8 +20,9 @@ func TestOnlyAFenceThatWasInTimeIsNoGap(t *testing.T) {
 		{0, 135 * s, "", "a takeover can come after 30s"},
 		{0, 195 * s, "before it wrote", ""},
 		{0, 201 * s, "", "not shown to be in time"},
-		{195 * s, 0, "the hook had fenced a", ""},
-		{201 * s, 201 * s, "", "wrote before the fence hook"},
+		{195 * s, 0, "the hook returned at 95s", ""},
+		{201 * s, 0, "", "wrote before the fence was in force"},
+		{195 * s, 201 * s, "", "wrote before the fence was in force"},
 	} {
 		margin, doubt := judgeFence(made, 90*s, c.fenced, c.stopped, 200*s)
 		if !strings.Contains(margin, c.margin) || !strings.Contains(doubt, c.doubt) || (margin == "") != (c.margin == "") || (doubt == "") != (c.doubt == "") {
