@@ -73,7 +73,7 @@ bench:
 	$(LAB_BENCH) -bench Speed -benchtime 2x ./lab
 	$(LAB_BENCH) -bench Check -benchtime 3x ./internal/race
 	$(LAB_BENCH) -bench History -benchtime 1x ./internal/report/history
-	$(LAB_BENCH) -bench Fleet -benchtime 1x ./cmd/locktrial
+	$(LAB_BENCH) -bench 'Fleet|Check' -benchtime 1x ./cmd/locktrial
 	$(LAB_BENCH) -bench TracedCall -benchtime 40x ./internal/host/tracing
 	$(LAB_BENCH) -bench Million -benchtime 1x -cpu 1 ./internal/host/tracing
 	$(LAB_BENCH) -bench Watched -benchtime 9x ./lab/observe

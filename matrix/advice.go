@@ -85,6 +85,8 @@ func (a Answer) change(r reason, findings []Finding) Item {
 	switch {
 	case r.kind == twoWriters:
 		return a.buildFence(r)
+	case r.kind == oddHosts:
+		return Item{What: "Mount the share on these hosts as the others do.", Why: why}
 	case r.kind == ruledOut:
 		return Item{What: "Choose storage that the application's vendor supports.", Why: why}
 	case r.kind == rulesMissing:
@@ -140,6 +142,8 @@ func (a Answer) openQuestion(r reason) Item {
 		return Item{What: "Repeat the test as the application's account, with --user.", Why: "Root can open any file, which hides faults."}
 	case r.kind == oneKernel:
 		return Item{What: "Repeat the test from two separate hosts.", Why: "One kernel took part, so nothing is known about locks between hosts."}
+	case r.kind == oddHosts:
+		return Item{"Check these hosts again.", why, command(a.Run)}
 	case r.kind == noProbe:
 		return Item{What: r.settle, Why: why}
 	case r.kind == rulesMissing:

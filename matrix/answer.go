@@ -55,6 +55,9 @@ func Ask(run *results.Run, question results.Question) Answer {
 	} else {
 		a.reasons = a.byLevels()
 	}
+	if run.Check != nil {
+		a.reasons = append(a.byCheck(), a.reasons...)
+	}
 	a.reasons = slices.Concat(a.reasons, a.byWholeRun(), a.reviewAcceptances())
 	a.Status = a.statusOf(func(reason) bool { return true })
 	a.Headline, a.Scope, a.Changed = a.headline(), a.scope(), changes(run.Settings.Question, question)
@@ -101,7 +104,7 @@ func (a Answer) headline() string {
 			results.GradePass: Go, results.GradeConditional: GoOnConditions, results.GradeUntested: Undecided, results.GradeFail: NoGo,
 		}[a.Grade()]
 	}
-	oneHost := !a.Run.CrossHost && anythingRan(a.Run)
+	oneHost := !a.Run.CrossHost && (anythingRan(a.Run) || a.onlyLooked())
 	switch {
 	case a.Run.TwoWriters():
 		return "TWO WRITERS"
@@ -115,6 +118,8 @@ func (a Answer) headline() string {
 		return "INCONCLUSIVE"
 	case slices.ContainsFunc(a.reasons, ofKind(acceptedFailure)):
 		return "ACCEPTED FAILURES"
+	case a.Run.Check != nil:
+		return hostsAgree
 	case a.partial() && !a.lockTested():
 		return "NO LOCK TESTED"
 	case a.partial():

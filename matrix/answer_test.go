@@ -2,6 +2,7 @@ package matrix
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -171,5 +172,47 @@ func TestAPassWithoutARehearsalSaysWhatHappensWhenAHostDies(t *testing.T) {
 	}
 	if outcome := ask(t, flawless(rehearsing(results.HostCrash)), ""); len(outcome.Unrehearsed())+len(outcome.Next()) > 0 {
 		t.Errorf("after a rehearsal: %v", outcome.Result)
+	}
+}
+
+func TestACheckNamesTheOddHostsAndIsNeverAGo(t *testing.T) {
+	checked := func(changes ...change) *results.Run {
+		run := flawless(mounted("nfs", "vers=3"))
+		run.Settings.Only, run.Benchmarks, run.Check = CheckedProbes(nil), nil, &results.Checked{}
+		run.Probes = where(run.Probes, func(p results.Probe) bool { return slices.Contains(run.Settings.Only, p.ID) })
+		host := run.Hosts[0]
+		for run.Hosts = nil; len(run.Hosts) < 6; run.Hosts = append(run.Hosts, host) {
+			host.Name = fmt.Sprint("n", len(run.Hosts)+1)
+			host.BootID, host.NFSClientName = host.Name, host.Name
+			run.Check.Hosts = append(run.Check.Hosts, results.HostCheck{Host: host.Name, Status: results.Pass})
+		}
+		for _, change := range changes {
+			change(run)
+		}
+		return run
+	}
+	nolock := func(run *results.Run) {
+		for _, i := range []int{1, 4} {
+			run.Hosts[i].Options = []string{"vers=3", "nolock"}
+			run.Check.Hosts[i].Status, run.Check.Hosts[i].Failed = results.Fail, []string{"fcntl.exclusive"}
+		}
+	}
+	down := func(run *results.Run) {
+		run.Check.Hosts[2].Status, run.Check.Hosts[2].Reason = results.Inconclusive, "cannot connect"
+	}
+	cloned := func(run *results.Run) { mounted("nfs4")(run); run.Hosts[5].NFSClientName = "n1" }
+	for _, c := range []struct {
+		run                      *results.Run
+		question, headline, says string
+	}{
+		{checked(), "", "HOSTS AGREE", ""},
+		{checked(), "flock-cron", Undecided, ""},
+		{checked(down), "", "INCONCLUSIVE", "n3: cannot connect"},
+		{checked(nolock, answering("ok", "fcntl.exclusive")), "", "FAIL", "n[2,5]: fcntl locks are not shared with the others (nolock)"},
+		{checked(cloned), "", "FAIL", "n[1,6] give the server the same NFSv4 client name"},
+	} {
+		if answer := ask(t, c.run, c.question); answer.Headline != c.headline || !strings.Contains(said(answer), c.says) {
+			t.Errorf("want %s, %q, got %s", c.headline, c.says, said(answer))
+		}
 	}
 }

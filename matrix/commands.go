@@ -26,19 +26,26 @@ func commandWords(run *results.Run) []string {
 	}
 	words := []string{"run"}
 	for _, host := range run.Hosts {
-		name, _, _ := strings.Cut(host.Name, "#") // the second target on a host is host#2
-		if name == "local" {
-			name = ""
-		}
-		words = append(words, target.Target{Host: name, Path: host.Path}.String())
+		words = append(words, targetOf(host))
 	}
 	return words
+}
+
+func targetOf(host results.Host) string {
+	name, _, _ := strings.Cut(host.Name, "#") // the second target on a host is host#2
+	if name == "local" {
+		name = ""
+	}
+	return target.Target{Host: name, Path: host.Path}.String()
 }
 
 func inPods(run *results.Run) bool { return commandWords(run)[0] == "kube" }
 
 // Again returns the command that repeats some probes or benchmarks as the run had them.
 func Again(run *results.Run, ids ...string) string {
+	if run.Check != nil {
+		return command(run)
+	}
 	flags := []string{"--only", strings.Join(ids, ",")}
 	var faults []results.FaultKind
 	seeded := false

@@ -155,10 +155,10 @@ func (in inquiry) byWholeRun() (reasons []reason) {
 	}
 	const oneHost = "one kernel took part, so nothing is known about locks between hosts"
 	switch {
-	case !anythingRan(in.Run):
+	case !anythingRan(in.Run) && !in.onlyLooked():
 		open(unfinished, "no probe or benchmark gave an answer")
 	case in.Run.CrossHost:
-	case in.Question.AllowSameKernel && len(in.Demands) == 0:
+	case in.Question.AllowSameKernel && len(in.Demands) == 0 && !in.onlyLooked():
 		reasons = append(reasons, newReason(oneKernel, results.GradePass, oneHost))
 	default:
 		open(oneKernel, oneHost)

@@ -31,6 +31,7 @@ const (
 	ruledOut // by the vendor
 	noProbe  // a rule that no probe can test
 	oneKernel
+	oddHosts // of a check
 	unfinished
 	acceptedFailure
 	lapsed // an acceptance that does not apply

@@ -38,6 +38,8 @@ type Run struct {
 	Resumed []string `json:"resumed,omitempty"`
 	// Soaks has one entry for a soak, and may have more after a merge.
 	Soaks []Soak `json:"soaks,omitempty"`
+	// Check is set in a file of locktrial check.
+	Check *Checked `json:"check,omitempty"`
 	// Watch is set in a file of locktrial watch, which has no probes.
 	Watch  *Watch  `json:"watch,omitempty"`
 	Traces []Trace `json:"traces"`

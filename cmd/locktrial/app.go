@@ -15,6 +15,7 @@ import (
 
 const appHelp = `Examples:
   locktrial demo                                   see it work, with no storage to set up
+  locktrial check 'n[01-64]:/scratch'              a quick look, from one host or from all
   locktrial run a:/mnt/store b:/mnt/store          test a share's locks from two hosts
   locktrial qualify --for activemq a:/mnt/store b:/mnt/store
   locktrial report --format html filer-a.json filer-b.json >report.html
@@ -39,7 +40,7 @@ func newApp() *cli.App {
 		OnUsageError:   badFlag,
 	}
 	for _, command := range []*cli.Command{
-		qualifyCommand(), fleetCommand(), runCommand(), soakCommand(), demoCommand(), kubeCommand(), reportCommand(), compareCommand(), reproduceCommand(),
+		checkCommand(), qualifyCommand(), fleetCommand(), runCommand(), soakCommand(), demoCommand(), kubeCommand(), reportCommand(), compareCommand(), reproduceCommand(),
 		watchCommand(), learnCommand(), traceCommand(), inspectCommand(),
 		listCommand(), explainCommand(), cleanCommand(), versionCommand(), completionCommand(),
 		completeCommand(), manualCommand(), inspectAgentCommand(),

@@ -23,7 +23,7 @@ const (
 var tableKeys = map[string]string{"hooks": "hook", "hook": "hook", "via": "via"}
 
 // pathKeys name files, which a config gives from its own directory, since they are kept together.
-var pathKeys = []string{"profile-file", "accept"}
+var pathKeys = []string{"profile-file", "accept", "hosts"}
 
 func configFileFlag() cli.Flag {
 	return &cli.StringFlag{Name: configFlag, TakesFile: true, Usage: "read targets, hooks and flags from the TOML `FILE`; flags given here win"}
@@ -58,7 +58,7 @@ func applySettings(c *cli.Context, settings []setting) (targets []string, used [
 	for _, setting := range settings {
 		if setting.Key == targetsKey && len(targets) == 0 {
 			targets = setting.Words
-			if _, err := target.ParseAll(targets); err != nil {
+			if _, err := target.ParseAll(targets, target.MostHosts); err != nil {
 				return nil, nil, usageError{setting.wrap(err)}
 			}
 		}
@@ -95,7 +95,7 @@ func overridden(c *cli.Context, flag, word string) bool {
 // reaches reports whether a --via is for one of the targets. If those are wrong, that is the error to give.
 func reaches(targets []string, via string) bool {
 	name, _, _ := strings.Cut(via, "=")
-	parsed, err := target.ParseAll(targets)
+	parsed, err := target.ParseAll(targets, target.MostHosts)
 	return err != nil || namesHost(parsed, name)
 }
 

@@ -59,7 +59,7 @@ func showDemo(c *cli.Context) (err error) {
 }
 
 func demoRun(c *cli.Context, label string, choice runner.Selection, directories ...string) error {
-	targets, targetsErr := target.ParseAll(directories)
+	targets, targetsErr := target.ParseAll(directories, target.Max)
 	entries, entriesErr := choice.Entries()
 	if err := errors.Join(targetsErr, entriesErr); err != nil {
 		return err

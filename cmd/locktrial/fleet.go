@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -16,6 +17,7 @@ import (
 	"locktrial/internal/fault"
 	"locktrial/internal/qualify"
 	"locktrial/internal/report"
+	"locktrial/internal/report/compare"
 	"locktrial/internal/report/history"
 	"locktrial/internal/runner"
 	"locktrial/internal/ui"
@@ -27,7 +29,7 @@ const fleetHelp = `CONFIG has a table [share.NAME] for each share, with the keys
 first table hold for all. A share with the key for is qualified, and any other is tested as by run.
 
 It tests several shares at a time, but never makes two faults or runs two benchmarks at once.
-A share that hangs costs only its own result. The worst share decides the exit status.
+A share that hangs costs only its own result. Each is compared with its last run in --out. The worst share decides the exit status.
 
 Example:
   locktrial fleet --out runs --report junit.xml --report fleet.html shares.toml
@@ -119,26 +121,29 @@ func showPlans(c *cli.Context, members []member) error {
 }
 
 func finishFleet(c *cli.Context, members []member, reports reportFiles) error {
-	var names, earlier []string
+	var earlier []string
+	var shares []report.FleetShare
 	var answers []matrix.Answer
 	var runs []*results.Run
 	var outputErr error
 	for _, m := range members {
-		earlier = append(earlier, earlierRuns(c.String("out"), m.Name)...)
+		own := earlierRuns(c.String("out"), m.Name)
+		earlier = append(earlier, own...)
 		run := m.Result()
 		if run == nil {
 			run = runner.Unreached(m.Options, cmp.Or(m.Err, context.Canceled))
 		}
 		answer := answerOf(run)
+		shares = append(shares, report.FleetShare{Name: m.Name, Answer: answer, Regressions: regressionsSince(own, run)})
 		_, err := m.run.out.save(answer)
-		names, answers, runs, outputErr = append(names, m.Name), append(answers, answer), append(runs, answer.Run), errors.Join(outputErr, err)
+		answers, runs, outputErr = append(answers, answer), append(runs, answer.Run), errors.Join(outputErr, err)
 	}
-	outputErr = errors.Join(outputErr, report.WriteFleet(c.App.Writer, report.Text, colourful(c.App.Writer), names, answers))
+	outputErr = errors.Join(outputErr, report.WriteFleet(c.App.Writer, report.Text, colourful(c.App.Writer), shares))
 	fmt.Fprintln(c.App.ErrWriter, "the runs are saved in", ui.SafeLine(c.String("out")))
 	ending := afterOutput(c, cmp.Or(c.Err(), exitFor(matrix.WorstStatus(answers...))), outputErr)
 	return reports.write(c, ending, func(w io.Writer, format report.Format) error {
 		if format != report.Prometheus {
-			return report.WriteFleet(w, format, false, names, answers)
+			return report.WriteFleet(w, format, false, shares)
 		}
 		overTime, err := history.Read(earlier, history.Options{Latest: runs})
 		if err != nil {
@@ -158,4 +163,14 @@ func earlierRuns(folder, share string) (paths []string) {
 		}
 	}
 	return paths
+}
+
+// regressionsSince compares a run with the last of the earlier ones that reached the share.
+func regressionsSince(earlier []string, run *results.Run) []string {
+	for _, path := range slices.Backward(earlier) {
+		if last, err := report.Load(path); err == nil && len(last.Probes) > 0 && last.ID != run.ID {
+			return compare.Runs(last, run, compare.Options{Threshold: usualThreshold}).Regressions()
+		}
+	}
+	return nil
 }

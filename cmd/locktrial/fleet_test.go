@@ -61,19 +61,3 @@ func timeFleet(b *testing.B, binary string, shares, parallel int) (took time.Dur
 		}
 	}
 }
-
-// treeMemory is the proportional set size of a process and its descendants, in bytes. One that has just ended counts as none.
-func treeMemory(pid string) (bytes int) {
-	rollup, _ := os.ReadFile("/proc/" + pid + "/smaps_rollup")
-	_, pss, _ := strings.Cut(string(rollup), "\nPss:")
-	_, _ = fmt.Sscan(pss, &bytes)
-	bytes *= 1024
-	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for child := range strings.FieldsSeq(string(children)) {
-			bytes += treeMemory(child)
-		}
-	}
-	return bytes
-}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +23,8 @@ const (
 // connectionFlags are the flags of every command that takes targets.
 func connectionFlags() []cli.Flag {
 	return []cli.Flag{
+		&cli.StringFlag{Name: "hosts", Category: connectionCategory, TakesFile: true, Usage: "use the one directory on each host in `FILE`, which may come from sinfo -N or ansible --list-hosts"},
+		&cli.StringFlag{Name: "slurm", Category: connectionCategory, Usage: "use the directory `PATH` on each node of this Slurm job, through srun"},
 		&cli.StringFlag{Name: "ssh", Category: connectionCategory, Value: defaultSSH, Usage: "the ssh `COMMAND`, such as 'ssh -F cfg'"},
 		&cli.StringSliceFlag{Name: "via", Category: connectionCategory, Usage: "`NAME=COMMAND` reaches host NAME through any command that passes stdio"},
 		&cli.StringFlag{Name: "agent-path", Category: connectionCategory, Usage: "run the locktrial at `PATH` on the hosts, instead of sending this one"},
@@ -45,7 +48,15 @@ func storeOwnerFlag() cli.Flag {
 // readTargets reads the targets, and the flags of connectionFlags.
 func readTargets(c *cli.Context, words []string) ([]target.Target, transport.Dialer, error) {
 	dialer := transport.Dialer{SSH: c.String("ssh"), AgentPath: c.String("agent-path"), Sudo: c.Bool("sudo"), Timeout: c.Duration("timeout")}
-	targets, err := target.ParseAll(words)
+	words, err := withListedHosts(c, words)
+	if err != nil {
+		return nil, dialer, err
+	}
+	most := target.Max
+	if dialer.Slurm = c.IsSet("slurm"); c.Command.Name == checkName {
+		most = target.MostHosts
+	}
+	targets, err := target.ParseAll(words, most)
 	if err != nil {
 		return nil, dialer, usageError{err}
 	}
@@ -64,6 +75,32 @@ func readTargets(c *cli.Context, words []string) ([]target.Target, transport.Dia
 		}
 	}
 	return targets, dialer, nil
+}
+
+// withListedHosts returns the targets that --hosts or --slurm stand for, or else the words as they are.
+func withListedHosts(c *cli.Context, words []string) (_ []string, err error) {
+	var hosts []string
+	switch nodes := os.Getenv("SLURM_JOB_NODELIST"); {
+	case c.IsSet("slurm") && (c.IsSet("hosts") || len(words) > 0):
+		return nil, usageErrorf("--slurm names the hosts and the directory, so it takes neither targets nor --hosts")
+	case c.IsSet("slurm") && nodes == "":
+		return nil, ui.WithHint(usageErrorf("--slurm works only inside a Slurm job"), "run it under salloc or sbatch")
+	case c.IsSet("slurm"):
+		hosts, words = []string{nodes}, []string{c.String("slurm")}
+	case c.IsSet("hosts"):
+		if hosts, err = target.ReadHosts(c.String("hosts")); err != nil {
+			return nil, usageError{err}
+		}
+	default:
+		return words, nil
+	}
+	if len(words) != 1 || !strings.HasPrefix(words[0], "/") {
+		return nil, usageErrorf("--hosts and --slurm need one directory, as an absolute path")
+	}
+	for i := range hosts {
+		hosts[i] += ":" + words[0]
+	}
+	return hosts, nil
 }
 
 func namesHost(targets []target.Target, host string) bool {
@@ -119,8 +156,8 @@ func connectionArgs(targets []target.Target, dialer transport.Dialer) []string {
 	if dialer.Sudo {
 		words = append(words, "--sudo")
 	}
-	for _, t := range targets {
-		words = append(words, t.String())
+	if dialer.Slurm {
+		return append(words, "--slurm", targets[0].Path)
 	}
-	return words
+	return append(words, target.Words(targets)...)
 }

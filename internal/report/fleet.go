@@ -16,11 +16,24 @@ import (
 // FleetFormats lists the formats of a fleet's report. Its history writes the gauges.
 func FleetFormats() []Format { return []Format{Text, Markdown, HTML, JUnit, Prometheus} }
 
-// WriteFleet writes one report on all shares. Each answer has the name at the same place.
-func WriteFleet(w io.Writer, format Format, colour bool, names []string, answers []matrix.Answer) error {
+// FleetShare is one share's part in a fleet's report.
+type FleetShare struct {
+	Name   string
+	Answer matrix.Answer
+	// Regressions are its changes for the worse since its last run.
+	Regressions []string
+}
+
+// WriteFleet writes one report on all shares.
+func WriteFleet(w io.Writer, format Format, colour bool, shares []FleetShare) error {
+	var answers []matrix.Answer
+	var worse []page.Fact
+	for _, share := range shares {
+		answers, worse = append(answers, share.Answer), append(worse, page.Fact{Name: share.Name, Text: ui.Some(share.Regressions, 5)})
+	}
 	columns := newColumns(answers)
 	for i, c := range columns {
-		c.name = names[i]
+		c.name = shares[i].Name
 	}
 	if format == JUnit {
 		return writeJUnit(w, columns)
@@ -45,6 +58,8 @@ func WriteFleet(w io.Writer, format Format, colour bool, names []string, answers
 	p.Paragraph(legend(columns, table))
 	p.Gap()
 	p.Facts(todo)
+	p.Heading("Worse than in the last run")
+	p.Facts(worse)
 	if format != Text {
 		decisions(p, columns)
 	}

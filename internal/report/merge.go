@@ -25,7 +25,9 @@ func Merge(runs []*results.Run) (*results.Run, error) {
 	merged.Settings.Only = askedFor(runs)
 	someAsUser := slices.ContainsFunc(runs, func(run *results.Run) bool { return !matrix.AsRoot(run) })
 	for i, run := range runs {
-		if err := SameStorage(first, run); err != nil {
+		if run.Check != nil {
+			return nil, fmt.Errorf("run %d is of locktrial check, whose hosts' rows cannot be merged", i+1)
+		} else if err := SameStorage(first, run); err != nil {
 			return nil, fmt.Errorf("runs 1 and %d are on different storage: %w", i+1, err)
 		}
 		merged.Settings.Question = matrix.JoinQuestions(merged.Settings.Question, run.Settings.Question)

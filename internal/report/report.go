@@ -52,6 +52,9 @@ func Write(w io.Writer, format Format, options Options, answers ...matrix.Answer
 	columns := newColumns(answers)
 	switch format {
 	case Text, Markdown, HTML:
+		if first := answers[0]; len(answers) == 1 && first.Run.Check != nil && len(first.Demands) == 0 {
+			return columns[0].writeCheck(w, format, options.Colour)
+		}
 		return writePage(w, format, columns, options)
 	case JUnit:
 		return writeJUnit(w, columns)

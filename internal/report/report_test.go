@@ -323,7 +323,7 @@ func TestNoTableShowsAPassForALockThatTwoHeld(t *testing.T) {
 	broken.Status, broken.Steps = results.Fail, []results.Step{{Call: "flock", Result: "ok", Expected: results.ExpectedRefusal}}
 	var fleet strings.Builder
 	answer := matrix.Ask(run, results.Question{For: []string{"activemq:locking"}})
-	if err := WriteFleet(&fleet, Text, false, []string{"orders"}, []matrix.Answer{answer}); err != nil {
+	if err := WriteFleet(&fleet, Text, false, []FleetShare{{Name: "orders", Answer: answer}}); err != nil {
 		t.Fatal(err)
 	}
 	says(t, fleet.String(), "flock fcntl", "FAIL pass")

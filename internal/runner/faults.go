@@ -12,6 +12,7 @@ import (
 	"locktrial/internal/protocol"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/remote"
+	"locktrial/internal/runner/workspace"
 	"locktrial/internal/scene"
 	"locktrial/probes"
 	"locktrial/results"
@@ -157,8 +158,8 @@ func (r *runner) rejoin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err = r.space.Join(ctx, again); err == nil {
-		err = again.StartTrace(ctx, protocol.TraceOff)
+	if err = workspace.Enter(ctx, []*remote.Host{again}); err == nil {
+		err = cmp.Or(r.space.Join(ctx, again), again.StartTrace(ctx, protocol.TraceOff))
 	}
 	if err != nil {
 		again.Close()

@@ -44,3 +44,8 @@ func StableOptions(host results.Host) []string {
 	slices.Sort(options)
 	return slices.Compact(options)
 }
+
+// SameMount reports whether two hosts mount the same source in the same way.
+func SameMount(a, b results.Host) bool {
+	return a.FSType == b.FSType && a.Source == b.Source && slices.Equal(StableOptions(a), StableOptions(b))
+}

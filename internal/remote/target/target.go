@@ -12,7 +12,7 @@ import (
 	"locktrial/internal/ui"
 )
 
-// Max is the most targets that one command takes.
+// Max is the most targets that a command takes which keeps all of them connected.
 const Max = 32
 
 // Target is a path on a host.
@@ -39,43 +39,81 @@ func (t Target) String() string {
 	return host + ":" + t.Path
 }
 
-// ParseAll reads 1 to Max targets and gives each a name of its own.
-func ParseAll(words []string) ([]Target, error) {
+// ParseAll reads 1 to most targets, each of which may have a host list, and gives each a name of its own.
+func ParseAll(words []string, most int) (targets []Target, err error) {
 	if len(words) == 0 {
 		return nil, ui.WithHint(errors.New("no target given"), "name the shared directory on each host, as in a:/mnt/store b:/mnt/store")
 	}
-	if len(words) > Max {
-		return nil, fmt.Errorf("%d targets given, but the most is %d", len(words), Max)
-	}
-	targets := make([]Target, len(words))
-	uses := map[string]int{}
-	for i, word := range words {
+	for _, word := range words {
 		parsed, err := parse(word)
 		if err != nil {
 			return nil, ui.WithHint(fmt.Errorf("target %q: %w", word, err), "a target is [user@]host:/dir, or /dir on this machine")
 		}
-		if uses[parsed.Name]++; uses[parsed.Name] > 1 {
-			parsed.Name = fmt.Sprintf("%s#%d", parsed.Name, uses[parsed.Name])
+		if targets = append(targets, parsed...); len(targets) > MostHosts {
+			return nil, fmt.Errorf("more than %d targets given, which is the most", MostHosts)
 		}
-		targets[i] = parsed
+	}
+	if len(targets) > most {
+		return nil, ui.WithHint(fmt.Errorf("%d targets given, but the most is %d", len(targets), most),
+			fmt.Sprintf("locktrial check takes up to %d", MostHosts))
+	}
+	uses := map[string]int{}
+	for i, t := range targets {
+		if uses[t.Name]++; uses[t.Name] > 1 {
+			targets[i].Name = fmt.Sprintf("%s#%d", t.Name, uses[t.Name])
+		}
 	}
 	return targets, nil
 }
 
-func parse(word string) (Target, error) {
+// Words returns the targets as they would be typed, with a host list for each run of more than four that differ only in the host.
+func Words(targets []Target) (words []string) {
+	const spelledOut = 4
+	for len(targets) > 0 {
+		first, hosts := targets[0], []string{}
+		for _, t := range targets {
+			if t.User != first.User || t.Path != first.Path || t.Host == "" || strings.Contains(t.Host, ":") {
+				break
+			}
+			hosts = append(hosts, t.Host)
+		}
+		if len(hosts) > spelledOut {
+			first.Host, targets = Fold(hosts), targets[len(hosts)-1:]
+		}
+		words, targets = append(words, first.String()), targets[1:]
+	}
+	return words
+}
+
+func parse(word string) (targets []Target, err error) {
 	if word == "" || strings.ContainsRune(word, 0) || !utf8.ValidString(word) {
-		return Target{}, errors.New("it is empty or not UTF-8 text")
+		return nil, errors.New("it is empty or not UTF-8 text")
 	}
 	// As with scp, a slash before any colon makes it a local path.
 	if front, _, _ := strings.Cut(word, "/"); !strings.Contains(front, ":") {
 		path, err := proc.Absolute(word)
-		return Target{Name: "local", Path: path}, err
+		return []Target{{Name: "local", Path: path}}, err
 	}
 	login, path, found := strings.Cut(word, ":/")
 	if !found {
-		return Target{}, errors.New("the directory must be an absolute path")
+		return nil, errors.New("the directory must be an absolute path")
 	}
-	parsed := Target{Host: login, Path: "/" + path}
+	user := login[:strings.LastIndex(login, "@")+1]
+	hosts, err := Expand(login[len(user):])
+	for _, host := range hosts {
+		parsed, err := parseLogin(user + host)
+		if err != nil {
+			return nil, err
+		}
+		parsed.Path = "/" + path
+		targets = append(targets, parsed)
+	}
+	return targets, err
+}
+
+// parseLogin reads [user@]host.
+func parseLogin(login string) (Target, error) {
+	parsed := Target{Host: login}
 	if at := strings.LastIndex(login, "@"); at >= 0 {
 		parsed.User, parsed.Host = login[:at], login[at+1:]
 		// An account of a Windows domain is DOMAIN\name.

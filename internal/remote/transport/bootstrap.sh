@@ -76,6 +76,7 @@ start() {
   # What came before this, on either stream, is from the login and explains no later failure.
   say shell
   say shell >&2
+  [ ! -t 0 ] || { say terminal; return 1; }
   binary=$1 sudo=$2 command=$3
   shift 3
   if [ -z "$binary" ]; then

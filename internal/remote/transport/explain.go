@@ -37,6 +37,9 @@ func (r Dialer) explainRefusal(word, detail string) error {
 			}
 		}
 		return fmt.Errorf("it runs %s, and a host must be Linux on amd64 or arm64", detail)
+	case saidTerminal:
+		return ui.WithHint(errors.New("the command that reaches it puts a terminal in the way, which changes the bytes that pass"),
+			"leave out -t. With AWS SSM, use ssh with a ProxyCommand of aws ssm start-session --document-name AWS-StartSSHSession")
 	case saidNotInstalled:
 		return fmt.Errorf("--agent-path %s is not a program there", r.AgentPath)
 	}

@@ -23,6 +23,7 @@ const (
 	saidStarting     = "starting"
 	saidNoCache      = "no-cache"
 	saidOtherMachine = "other-machine"
+	saidTerminal     = "terminal"
 	saidNotInstalled = "not-installed"
 )
 

@@ -22,6 +22,8 @@ type Dialer struct {
 	// Both are shell commands, to which arguments are appended.
 	SSH string
 	Via map[string]string
+	// Slurm reaches the hosts with srun instead of ssh. They must be nodes of the job that this process is in.
+	Slurm bool
 	// AgentPath names an installed binary to use on remote hosts, instead of sending this one.
 	AgentPath string
 	Sudo      bool
@@ -84,6 +86,11 @@ func (r Dialer) process(to target.Target, command string) (*exec.Cmd, error) {
 	}
 	if via, found := r.Via[to.Host]; found {
 		return exec.Command("/bin/sh", "-c", via+` "$@"`, "via", "sh"), nil
+	}
+	if r.Slurm {
+		// Without --unbuffered Slurm passes on whole lines only. The job's own directory may be on a mount that hangs.
+		return exec.Command("srun", "--quiet", "--overlap", "--unbuffered", "--chdir=/", "--nodes=1", "--ntasks=1", "--ntasks-per-node=1",
+			"--nodelist="+to.Host, "sh"), nil
 	}
 	if to.Host != "" {
 		login := to.Host

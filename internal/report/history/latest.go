@@ -83,3 +83,12 @@ func withFailuresOf(earlier, later *results.Run) (_ *results.Run, ids []string) 
 	}
 	return &run, ids
 }
+
+// NewestRuns returns each share's newest run, by the share's name.
+func (h History) NewestRuns() map[string]*results.Run {
+	latest := map[string]*results.Run{}
+	for _, share := range h.Shares {
+		latest[share.Name] = share.latest().run
+	}
+	return latest
+}

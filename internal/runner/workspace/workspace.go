@@ -3,10 +3,12 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -95,13 +97,17 @@ func (w Workspace) Create(ctx context.Context, hosts []*remote.Host, patience ti
 	})
 }
 
-// Join takes in a host anew, as after its reboot. It must see the directory, and be able to write there.
+// ErrNotSeen says that a host does not see the run's directory.
+var ErrNotSeen = errors.New("it does not see what another host has written, as if the share were not mounted")
+
+// Join takes in a host that has entered its target after Create. It must see the directory, and be able to write there.
 func (w Workspace) Join(ctx context.Context, h *remote.Host) error {
-	if err := Enter(ctx, []*remote.Host{h}); err != nil {
+	note, err := json.Marshal(w)
+	if err != nil {
 		return err
 	}
-	if _, err := read(ctx, h, path.Join(w.Name(), noteFile)); err != nil {
-		return about(h, "does not have the run's directory, as if the share were not mounted")
+	if seen, err := w.await(ctx, h, noteFile, note, visibleWithin); err != nil || !seen {
+		return cmp.Or(err, ErrNotSeen)
 	}
 	h.WorkIn(w.Name(), noteFile)
 	return w.write(ctx, h, "joined-"+rand.Text(), []byte(w.ID), true)
