@@ -182,7 +182,7 @@ func (c *checker) sharesKernel(m *member) int {
 }
 
 func (c *checker) makeDirectory(ctx context.Context, m *member) {
-	err := c.space.Create(ctx, []*remote.Host{m.Host}, 0, c.Status.Say)
+	err := c.space.Create(ctx, []*remote.Host{m.Host}, c.Dialer.Timeout, c.Status.Say)
 	if err == nil {
 		c.keeper, m.joined, c.run.ID = m, true, c.space.ID
 		return
