@@ -1,0 +1,60 @@
+//go:build lab
+
+package lab_test
+
+import (
+	"os"
+	"testing"
+
+	"locktrial/lab/harness"
+)
+
+// mountOddly gives all three guests the share at /mnt/scratch, and b has it with nolock.
+func mountOddly(t *testing.T) {
+	t.Helper()
+	t.Cleanup(func() { spoilLab(t) })
+	useLab(t, oldKernel, "nfs3")
+	for guest, options := range map[string]string{"server": "vers=3", "a": "vers=3", "b": "vers=3,nolock,nosharecache"} {
+		on(t, guest, "mkdir -p /mnt/scratch && mount -t nfs -o "+options+" server:/srv/nfs /mnt/scratch")
+	}
+}
+
+const slurmConfig = `ClusterName=lab
+SlurmctldHost=server
+SlurmUser=root
+MpiDefault=none
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+SelectType=select/linear
+StateSaveLocation=/var/lib/slurm
+SlurmdSpoolDir=/var/lib/slurm/slurmd
+MessageTimeout=60
+NodeName=server,a,b CPUs=1 State=UNKNOWN
+PartitionName=all Nodes=ALL Default=YES State=UP
+`
+
+func TestCheckNamesTheOddNode(t *testing.T) {
+	harness.OnlyInFull(t)
+	mountOddly(t)
+	says := []string{"2 hosts: locks and data are shared", "1 host: flock, fcntl, lockf and ofd locks are not shared", "b, with", "nolock"}
+	t.Run("by ssh", func(t *testing.T) {
+		got := startLocktrial(t, "check", "--out", os.DevNull, "b,a,server:/mnt/scratch").finish()
+		t.Log(got)
+		got.expect(t, 1, says...)
+		startLocktrial(t, "check", "--out", os.DevNull, "a,server:/mnt/scratch").finish().expect(t, 0, "HOSTS AGREE")
+	})
+	t.Run("in a Slurm job", func(t *testing.T) {
+		// The guests come from one image, so they share munge's key.
+		for _, guest := range []string{"server", "a", "b"} {
+			putText(t, guest, "/etc/slurm/slurm.conf", slurmConfig)
+			on(t, guest, "mkdir -p /run/munge /var/lib/slurm/slurmd && munged --force 2>/dev/null && { test "+guest+" != server || slurmctld; } && slurmd")
+		}
+		install(t, "server", "a", "b")
+		eventually(t, "server", "test $(sinfo --noheader --states idle --format %D) = 3")
+		const job = "cd /mnt/scratch; " +
+			"sbatch --wait --nodes 3 --output job.log --wrap 'locktrial check --out job.json --slurm /mnt/scratch'; status=$?; cat job.log; exit $status"
+		got := start(t, "./lab.sh", "on", "-n", "app@server", job).finish()
+		t.Log(got)
+		got.expect(t, 1, says...)
+	})
+}
