@@ -47,6 +47,8 @@ func TestCheckNamesTheOddNode(t *testing.T) {
 		// The guests come from one image, so they share munge's key.
 		for _, guest := range []string{"server", "a", "b"} {
 			putText(t, guest, "/etc/slurm/slurm.conf", slurmConfig)
+			// slurmd insists on a mount for control groups, which these settings never use.
+			on(t, guest, "mount -t tmpfs cgroup /sys/fs/cgroup && echo CgroupPlugin=cgroup/v1 >/etc/slurm/cgroup.conf")
 			on(t, guest, "mkdir -p /run/munge /var/lib/slurm/slurmd && munged --force 2>/dev/null && { test "+guest+" != server || slurmctld; } && slurmd")
 		}
 		install(t, "server", "a", "b")

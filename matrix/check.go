@@ -119,11 +119,15 @@ func (in inquiry) byCheck() (reasons []reason) {
 // ProveMore returns the command that goes on from a check.
 func (a Answer) ProveMore() Item {
 	if len(a.Run.Hosts) == 1 {
-		command := ui.ShellQuote(slices.Concat([]string{"locktrial"}, commandWords(a.Run), []string{"OTHER-HOST:" + a.Run.Hosts[0].Path})...)
+		command := ui.ShellQuote("locktrial", "check", targetOf(a.Run.Hosts[0]), "OTHER-HOST:"+a.Run.Hosts[0].Path)
 		return Item{What: "Test the locks against a second host", Command: command}
 	}
 	words := []string{"locktrial", "qualify", "--for", "APP"}
-	for _, host := range a.Run.Hosts[:2] {
+	var soundestFirst []string
+	for _, group := range a.HostGroups() {
+		soundestFirst = append(soundestFirst, group.Names...)
+	}
+	for _, host := range where(a.Run.Hosts, func(host results.Host) bool { return slices.Contains(soundestFirst[:2], host.Name) }) {
 		words = append(words, targetOf(host))
 	}
 	return Item{What: "Ask whether your application is safe here, also in a failover", Command: ui.ShellQuote(words...)}
