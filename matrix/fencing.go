@@ -45,7 +45,7 @@ func provenFence(run *results.Run) (name string, first results.Probe) {
 			first = proof
 		}
 		if byHook(proof) {
-			names = distinct.Append(names, hooksOf(madeFor(run, proof)))
+			names = distinct.Append(names, cmp.Or(hooksOf(madeFor(run, proof)), "the fence hook"))
 		}
 		if byItself(proof) {
 			names = distinct.Append(names, "the old master's own watchdog")

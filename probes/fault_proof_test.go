@@ -231,7 +231,7 @@ func (s *simulation) makeFault(context.Context) error {
 		s.down = make(chan struct{})
 	}
 	dropHolders := func() {
-		s.world.dropLocks(func(p *process) bool { return p.host == 0 && !(s.has(keepsSharedLocks) && isReader(p)) })
+		s.world.dropLocks(func(p *process) bool { return p.host == 0 && (!s.has(keepsSharedLocks) || !isReader(p)) })
 	}
 	switch lasting := fault.Find(s.kind).LosesHolder && (s.kind != results.Partition || s.made == 2); {
 	case s.has(locksGoWithSilence), s.has(dropsLocks) && !lasting, s.has(lastCutDropsLocks) && s.made == 4:

@@ -224,6 +224,6 @@ func (s *simulation) keptOut(p *process, r call.Request) (reply call.Reply, kept
 	if p.host == 0 && slices.Contains(state.dead, p) {
 		select {}
 	}
-	fenced := state.readOnly && (p.host == 0 || s.has(fencesBoth)) && !(s.has(oldFilesFenced) && created)
+	fenced := state.readOnly && (p.host == 0 || s.has(fencesBoth)) && (!s.has(oldFilesFenced) || !created)
 	return call.Reply{Errno: syscall.EROFS}, fenced && r.Op == call.Write
 }

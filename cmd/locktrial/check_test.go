@@ -37,11 +37,11 @@ func timeCheck(b *testing.B, binary string, hosts int) (took time.Duration, coor
 	check := exec.CommandContext(b.Context(), binary, append([]string{"check", "--out", filepath.Join(b.TempDir(), "check.json")}, targets...)...)
 	var output strings.Builder
 	check.Stdout = &output
-	began, ended := time.Now(), make(chan error)
+	began, ended := time.Now(), make(chan struct{})
 	if err := check.Start(); err != nil {
 		b.Fatal(err)
 	}
-	go func() { ended <- check.Wait() }()
+	go func() { _ = check.Wait(); close(ended) }() // its state has the status
 	for pid := strconv.Itoa(check.Process.Pid); ; {
 		select {
 		case <-ended:

@@ -170,6 +170,9 @@ var rules = []rule{
 
 	{aspect: failover, name: "KIND-takeover", habits: []habit{locks}, needs: []string{"KIND.takeover-after-partition", "KIND.takeover-after-host-crash"},
 		why: "No other host can go on until the storage frees the lock of one that is gone."},
+	{aspect: failover, name: "KIND-readers-freed", habits: []habit{shares},
+		needs: []string{"KIND.shared-freed-after-partition", "KIND.shared-freed-after-host-crash"},
+		why:   "No other host can write until the storage frees the read lock of one that is gone."},
 	{aspect: failover, name: "KIND-lock-kept", habits: []habit{locks}, needs: []string{"KIND.kept-across-brief-partition", "KIND.kept-across-server-crash"},
 		why: "If a short outage frees the lock, a second host can take it."},
 	{aspect: failover, name: "KIND-locked-file-fenced", habits: []habit{writesLockedFile}, needs: []string{"KIND.fenced-after-partition"},
