@@ -40,8 +40,8 @@ linters:
         # Probes and faults reach hosts through interfaces, so that tests can stand in for them.
         scene:
           list-mode: lax
-          files: ["**/internal/scene/**", "**/internal/fault/**", "**/internal/race/**", "**/probes/*.go", "!$test"]
-          allow: [locktrial/results, locktrial/internal/ui, locktrial/internal/base, locktrial/internal/protocol, locktrial/internal/scene, locktrial/internal/fault, locktrial/internal/race]
+          files: ["**/internal/scene/**", "**/internal/fault/**", "**/internal/race/**", "**/internal/generated/**", "**/probes/*.go", "!$test"]
+          allow: [locktrial/results, locktrial/internal/ui, locktrial/internal/base, locktrial/internal/protocol, locktrial/internal/scene, locktrial/internal/fault, locktrial/internal/race, locktrial/internal/generated]
           deny: [{pkg: locktrial, desc: see the table of imports in docs/architecture.md}]
         # Connections know nothing of what is tested.
         remote:
@@ -53,7 +53,7 @@ linters:
         coordinator:
           list-mode: lax
           files: ["**/internal/runner/**", "**/internal/inspect/**", "**/internal/watch/**", "**/internal/kube/**", "!$test"]
-          allow: [locktrial/results, locktrial/internal/ui, locktrial/internal/base, locktrial/internal/protocol, locktrial/internal/scene, locktrial/internal/fault, locktrial/internal/race, locktrial/internal/remote, locktrial/internal/runner, locktrial/probes]
+          allow: [locktrial/results, locktrial/internal/ui, locktrial/internal/base, locktrial/internal/protocol, locktrial/internal/scene, locktrial/internal/fault, locktrial/internal/race, locktrial/internal/generated, locktrial/internal/remote, locktrial/internal/runner, locktrial/probes]
           deny: [{pkg: locktrial, desc: see the table of imports in docs/architecture.md}]
         # A qualification alone both gathers evidence and judges it.
         qualify:
@@ -65,7 +65,7 @@ linters:
         verdicts:
           list-mode: lax
           files: ["**/internal/report/**", "**/matrix/*.go", "!$test"]
-          allow: [locktrial/results, locktrial/internal/ui, locktrial/internal/base, locktrial/internal/fault, locktrial/internal/race, locktrial/internal/protocol/call, locktrial/internal/remote/target, locktrial/internal/report, locktrial/probes, locktrial/matrix]
+          allow: [locktrial/results, locktrial/internal/ui, locktrial/internal/base, locktrial/internal/fault, locktrial/internal/race, locktrial/internal/generated, locktrial/internal/protocol/call, locktrial/internal/remote/target, locktrial/internal/report, locktrial/probes, locktrial/matrix]
           deny: [{pkg: locktrial, desc: see the table of imports in docs/architecture.md}]
         # The tests' tools stay out of the product.
         testkit:

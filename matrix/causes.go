@@ -137,6 +137,7 @@ func raceCauses() []cause {
 	atRandom := symptom(func(f failure) bool { return race.AtRandom(f.Probe) })
 	granted := symptom(func(f failure) bool { return f.wrong.Result == "ok" })
 	const report = "do not rely on it until it is mended; keep the run file, and measure the rate with a longer --race-time"
+	const fromProgram = "keep programs that make these calls off this storage, and send its vendor the script that locktrial reproduce writes"
 	return []cause{
 		{"*.race-many-*", anyHost, granted, "the storage keeps a limited number of locks, and past that it forgets them instead of refusing", report},
 		{"*.held-through-soak", anyHost, granted, "the storage frees a lock that has been held for a time, although its holder is alive", "do not rely on it for a lock that is held for long, such as a master's"},
@@ -147,6 +148,10 @@ func raceCauses() []cause {
 		{"*.race-*", anyHost, atRandom.and(says(race.NotWoken)), "a fault that comes at random: the storage now and then forgets to wake a waiter", report},
 		{"*.race-*", anyHost, atRandom.and(says(race.StaleRead)), "a fault that comes at random: a synced write is now and then hidden from the next holder", report},
 		{"*.race-*", anyHost, atRandom.and(granted), "a fault that comes at random: the lock manager now and then grants a lock that is held", report},
+		{"*.generated", anyHost, harmed(results.TwoHolders), "some call in the transcript frees a lock, or grants one, against the rules", fromProgram},
+		{"*.generated", anyHost, harmed(results.TwoWinners), "the storage checks a name and changes it in two steps, which two hosts can both pass", fromProgram},
+		{"*.generated", anyHost, harmed(results.WrongData), "a change is lost on its way, or a cache is not refreshed in time", fromProgram},
+		{"*.generated", anyHost, harmed(results.StuckLock), "the storage keeps a lock that was given up, or forgets to wake a waiter", fromProgram},
 		{"*.race-*", anyHost, atRandom, "a fault that comes at random, in the lock manager or in a cache", report},
 	}
 }

@@ -110,6 +110,9 @@ func (ds Demands) exclusionIDs() (ids []string) {
 	for _, api := range ds.lockAPIs() {
 		ids = distinct.Append(ids, exclusionProbes(api)...)
 	}
+	if usesFiles(ds.rules()) {
+		ids = append(ids, probes.GeneratedFiles)
+	}
 	return ids
 }
 
@@ -189,7 +192,9 @@ func (ds Demands) dependencies(run *results.Run) map[string]bool {
 	for _, probe := range run.Probes {
 		entry := probes.Find(probe.ID)
 		breaks := slices.ContainsFunc(ds.lockAPIs(), func(api call.API) bool { return breaksAPI(probe, api) })
-		if breaks || findsTwoWriters(entry) || probe.ID == probes.SoakJournal {
+		if len(probe.Departures) > 0 {
+			ids[probe.ID] = breaks || ds.harms(probe)
+		} else if breaks || findsTwoWriters(entry) || probe.ID == probes.SoakJournal {
 			ids[probe.ID] = true
 		}
 	}

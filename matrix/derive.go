@@ -43,6 +43,7 @@ func deriveProbe(probe *results.Probe) {
 		worsen(results.Fail, "its measures count late writes or lost records")
 	}
 
+	probe.Depart()
 	levels := []results.Level{results.Trait, results.Standard, results.Core}
 	if entry := probes.Find(probe.ID); slices.Index(levels, entry.Level) > slices.Index(levels, probe.Level) {
 		probe.Level = entry.Level

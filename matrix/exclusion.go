@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"cmp"
 	"slices"
 
 	"locktrial/internal/base/distinct"
@@ -26,6 +27,8 @@ func breaksExclusion(probe results.Probe) bool {
 func TopicOf(probe results.Probe) topic.Topic {
 	if race.OnlyStale(probe) {
 		return topic.Coherence
+	} else if len(probe.Departures) > 0 {
+		return cmp.Or(harmsTopics[probe.Departures[0].Harm], probes.Find(probe.ID).BearsOn)
 	}
 	return probes.Find(probe.ID).BearsOn
 }

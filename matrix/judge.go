@@ -47,6 +47,7 @@ func (in inquiry) judge(profile results.Profile, aspect results.Aspect) []reason
 			j.applyExclusion(rule, api)
 		}
 	}
+	j.applyDepartures(profile, aspect)
 	if aspect != results.AspectLatency && has(in.Run, probes.SoakJournal, results.Fail) {
 		j.apply(results.Rule{Needs: []string{probes.SoakJournal}, Why: "Every application needs its synced data."})
 	}
@@ -129,8 +130,10 @@ func (j *judgement) applyExclusion(rule results.Rule, api call.API) {
 	}
 	for _, id := range exclusionProbes(api) {
 		// The other probes of an API that does not exclude at all are skipped, and have nothing to add.
-		seen := observe(j.Run, results.Rule{}, id)
-		if !seen.status.Answered() && !skippedForFailure(j.Run, probes.Find(id)) {
+		seen, entry := observe(j.Run, results.Rule{}, id), probes.Find(id)
+		// Generated programs only add to what the named probes show, so a run from before them keeps its verdicts.
+		tooOld := entry.Behaviour == probes.Generated && !existed(j.Run, entry)
+		if !seen.status.Answered() && !skippedForFailure(j.Run, entry) && !tooOld {
 			j.addOpen(id, seen.text)
 		}
 	}

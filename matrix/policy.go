@@ -112,7 +112,7 @@ func (in inquiry) groupResults() map[resultGroup]map[results.Status][]string {
 		case probe.Level == results.Trait, slices.Contains(unjudged, probe.ID):
 		case probe.Level != results.Standard:
 			add(coreProbes, probe.ID, probe.Status)
-		case testsExclusion(probes.Find(probe.ID)) && probe.Status != results.Fail:
+		case decides(probes.Find(probe.ID), false) && probe.Status != results.Fail:
 			add(lockProbes, probe.ID, probe.Status)
 		default:
 			add(standardProbes, probe.ID, probe.Status)

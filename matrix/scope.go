@@ -12,7 +12,7 @@ import (
 // decides reports whether an answer that is about no application must wait for an entry's result.
 func decides(entry probes.Entry, strict bool) bool {
 	return entry.Kind == probes.Benchmark || entry.Level == results.Core || testsExclusion(entry) ||
-		strict && entry.Level == results.Standard
+		entry.Behaviour == probes.Generated || strict && entry.Level == results.Standard
 }
 
 // skippedBecauseOf returns the failures that explain why a probe was skipped: of a probe that it needs, or of every

@@ -82,6 +82,10 @@ func holderSentNoRPC(f failure) bool { return noError(f) && f.afterCallWithoutRP
 // holderTraced holds if the trace covers the call before the wrong one.
 func holderTraced(f failure) bool { return f.stepBefore().Traced }
 
+func harmed(harm results.Harm) symptom {
+	return func(f failure) bool { return len(f.Departures) > 0 && f.Departures[0].Harm == harm }
+}
+
 func says(phrase string) symptom {
 	return func(f failure) bool { return strings.Contains(f.Summary, phrase) }
 }

@@ -19,6 +19,7 @@ var added = map[int][]string{2: {
 	"fs.direct-durable-across-rolling-restart",
 }, 3: {"fs.loser-errno", NewFileShared, CoherentAfterStat}, 4: {
 	"shared-freed-after-partition", "shared-freed-after-host-crash", "shared-freed-after-freeze", "shared-freed-after-long-partition",
+	Generated, GeneratedFiles,
 }}
 
 func since(name string) int {

@@ -16,6 +16,9 @@ func Join(earlier, later results.Probe) results.Probe {
 	if Supersedes(later, earlier) {
 		kept, other = later, earlier
 	}
+	if kept.Status == results.Fail && len(kept.Departures) > 0 {
+		kept.Depart(other.Departures...)
+	}
 	// A failure keeps its own figures.
 	if kept.Status == results.Fail && other.Status != results.Fail || len(other.Measures) == 0 {
 		return kept
@@ -54,12 +57,12 @@ func Supersedes(later, earlier results.Probe) bool {
 }
 
 // reach ranks the failures of one probe by whom they harm. Two holders harm all, and a stale read only those who
-// read under the lock.
+// read under the lock. So does a departure only those who make its calls.
 func reach(probe results.Probe) int {
 	switch {
 	case slices.ContainsFunc(probe.Steps, results.Step.SecondHolder):
 		return 2
-	case race.OnlyStale(probe):
+	case race.OnlyStale(probe), len(probe.Departures) > 0:
 		return 0
 	}
 	return 1

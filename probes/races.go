@@ -14,7 +14,17 @@ const (
 	nameStage
 	// In this stage each race runs alone, so that a quota on locks meets nothing else.
 	manyLocksStage
+	// Generated programs come last, so that they can leave out whatever has failed.
+	generatedStage
 )
+
+// Shares returns how many shares of the races' time a race's stage gets.
+func (e Entry) Shares() int {
+	if e.script.Stage == heldLockStage || e.script.Stage == generatedStage {
+		return 3
+	}
+	return 1
+}
 
 const (
 	raceInManager = "A race in the server's lock manager, or between the nodes of a clustered server."

@@ -67,6 +67,8 @@ type Probe struct {
 	StepsLeftOut int `json:"steps_left_out,omitempty"`
 	// Calls has the arguments of the calls that led to a failure, so that they can be made again. The last went wrong.
 	Calls []Call `json:"calls,omitempty"`
+	// Departures has what generated programs found, the worst first. The summary and the transcript are that one's.
+	Departures []Departure `json:"departures,omitempty"`
 }
 
 // Pair is a probe's outcome for one holder and one contender.

@@ -37,7 +37,7 @@ func runFlags() []cli.Flag {
 		&cli.StringSliceFlag{Name: "skip", Category: what, Usage: "leave out those that match `GLOB`, unless others depend on them"},
 		&cli.BoolFlag{Name: "thorough", Category: what, Usage: "add the probes that take minutes, and test caches for longer"},
 		&cli.DurationFlag{Name: "race-time", Category: what, Usage: "spend `TIME` on the races, which look for rare faults", DefaultText: "2s a stage; 3 times that with --for, 10 times with --thorough"},
-		&cli.Uint64Flag{Name: "seed", Category: what, Usage: "the `NUMBER` that fixes the model probes' sequence, and a soak's schedule", DefaultText: "random"},
+		&cli.Uint64Flag{Name: "seed", Category: what, Usage: "the `NUMBER` that fixes the generated programs, and a soak's schedule", DefaultText: "random"},
 		&cli.StringFlag{Name: "bench", Category: what, Value: string(runner.Quick), Usage: "which benchmarks: `quick|full|off`"},
 		&cli.DurationFlag{Name: "bench-time", Category: what, Usage: "run each benchmark for `TIME` on each host", DefaultText: "1s, and on to 1,000 samples or 10s"},
 		&cli.StringFlag{Name: "trace", Category: what, Value: string(protocol.TraceAuto), Usage: "eBPF tracing of calls and RPCs: `auto|on|off`"},

@@ -5,7 +5,6 @@ package race
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -53,6 +52,11 @@ func OnlyStale(probe results.Probe) bool {
 
 const tooFewTrials = "too little contention: "
 
+// TooFew words why a race has no answer.
+func TooFew(trials int64, noun string, spent time.Duration, fewest int64) string {
+	return fmt.Sprintf(tooFewTrials+"%d %s in %s, and a pass needs %d; raise --race-time", trials, noun, ui.Duration(spent), fewest)
+}
+
 // TooFewTrials reports whether a race found nothing, and gave no answer only because it had too few trials.
 func TooFewTrials(probe results.Probe) bool {
 	return probe.Status == results.Inconclusive && strings.HasPrefix(probe.Summary, tooFewTrials)
@@ -72,8 +76,7 @@ type tally struct {
 
 // newTally starts the clock. Enough is the count at which a default run ends early.
 func newTally(s *scene.Scene, enough int64, fault, noun string) *tally {
-	budget := call.Budget{Time: s.Race.Time, Longest: s.Race.Longest, Enough: int64(min(float64(enough)*s.Race.Scale, math.MaxInt64/2)), Fewest: fewestTrials}
-	return &tally{s: s, Budget: budget, start: time.Now(), fault: fault, noun: noun}
+	return &tally{s: s, Budget: s.Race.Budget(enough, fewestTrials), start: time.Now(), fault: fault, noun: noun}
 }
 
 func (t *tally) goesOn() bool { return t.Allows(time.Since(t.start), t.trials) }
@@ -100,8 +103,7 @@ func (t *tally) pass() {
 	t.s.Measure(results.Trials, t.trials)
 	t.s.Unmeasure(results.WrongTrials) // a suspicion that came to nothing
 	if t.trials < fewestTrials {
-		t.s.Inconclusive(fmt.Sprintf(tooFewTrials+"%d %s in %s, and a pass needs %d; raise --race-time",
-			t.trials, t.noun, ui.Duration(time.Since(t.start)), fewestTrials))
+		t.s.Inconclusive(TooFew(t.trials, t.noun, time.Since(t.start), fewestTrials))
 	}
 	t.s.Summarise(Strength(t.fault, t.trials, t.noun))
 }

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	briefSteps    = 4 // of a transcript in a brief report
-	briefFindings = 2 // after these, a finding that is not core gets only its summary
+	briefSteps    = 4  // of a transcript in a brief report
+	briefProgram  = 12 // of a generated program, which has been shrunk to what matters
+	briefFindings = 2  // after these, a finding that is not core gets only its summary
 )
 
 // causes shows each finding with the transcript of its first probe.
@@ -25,6 +26,7 @@ func (c *column) causes(p page.Page) {
 		p.Fold(c.statusCell(finding.Level, results.Fail), finding.Summary, func() {
 			if probe := c.example(finding); probe != nil {
 				p.Code(wholeTranscript(*probe))
+				departures(p, *probe)
 			}
 			p.Facts(append(c.advice(finding), c.otherFailures(finding)...))
 		})
@@ -113,6 +115,9 @@ func failedPairs(probe results.Probe) string {
 func briefTranscript(probe results.Probe) []string {
 	end := cmp.Or(1+slices.IndexFunc(probe.Steps, func(s results.Step) bool { return s.Expected != "" }), len(probe.Steps))
 	start := max(0, end-briefSteps)
+	if len(probe.Departures) > 0 {
+		start = max(0, end-briefProgram)
+	}
 	lines := transcript(probe.Steps[start:end], false)
 	if len(lines) > 0 && start+probe.StepsLeftOut > 0 {
 		lines = slices.Insert(lines, 0, "…")
@@ -189,6 +194,7 @@ func (c *column) evidence(p page.Page, keep func(results.Probe) bool) {
 		}
 		p.Fold(page.Cell{Text: c.word(probe.Level, probe.Status), Tone: c.probeCell(probe.ID).Tone}, joined(": ", probe.ID, probe.Summary), func() {
 			p.Code(wholeTranscript(probe))
+			departures(p, probe)
 			p.Facts([]page.Fact{{Name: "claim", Text: probes.Find(probe.ID).Claim}, {Name: "hosts", Text: failedPairs(probe)}, {Name: "measured", Text: measures(probe)}})
 		})
 	}

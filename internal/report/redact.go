@@ -115,7 +115,7 @@ func scrubAll(value reflect.Value, scrub func(string) string) {
 		// These hold the tool's own words, which a host's name must not garble.
 		vocabulary := []string{
 			"ID", "Tool", "Call", "Program", "Procedure", "Method", "Name",
-			"Only", "For", "Flags", "Lock",
+			"Only", "For", "Flags", "Lock", "Files",
 			"Needs", "Probes", "Evidence", "On", "Expires",
 		}
 		for field, part := range value.Fields() {

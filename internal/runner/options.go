@@ -32,6 +32,8 @@ type Options struct {
 
 	// RaceScale multiplies the default time of the races.
 	RaceScale int
+	// Hold, if set, has one generated program of each lock API stand still for so long.
+	Hold time.Duration
 
 	// Soak is for the probes that last through a soak, for at most SoakTime.
 	Soak     scene.Soak

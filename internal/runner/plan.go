@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"locktrial/internal/fault"
+	"locktrial/internal/generated"
 	"locktrial/internal/remote"
 	"locktrial/internal/ui"
 	"locktrial/probes"
@@ -32,8 +33,8 @@ func (r *runner) longest() time.Duration {
 		}
 	}
 	// A stage takes about as long again to check what it has done, and to clear up.
-	races := len(stages(r.Entries))
-	total += 2*time.Duration(races)*r.raceTime(races).Longest + r.SoakTime
+	_, races := r.totalRaceTime()
+	total += 2*(races+r.Hold) + r.SoakTime
 	for _, entry := range r.entries(probes.Benchmark) {
 		total += time.Duration(len(r.hosts)) * (r.Length(entry).Most + r.Dialer.Timeout)
 	}
@@ -48,6 +49,11 @@ func (r *runner) bytes() int64 {
 	total := probeBytes * int64(max(len(r.hosts), 2))
 	if slices.ContainsFunc(r.entries(probes.Benchmark), func(entry probes.Entry) bool { return len(entry.Needs) == 0 }) {
 		total += benchmarkBytes
+	}
+	for _, entry := range r.Entries {
+		if entry.Behaviour == probes.Generated && len(r.run.Hosts) > 0 {
+			total += generated.MostBytes(r.run.Hosts[0])
+		}
 	}
 	for _, f := range r.faults() {
 		total += f.MostBytes(r.FaultTimeout)
@@ -116,9 +122,11 @@ func (r *runner) plan(ctx context.Context) (string, error) {
 	line("directory", path.Join(r.Targets[0].Path, r.space.Name())+", under a new id, removed afterwards")
 	line("probes", fmt.Sprint(len(r.entries(probes.Lock, probes.Filesystem))))
 	if races := len(stages(r.Entries)); races > 0 {
-		each := r.raceTime(races)
-		line("races", fmt.Sprintf("%s of %s, or on slow storage of up to %s",
-			ui.Count(races, "stage"), ui.Duration(each.Time), ui.Duration(each.Longest)))
+		usual, longest := r.totalRaceTime()
+		line("races", fmt.Sprintf("%s in %s, or on slow storage in up to %s", ui.Count(races, "stage"), ui.Duration(usual), ui.Duration(longest)))
+		if !r.onLocalDisk() {
+			line("rate", fmt.Sprintf("at most %s calls a second from all hosts, where a race keeps many under way", ui.Thousands(mostCallsPerSecond)))
+		}
 	}
 	for _, entry := range r.entries(probes.Benchmark) {
 		line("benchmark", fmt.Sprintf("%s, at most %s a host", entry.ID, ui.Duration(r.Length(entry).Most)))

@@ -172,6 +172,10 @@ func (r *runner) join(entry probes.Entry, pairs []hostPair, played []scene.Resul
 			o.Status, o.Summary, o.steps = result.Status, cmp.Or(result.Summary, entry.Claim), result.Steps
 			o.StepsLeftOut, o.Calls = result.StepsLeftOut, result.Calls
 		}
+		if len(result.Departures) > 0 {
+			o.steps = nil
+			o.Depart(result.Departures...)
+		}
 		for name, value := range result.Measures {
 			if o.Measures == nil {
 				o.Measures = map[results.Measure]int64{}

@@ -15,7 +15,9 @@ import (
 )
 
 const (
-	// stageTime is the default time for each stage of the races.
+	// mostCallsPerSecond caps the stages that keep many calls under way, on all hosts together.
+	mostCallsPerSecond = 25_000
+	// stageTime is the default time for each share of the races.
 	stageTime = 2 * time.Second
 	// longestStage is how long a stage goes on by default while it has too few trials.
 	longestStage = 40 * time.Second
@@ -35,18 +37,38 @@ func stages(entries []probes.Entry) (grouped [][]probes.Entry) {
 	return grouped
 }
 
-// raceTime returns the time for each of so many stages.
-func (r *runner) raceTime(stages int) scene.RaceTime {
-	if r.Settings.RaceTime > 0 {
-		part := r.Settings.RaceTime / time.Duration(max(stages, 1))
-		return scene.RaceTime{Time: part, Longest: 4 * part, Scale: math.Inf(1)}
-	}
-	scale := float64(max(r.RaceScale, 1))
+// raceTime returns the time of one stage among all.
+func (r *runner) raceTime(stage []probes.Entry, all [][]probes.Entry) scene.RaceTime {
+	shares := time.Duration(stage[0].Shares())
+	limits := scene.RaceTime{Longest: longestStage, Scale: float64(max(r.RaceScale, 1)), Rate: mostCallsPerSecond / len(stage), Hold: r.Hold}
 	// Nobody deploys across hosts on a local disk, so a run there is a try of the tool, and should be short.
-	if !slices.ContainsFunc(r.run.Hosts, func(host results.Host) bool { return !hostinfo.Local(host) }) {
-		scale /= 4
+	if r.onLocalDisk() {
+		limits.Scale, limits.Rate = limits.Scale/4, 0
 	}
-	return scene.RaceTime{Time: time.Duration(scale * float64(stageTime)), Longest: longestStage, Scale: scale}
+	limits.Time = time.Duration(limits.Scale * float64(shares*stageTime))
+	if r.Settings.RaceTime > 0 {
+		var total time.Duration
+		for _, other := range all {
+			total += time.Duration(other[0].Shares())
+		}
+		limits.Time, limits.Scale = r.Settings.RaceTime*shares/total, math.Inf(1)
+		limits.Longest = 4 * limits.Time
+	}
+	return limits
+}
+
+func (r *runner) onLocalDisk() bool {
+	return !slices.ContainsFunc(r.run.Hosts, func(host results.Host) bool { return !hostinfo.Local(host) })
+}
+
+// totalRaceTime returns the time of all stages together.
+func (r *runner) totalRaceTime() (usual, longest time.Duration) {
+	all := stages(r.Entries)
+	for _, stage := range all {
+		limits := r.raceTime(stage, all)
+		usual, longest = usual+limits.Time, longest+max(limits.Time, limits.Longest)
+	}
+	return usual, longest
 }
 
 // race plays the races after the other probes, whose timing they would disturb.
@@ -67,7 +89,11 @@ func (r *runner) race(ctx context.Context) {
 		for i, entry := range races {
 			playing.Go(func() {
 				setup := r.setup(entry.ID, scene.AllHosts, r.pairs(scene.AllHosts)[0])
-				setup.Race = r.raceTime(len(all))
+				setup.Race = r.raceTime(races, all)
+				setup.Failed = func(name string) bool {
+					probe := r.run.Probe(probes.Named(entry.API, name))
+					return probe != nil && probe.Status == results.Fail
+				}
 				played[i] = r.join(entry, nil, []scene.Result{scene.Play(ctx, entry.Script(), setup)})
 			})
 		}

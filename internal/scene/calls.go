@@ -41,21 +41,30 @@ func (s *Scene) note(p *Process, request call.Request, result string, took time.
 	if s.DuringFault || s.Race != (RaceTime{}) || s.Length != (call.Length{}) {
 		return nil
 	}
-	made := &madeCall{at: time.Now(), Call: results.Call{
-		Host: p.Host, Process: p.number, Name: string(request.Op), File: int(request.File), Source: int(request.Source), Path: request.Path, To: request.To,
-		Mode: request.Mode, Offset: request.Offset, Size: request.Size, Data: request.Data, Result: result,
-	}}
+	made := &madeCall{at: time.Now(), Call: CallOf(request)}
+	made.Host, made.Process, made.Result = p.Host, p.number, result
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.made.add(made, took)
+}
+
+// CallOf returns a request as the run file has it.
+func CallOf(request call.Request) results.Call {
+	made := results.Call{
+		Name: string(request.Op), File: int(request.File), Source: int(request.Source), Path: request.Path, To: request.To,
+		Mode: request.Mode, Offset: request.Offset, Size: request.Size, Data: request.Data,
+	}
 	switch lock := request.Lock; {
 	case request.Op == call.Locking:
 		made.Lock, made.Offset, made.Size = strings.TrimSpace(string(lock.API)+" "+string(lock.Action)+" "+string(lock.Type)), lock.Start, lock.Len
 	case request.Op == call.Open:
 		made.Flags = request.Flags.String()
-	case request.Fresh:
+	case request.Fresh && request.Op == call.Stat:
 		made.Flags = "AT_STATX_FORCE_SYNC"
+	case request.Fresh:
+		made.Flags = "MS_SYNC"
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.made.add(made, took)
+	return made
 }
 
 func (r *callRecord) add(made *madeCall, took time.Duration) *madeCall {

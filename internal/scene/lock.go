@@ -8,6 +8,7 @@ import (
 
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/ui"
+	"locktrial/results"
 )
 
 // The lock types, as scripts name them.
@@ -137,37 +138,59 @@ func (a Attempt) GrantedDespite(other *File, otherwise string) {
 	}
 	s := a.file.Process.scene
 	a.file.CatchUpWith(other)
-	// A wait shows nothing if the mount stalled for much of it, and a busy Samba can stop answering for 5 to 8 s.
-	// So such a wait is followed by one twice as long, which also outlasts storage that is slow all the time.
 	grace := s.Seconds(2)
 	if s.fullWait {
 		grace = s.Limits.Release
 	}
+	if ended := s.outwait(grace, otherwise, func() bool { last = a.Make(); return last.Granted() }); ended.status != results.Pass {
+		ended.step = last.step
+		s.expected(last.step, "ok")
+		panic(ended)
+	}
+}
+
+// Outwait polls for something that a release must bring about, and reports whether it came. If it did not and the
+// mount had stalled, the script ends as inconclusive, with the summary.
+func (s *Scene) Outwait(grace time.Duration, summary string, came func() bool) bool {
+	ended := s.outwait(grace, summary, came)
+	if ended.status == results.Inconclusive {
+		panic(ended)
+	}
+	return ended.status == results.Pass
+}
+
+// outwait allows for stalls. A wait shows nothing if the mount stalled for much of it, and a busy Samba can stop answering
+// for 5 to 8 s. So such a wait is followed by one twice as long, which also outlasts storage that is slow all the time.
+func (s *Scene) outwait(grace time.Duration, summary string, came func() bool) verdict {
 	for ; ; grace = min(2*grace, s.Limits.Release) {
 		began := time.Now()
-		if s.Poll(grace, func() bool { last = a.Make(); return last.Granted() }) {
-			return
+		if s.Poll(grace, came) {
+			return verdict{status: results.Pass}
 		}
-		if ended, stalled := s.judgeWait(last.step, began, otherwise); !stalled || grace >= s.Limits.Release {
-			s.expected(last.step, "ok")
-			panic(ended)
+		if ended, stalled := s.judgeWait(nil, began, summary); !stalled || grace >= s.Limits.Release {
+			return ended
 		}
 	}
 }
 
 // CatchUpWith waits until the releases that the other's process has made have had time to reach
 // this one: it makes a later release, on another file, and waits for that.
-func (f *File) CatchUpWith(other *File) {
-	s := f.Process.scene
+func (f *File) CatchUpWith(other *File) { f.Process.catchUp(f.api, other.Process, other.api) }
+
+// CatchUpWith is as for a file, with the scene's lock API.
+func (p *Process) CatchUpWith(other *Process) { p.catchUp(p.scene.API, other, p.scene.API) }
+
+func (p *Process) catchUp(api call.API, other *Process, theirAPI call.API) {
+	s := p.scene
 	s.mu.Lock()
 	steps := len(s.transcript)
 	s.mu.Unlock()
-	theirs, create := other.Process.NewFile(s.FreshName("marker"), call.Create)
-	ours, open := f.Process.NewFile(theirs.Name, 0)
-	theirs, ours = theirs.Using(other.api), ours.Using(f.api)
+	theirs, create := other.NewFile(s.FreshName("marker"), call.Create)
+	ours, open := p.NewFile(theirs.Name, 0)
+	theirs, ours = theirs.Using(theirAPI), ours.Using(api)
 	// With the file open on both hosts, no delegation can keep the release local.
-	other.Process.Must(create)
-	f.Process.OpenAnd(open)
+	other.Must(create)
+	p.OpenAnd(open)
 	theirs.UnderLock()
 	ours.UnderLock()
 	// None of this is about the claim.

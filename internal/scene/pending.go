@@ -25,12 +25,12 @@ type Pending struct {
 // Start begins a call, to be collected later.
 func (p *Process) Start(request call.Request) *Pending {
 	pending := p.start(request)
-	pending.noted = p.scene.note(p, request, waiting, 0) != nil
+	pending.noted = p.scene.note(p, request, Waiting, 0) != nil
 	return pending
 }
 
-// waiting is the result of a call that has not returned.
-const waiting = "waiting"
+// Waiting is the result of a call that has not returned.
+const Waiting = "waiting"
 
 func (p *Process) start(request call.Request) *Pending {
 	return &Pending{process: p, request: request, since: time.Now(), arrives: p.worker.Start(p.inScene(request))}
@@ -67,6 +67,11 @@ func (w *Pending) Returns(limit time.Duration) bool {
 		s.Inconclusive(Reason(w.outcome.Err))
 	}
 	return true
+}
+
+// Returned is Returns without a wait.
+func (w *Pending) Returned() bool {
+	return (w.outcome != nil || len(w.arrives) > 0) && w.Returns(w.process.scene.Limits.Call)
 }
 
 // Finish collects the call. If it does not return in time, the script ends with the summary.
@@ -129,7 +134,7 @@ func (w *Pending) giveUp(summary string) {
 // Show puts the call in the transcript as one that is still waiting.
 func (w *Pending) Show() *Step {
 	name, args := w.request.Describe()
-	return w.process.scene.record(w.process, results.Step{Call: name, Args: args, Result: waiting, Duration: time.Since(w.since)}, 0, w.noteState(waiting))
+	return w.process.scene.record(w.process, results.Step{Call: name, Args: args, Result: Waiting, Duration: time.Since(w.since)}, 0, w.noteState(Waiting))
 }
 
 // StillWaits expects a lock call to stay blocked for a moment.

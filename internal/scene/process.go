@@ -76,11 +76,16 @@ func (p *Process) Do(request call.Request) Call { return p.Chain(request)[0] }
 
 // Chain makes calls with no round trip between them, up to the first that fails, and returns those made.
 func (p *Process) Chain(requests ...call.Request) []Call {
-	calls := p.doAll(call.Request{Op: call.Chain, Batch: requests})
+	calls := p.DoUntilError(requests...)
 	for i := range calls {
 		calls[i] = calls[i].Show()
 	}
 	return calls
+}
+
+// DoUntilError is Chain without a transcript.
+func (p *Process) DoUntilError(requests ...call.Request) []Call {
+	return p.doAll(call.Request{Op: call.Chain, Batch: requests})
 }
 
 // Must is Chain for calls that must all succeed.

@@ -40,8 +40,13 @@ func Play(ctx context.Context, script Script, setup Setup) Result {
 	s.ctx, s.abandon = context.WithCancel(ctx)
 	defer s.abandon()
 	ended := catch(func() { script.Run(s) })
+	if len(s.result.Departures) > 0 {
+		ended = s.afterDepartures(ended)
+	}
 	if ended.status == results.Fail {
-		ended = s.confirm(ended)
+		if ended = s.confirm(ended); ended.status != results.Fail {
+			s.result.Departures = nil
+		}
 	}
 	for _, p := range s.processes {
 		p.worker.Release()

@@ -5,6 +5,7 @@ package scene
 
 import (
 	"context"
+	"math"
 	"syscall"
 	"time"
 
@@ -100,6 +101,15 @@ type RaceTime struct {
 	Longest time.Duration
 	// Scale multiplies the count at which a race has seen enough, and may end early.
 	Scale float64
+	// Rate caps the calls a second of a race that has many under way at once, on all hosts together. 0 is no cap.
+	Rate int
+	// Hold is for how long a generated program stands still, with a lock held and a waiter behind it.
+	Hold time.Duration
+}
+
+// Budget returns the race's budget. Enough is the count at which a default run ends early, and fewest what a pass needs.
+func (t RaceTime) Budget(enough, fewest int64) call.Budget {
+	return call.Budget{Time: t.Time, Longest: t.Longest, Enough: int64(min(float64(enough)*t.Scale, math.MaxInt64/2)), Fewest: fewest}
 }
 
 // Soak is how the scripts that last through a soak learn of its course.
@@ -128,6 +138,8 @@ type Setup struct {
 	DuringFault bool
 	// ReopenNewFiles is for storage that hides a new file until it is closed, so that this one defect hides no other.
 	ReopenNewFiles bool
+	// Failed, if set, reports whether a probe that has run did fail. It takes an id, or a behaviour of the scene's lock API.
+	Failed func(probe string) bool
 	// OnIdle, if set, is called while the scene only waits, so that another can start.
 	OnIdle func()
 	// Progress, if set, is told what a long scene is doing.
@@ -143,6 +155,8 @@ type Result struct {
 	// StepsLeftOut and Calls are those of results.Probe.
 	StepsLeftOut int
 	Calls        []results.Call
+	// Departures, if there are any, stand for the summary, the steps and the calls.
+	Departures []results.Departure
 	// Benchmarks has what each host measured, without an id.
 	Benchmarks []results.Benchmark
 }

@@ -42,6 +42,25 @@ func (s *Scene) Inconclusive(reason string) {
 // Skip ends a script that does not apply.
 func (s *Scene) Skip(reason string) { panic(verdict{status: results.Skipped, summary: reason}) }
 
+// Depart records a failure of a generated program. The script goes on, and fails when it ends.
+func (s *Scene) Depart(departure results.Departure) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.result.Departures = append(s.result.Departures, departure)
+}
+
+// afterDepartures returns the verdict of a script that has found some. If it then failed outright, that is one more.
+func (s *Scene) afterDepartures(ended verdict) verdict {
+	if ended.status == results.Fail {
+		departure := results.Departure{Harm: results.UnexpectedError, Level: results.Core, Summary: ended.summary}
+		if ended.step != nil {
+			departure.Steps = []results.Step{ended.step.Step}
+		}
+		s.Depart(departure)
+	}
+	return verdict{status: results.Fail, summary: s.result.Departures[0].Summary}
+}
+
 // confirm withdraws a failure if one of the scene's processes has died, since its locks went with it, or if a host
 // can no longer use the run's directory. A rehearsal kills hosts on purpose, and checks for itself.
 func (s *Scene) confirm(failure verdict) verdict {

@@ -121,7 +121,6 @@ func syncFile(fd int, op call.Op) error {
 	return retryEINTR(func() error { return unix.Fsync(fd) })
 }
 
-// readAt returns fewer bytes than asked only at the end of the file.
 // wrongCount is what a read or a write returned, if that was neither an errno nor within its buffer.
 // The CephFS client of Linux 6.1 can return a file's stale size less the offset.
 type wrongCount int
@@ -141,16 +140,18 @@ func pread(fd int, buffer []byte, offset int64) (int, error) {
 	return checkCount(n, buffer, err)
 }
 
+// readAt returns fewer bytes than asked only at the end of the file. Its buffer suits direct I/O.
 func readAt(fd int, offset, size int64) ([]byte, error) {
-	data := make([]byte, size)
+	data := aligned(int(size))
 	for got := 0; got < len(data); {
 		n, err := pread(fd, data[got:], offset+int64(got))
 		switch {
 		case errors.Is(err, unix.EINTR):
+		// Direct I/O cannot go on from an end of the file that is not aligned.
+		case n == 0 && err == nil, got%512 != 0 && errors.Is(err, unix.EINVAL):
+			return data[:got], nil
 		case err != nil:
 			return nil, err
-		case n == 0:
-			return data[:got], nil
 		default:
 			got += n
 		}

@@ -10,7 +10,12 @@ import (
 )
 
 // lock makes one lock call. For a query it returns the lock in the way.
-func lock(fd int, l call.Lock) (call.Lock, error) {
+func lock(fd int, l call.Lock) (conflict call.Lock, err error) {
+	err = retryEINTR(func() error { conflict, err = lockOnce(fd, l); return err })
+	return conflict, err
+}
+
+func lockOnce(fd int, l call.Lock) (call.Lock, error) {
 	switch l.API {
 	case call.Flock:
 		return call.Lock{}, flock(fd, l)
@@ -21,7 +26,7 @@ func lock(fd int, l call.Lock) (call.Lock, error) {
 		return call.Lock{}, lockf(fd, l.Action, l.Len)
 	}
 	command, record := recordLock(l)
-	err := fcntl(fd, command, &record)
+	err := unix.FcntlFlock(uintptr(fd), command, &record)
 	if err != nil || l.Action != call.Query || record.Type == unix.F_UNLCK {
 		return call.Lock{}, err
 	}
@@ -43,7 +48,7 @@ func flock(fd int, l call.Lock) error {
 	case call.Unlock:
 		how = unix.LOCK_UN
 	}
-	return retryEINTR(func() error { return unix.Flock(fd, how) })
+	return unix.Flock(fd, how)
 }
 
 // lockf makes the fcntl calls with which glibc and musl implement lockf(3). Their F_TEST asks about a read lock,
@@ -55,7 +60,7 @@ func lockf(fd int, action call.Action, length int64) error {
 	}
 	command, record := recordLock(l)
 	record.Whence = io.SeekCurrent
-	err := fcntl(fd, command, &record)
+	err := unix.FcntlFlock(uintptr(fd), command, &record)
 	if err == nil && action == call.Query && record.Type != unix.F_UNLCK && int(record.Pid) != os.Getpid() {
 		return unix.EACCES
 	}
@@ -80,8 +85,4 @@ func recordLock(l call.Lock) (command int, record unix.Flock_t) {
 		return ofd, record
 	}
 	return posix, record
-}
-
-func fcntl(fd, command int, record *unix.Flock_t) error {
-	return retryEINTR(func() error { return unix.FcntlFlock(uintptr(fd), command, record) })
 }

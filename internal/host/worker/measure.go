@@ -169,7 +169,7 @@ func (op *lockLoop) release() error {
 // call leaves out lockf's seek: benchmarks lock whole files with it, from offset 0.
 func (s *lockTarget) call(l *call.Lock) error {
 	if l.API == call.Lockf {
-		return lockf(s.fd, l.Action, l.Len)
+		return retryEINTR(func() error { return lockf(s.fd, l.Action, l.Len) })
 	}
 	_, err := lock(s.fd, *l)
 	return err

@@ -30,6 +30,8 @@ type Worker struct {
 
 	done   atomic.Int64 // operations of the running loop
 	halted atomic.Bool
+	// waiter is the latest blocking lock call, while it lasts.
+	waiter atomic.Pointer[waiter]
 }
 
 // New returns a worker that reports umask as the one that applications on this host get.
@@ -124,7 +126,12 @@ func (w *Worker) dispatch(r call.Request, reply *call.Reply) (err error) {
 		reply.Done = w.done.Load()
 	case call.Halt:
 		w.halted.Store(true)
+	case call.Interrupt:
+		err = w.interrupt()
 	case call.Locking:
+		if r.Lock.Action == call.Wait {
+			return w.waitForLock(w.fd(r.File), r.Lock)
+		}
 		reply.Conflict, err = lock(w.fd(r.File), r.Lock)
 	case call.Load, call.Store:
 		reply.Data, err = w.throughMapping(r)

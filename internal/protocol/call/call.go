@@ -54,6 +54,7 @@ const (
 	KeepTrying  Op = "try-loop"  // run Tries
 	HandOver    Op = "hand-over" // run Ring
 	Progress    Op = "progress"  // how many operations the running Loop has done; or a Ring's turn, negated while it waits for its lock
+	Interrupt   Op = "interrupt" // signal the blocking lock call, which may then give EINTR
 	Halt        Op = "halt"      // end the running Loop
 )
 
@@ -93,7 +94,8 @@ type Request struct {
 	Offset     int64     `json:",omitzero"`
 	Size       int64     `json:",omitzero"`
 	Data       []byte    `json:",omitzero"`
-	// Fresh makes Stat ask the server, with AT_STATX_FORCE_SYNC.
+	// Fresh makes Stat ask the server, with AT_STATX_FORCE_SYNC. It makes Load and Store map the file for this
+	// call alone, and Store call msync.
 	Fresh bool      `json:",omitzero"`
 	Lock  Lock      `json:",omitzero"`
 	Batch []Request `json:",omitzero"`

@@ -11,11 +11,13 @@ import (
 const (
 	EPERM        Errno = 1
 	ENOENT       Errno = 2
+	EINTR        Errno = 4
 	EAGAIN       Errno = 11
 	ENOMEM       Errno = 12
 	EACCES       Errno = 13
 	EBUSY        Errno = 16
 	EEXIST       Errno = 17
+	ENODEV       Errno = 19
 	ENOTDIR      Errno = 20
 	EINVAL       Errno = 22
 	ENFILE       Errno = 23

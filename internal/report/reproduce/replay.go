@@ -24,11 +24,7 @@ func replay(run *results.Run, probe results.Probe) (body, error) {
 			"make a new one: "+matrix.Again(run, probe.ID))
 	}
 	b := body{method: "the calls that the probe made, in their order and with their pauses. The last is the one that went wrong."}
-	for _, host := range run.Hosts {
-		if slices.ContainsFunc(probe.Calls, func(c results.Call) bool { return c.Host == host.Name }) {
-			b.hosts = append(b.hosts, host.Name)
-		}
-	}
+	b.hosts = hostsIn(run, probe.Calls)
 	var starts, lines []string
 	firstStat := slices.IndexFunc(probe.Calls, func(c results.Call) bool { return c.Name == "statx" })
 	for i, c := range probe.Calls {
@@ -36,7 +32,7 @@ func replay(run *results.Run, probe results.Probe) (body, error) {
 		if host < 0 || host >= 26 || c.Process < 0 {
 			return body{}, fmt.Errorf("a call of %s names the unknown host %q", probe.ID, c.Host)
 		}
-		process := fmt.Sprintf("%c%d", 'a'+host, c.Process)
+		process := processOf(b, c)
 		starts = distinct.Append(starts, fmt.Sprintf("%s = Process(%[1]q, targets[%d])", process, host))
 		if c.Pause > 0 {
 			lines = append(lines, fmt.Sprintf("time.sleep(%g)", c.Pause.Seconds()))
@@ -129,12 +125,17 @@ func fits(c results.Call, expected string) string {
 
 var openFlags = regexp.MustCompile(`^O_[A-Z]+(\|O_[A-Z]+)*$`)
 
+func checkLocal(path string) error {
+	if path != "" && !filepath.IsLocal(path) {
+		return fmt.Errorf("a call names %q, which is outside the script's directory", path)
+	}
+	return nil
+}
+
 // python returns a call as the hosts' side takes it.
 func python(c results.Call) (string, error) {
-	for _, path := range []string{c.Path, c.To} {
-		if path != "" && !filepath.IsLocal(path) {
-			return "", fmt.Errorf("a call names %q, which is outside the script's directory", path)
-		}
+	if err := cmp.Or(checkLocal(c.Path), checkLocal(c.To)); err != nil {
+		return "", err
 	}
 	fd, path, to, data := fmt.Sprint("fd", uint(c.File)), pythonText(c.Path), pythonText(c.To), pythonBytes(c.Data)
 	if len(c.Data) > 0 && len(c.Data)%512 == 0 && c.Name == "pwrite" {

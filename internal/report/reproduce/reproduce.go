@@ -42,16 +42,22 @@ func Script(run *results.Run, id string) (string, error) {
 	if probe == nil || probe.Status != results.Fail {
 		return "", ui.WithHint(fmt.Errorf("%s did not fail in this run", id), "these did: "+cmp.Or(strings.Join(Failed(run), ", "), "none"))
 	}
-	b, isRoutine := routineFor(run, *probe)
-	if !isRoutine {
-		var err error
-		if b, err = replay(run, *probe); err != nil {
-			return "", err
-		}
+	b, err := bodyFor(run, *probe)
+	if err != nil {
+		return "", err
 	}
-	worker := b.worker + definitions(helpersSource, b.worker+b.main)
+	worker := definitions(helpersSource, b.worker+b.main) + b.worker
 	source := strings.NewReplacer("#HELPERS\n", worker, "#MAIN\n", fmt.Sprintf("HOSTS = %d\n%s", len(b.hosts), b.main)).Replace(runtimeSource)
 	return head(run, *probe, b) + source, nil
+}
+
+func bodyFor(run *results.Run, probe results.Probe) (body, error) {
+	if len(probe.Departures) > 0 {
+		return program(run, probe)
+	} else if b, isRoutine := routineFor(run, probe); isRoutine {
+		return b, nil
+	}
+	return replay(run, probe)
 }
 
 // Failed lists the core and standard probes that failed.

@@ -29,6 +29,9 @@ type Options struct {
 	Save func(*results.Run)
 }
 
+// In one of so many cycles, generated programs hold a lock and wait for it for two intervals.
+const cyclesPerHold = 4
+
 // cycle is races for a time, and then a fault if there are any.
 type cycle struct {
 	number int
@@ -150,6 +153,11 @@ func (s *soak) play(ctx context.Context, c cycle) error {
 	o := s.withFirst(c.victim)
 	if o.Entries, o.Settings.RaceTime = choose(ids, c.fault), c.races; c.number > 1 {
 		o.Trace = protocol.TraceOff
+	}
+	// Each cycle has programs of its own, and a failure's summary gives the seed that repeats them.
+	o.Settings.Seed += uint64(c.number - 1)
+	if c.number%cyclesPerHold == 0 {
+		o.Hold = max(min(2*s.Interval, s.left()-c.races), 0)
 	}
 	o.OnReady = func() {
 		for holder := range s.standing {

@@ -35,6 +35,7 @@ type Defects struct {
 	SlowRefusal time.Duration
 	// Lapse frees a lock once it has been held for so long.
 	Lapse time.Duration
+	Flaw  Flaw
 }
 
 // Break gives the share defects. Call it before the mounts are used.

@@ -48,23 +48,27 @@ func (f *filesystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, o
 }
 
 func (f *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
-	var n int
-	status := f.answer(Read, in.NodeId, "", func(int) (err error) {
-		n, err = unix.Pread(int(in.Fh), buffer[:in.Size], int64(in.Offset))
+	var data []byte
+	status := f.answer(Read, in.NodeId, "", func(fd int) error {
+		n, err := unix.Pread(int(in.Fh), buffer[:in.Size], int64(in.Offset))
+		data = f.flawedRead(in, fd, buffer[:max(n, 0)])
 		return err
 	})
-	return fuse.ReadResultData(buffer[:max(n, 0)]), status
+	return fuse.ReadResultData(data), status
 }
 
 func (f *filesystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
 	n := len(data)
-	status := f.answer(Write, in.NodeId, "", func(int) (err error) {
+	status := f.answer(Write, in.NodeId, "", func(fd int) (err error) {
 		if d := f.defects(); d.strikes(d.HideWriteEvery) {
 			if size, _ := unix.Seek(int(in.Fh), 0, unix.SEEK_END); size > 0 {
 				return nil
 			}
 		}
-		n, err = unix.Pwrite(int(in.Fh), data, int64(in.Offset))
+		written, offset := f.flawedWrite(in, fd, data)
+		if n, err = unix.Pwrite(int(in.Fh), written, int64(offset)); n == len(written) {
+			n = len(data)
+		}
 		return err
 	})
 	return uint32(max(n, 0)), status
@@ -122,7 +126,12 @@ func (f *filesystem) setLock(in *fuse.LkIn, wait bool, interrupted <-chan struct
 	case unlock:
 		op = Unlock
 	}
-	return f.answer(op, in.NodeId, "", func(int) error { return f.mount.share.locks.set(wanted, wait, interrupted) })
+	return f.answer(op, in.NodeId, "", func(fd int) error {
+		if f.defects().has(UnlockedWriteHidden) {
+			f.mount.share.everLocked.Store(f.pathOf(fd), true)
+		}
+		return f.mount.share.locks.set(wanted, wait, interrupted)
+	})
 }
 
 func (f *filesystem) wantedLock(in *fuse.LkIn) lock {

@@ -24,6 +24,8 @@ type filesystem struct {
 
 	mu     sync.Mutex
 	inodes map[uint64]*inode
+	// lastRead is for a flaw.
+	lastRead sync.Map
 }
 
 // inode is a file that the kernel knows. Its O_PATH descriptor follows it through renames and removal.
@@ -49,13 +51,16 @@ func (f *filesystem) fd(node uint64) int {
 
 func procPath(fd int) string { return fmt.Sprint("/proc/self/fd/", fd) }
 
+// pathOf returns a file's name in the share.
+func (f *filesystem) pathOf(fd int) string {
+	target, _ := os.Readlink(procPath(fd))
+	return path.Join("/", strings.TrimPrefix(target, f.mount.share.Dir))
+}
+
 // answer serves a request about a node, or about a name in it, unless the test has decided otherwise.
 func (f *filesystem) answer(op Op, node uint64, name string, serve func(fd int) error) fuse.Status {
 	fd := f.fd(node)
-	err := f.mount.admit(op, func() string {
-		target, _ := os.Readlink(procPath(fd))
-		return path.Join("/", strings.TrimPrefix(target, f.mount.share.Dir), name)
-	})
+	err := f.mount.admit(op, func() string { return path.Join(f.pathOf(fd), name) })
 	if errors.Is(err, ErrIgnore) {
 		switch op {
 		case Remove, Rename, Write, Fallocate, Fsync, Flush, Release, Lock, Unlock, QueryLock, Flock, Funlock:
@@ -130,7 +135,8 @@ func (f *filesystem) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.At
 		if mode, set := in.GetMode(); set && err == nil {
 			err = unix.Chmod(procPath(fd), mode)
 		}
-		if size, set := in.GetSize(); set && err == nil {
+		size := f.flawedSetAttr(in, fd)
+		if _, set := in.GetSize(); set && err == nil {
 			err = unix.Truncate(procPath(fd), int64(size))
 		}
 		atime, setAtime := in.GetATime()

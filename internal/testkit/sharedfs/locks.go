@@ -64,6 +64,9 @@ func (m *lockManager) query(wanted lock) fuse.FileLock {
 func (m *lockManager) set(wanted lock, wait bool, interrupted <-chan struct{}) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.flawedRequest(wanted) {
+		return nil
+	}
 	// flock(2): a conversion first gives up the old lock.
 	if wanted.flock && slices.ContainsFunc(m.held[wanted.inode], func(l lock) bool { return l.owner == wanted.owner && l.overlaps(wanted) && l.Typ != wanted.Typ }) {
 		unlock := wanted
@@ -99,18 +102,31 @@ func (m *lockManager) set(wanted lock, wait bool, interrupted <-chan struct{}) e
 		case m.waitsFor(wanted, wanted.owner, map[owner]bool{}):
 			return unix.EDEADLK
 		}
-		changed := m.changed
+		changed, before := m.changed, m.inTheWay(wanted)
 		if d.strikes(d.LoseWakeUpEvery) {
 			changed = nil
 		}
-		m.mu.Unlock()
-		select {
-		case <-changed:
-			m.mu.Lock()
-		case <-interrupted:
-			m.mu.Lock()
+		if !m.await(changed, interrupted) {
+			m.flawedInterrupt(wanted)
 			return unix.EINTR
 		}
+		if grants, sleeps := m.flawedWakeUp(wanted, before); grants {
+			return m.grant(wanted)
+		} else if sleeps && !m.await(nil, interrupted) {
+			return unix.EINTR
+		}
+	}
+}
+
+// await lets go of the mutex until one of the channels is closed, and reports whether that was the first.
+func (m *lockManager) await(changed, interrupted <-chan struct{}) bool {
+	m.mu.Unlock()
+	defer m.mu.Lock()
+	select {
+	case <-changed:
+		return true
+	case <-interrupted:
+		return false
 	}
 }
 

@@ -2,6 +2,7 @@ package sharedfs
 
 import (
 	"os"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -37,7 +38,8 @@ func (f *filesystem) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out
 
 func (f *filesystem) Symlink(_ <-chan struct{}, in *fuse.InHeader, target, name string, out *fuse.EntryOut) fuse.Status {
 	return f.answer(Link, in.NodeId, name, func(dir int) error {
-		if err := unix.Symlinkat(target, dir, name); err != nil {
+		gap := map[Flaw]time.Duration{SymlinkHasGap: flawGap}[f.defects().Flaw]
+		if err := f.defects().makeName(gap, dir, name, func() error { return unix.Symlinkat(target, dir, name) }); err != nil {
 			return err
 		}
 		if err := giveTo(in.Caller, dir, name); err != nil {
@@ -81,6 +83,11 @@ func (f *filesystem) Rename(_ <-chan struct{}, in *fuse.RenameIn, from, to strin
 	return f.answer(Rename, in.NodeId, from, func(dir int) error {
 		rename := func() error { return unix.Renameat2(dir, from, f.fd(in.Newdir), to, uint(in.Flags)) }
 		if in.Flags&unix.RENAME_NOREPLACE == 0 {
+			if f.defects().has(RenameOfMissingWins) {
+				sleep(flawGap)
+				_ = rename() // the kernel has just found the source
+				return nil
+			}
 			return rename()
 		}
 		return f.defects().makeName(f.defects().RenameGap, f.fd(in.Newdir), to, rename)

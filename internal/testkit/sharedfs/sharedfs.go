@@ -17,6 +17,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -35,6 +36,8 @@ type Share struct {
 
 	tb    testing.TB
 	locks *lockManager
+	// everLocked has the paths of files, for a flaw.
+	everLocked sync.Map
 }
 
 // New makes an empty share with two mounts, and removes it when the test ends.

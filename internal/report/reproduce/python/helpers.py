@@ -192,3 +192,52 @@ def longest_sync(fd: int, seconds: float) -> float:
         os.fsync(fd)
         longest = max(longest, time.monotonic() - began)
     return longest
+
+
+def let_a_signal_interrupt() -> None:
+    def interrupt(*_: object) -> None:
+        raise OSError(errno.EINTR, "")
+    signal.signal(signal.SIGUSR1, interrupt)
+
+
+def ignore(_: object) -> None:
+    pass
+
+
+def repeated(unit: bytes, size: int) -> mmap.mmap:
+    return aligned((unit * size)[:size])
+
+
+def read(fd: int, size: int, offset: int) -> bytes:
+    """Reads into an aligned buffer, since the file may be open for direct I/O."""
+    block = mmap.mmap(-1, size)
+    os.lseek(fd, offset, os.SEEK_SET)
+    return block[:os.readv(fd, [block])]
+
+
+def load(fd: int, size: int, offset: int) -> bytes:
+    with mmap.mmap(fd, offset + size, prot=mmap.PROT_READ) as mapping:
+        return mapping[offset:]
+
+
+def store(fd: int, data: mmap.mmap, offset: int) -> None:
+    with mmap.mmap(fd, offset + len(data)) as mapping:
+        mapping[offset:] = data[:]
+        mapping.flush()
+
+
+def poll(times: int, attempt: object) -> str:
+    return "ok" if wins(times, attempt) else "EAGAIN"
+
+
+def own(n: int) -> str:
+    return "name%d-of-%s-%d" % (n, os.uname().nodename, os.getpid())
+
+
+def succeeds(attempt: object, n: int) -> bool:
+    try:
+        attempt(n)
+    except OSError:
+        return False
+    time.sleep(0.0002 * (n % 3))  # so that the other host catches up
+    return True

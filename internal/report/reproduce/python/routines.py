@@ -238,3 +238,83 @@ def read_after_the_fault(targets: List[str]) -> None:
     if not ON_SERVER:
         fault(options.undo, UNDO)
     judge("all 100 records that were acknowledged", got, got == "100")
+
+
+def start_afresh(cast: dict, targets: List[str], number: int) -> None:
+    """Gives the program new files, and processes that have nothing open."""
+    for name in sorted({name for row in PROGRAM for name, _, _ in row}):
+        if name in cast and cast[name].result == "waiting":
+            cast.pop(name).signal("KILL")
+        if name not in cast:
+            cast[name] = Process(name, targets[ord(name[0]) - ord("a")])
+    for n, process in enumerate(cast.values()):
+        path = os.path.join(directory(process.target), str(number))
+        process.call("os.closerange(3, 64)")
+        if n == 0:
+            process.call("os.mkdir(%r, 0o777)" % path)
+        process.call("os.chdir(%r)" % path, patience=70)
+        for name in FILES:
+            process.call("os.close(os.open(%r, os.O_RDWR | %d, 0o666))" % (name, os.O_CREAT * (n == 0)), patience=70)
+
+
+def play_row(cast: dict, row: list, last: bool, number: int) -> list:
+    name, code, gave = row[0]
+    process = cast[name]
+    if code.startswith("SIG"):
+        time.sleep(0.05)  # so that a blocking call has begun
+        process.signal(code[3:])
+        if code == "SIGKILL":
+            time.sleep(0.25)
+            cast[name] = Process(name, process.target)
+            cast[name].call("os.chdir(%r)" % os.path.join(directory(process.target), str(number)))
+        return [gave]
+    if code == "return":
+        process.wait(max(PATIENCE, 0.2) if last else 70)
+        return [process.show()]
+    if len(row) == 1 and gave != "waiting":
+        # A release may take a while to arrive.
+        patience = PATIENCE if last else 70 * (gave == "ok")
+        return [process.repeat(code, lambda got: got not in ("EAGAIN", "EACCES"), patience, 600)]
+    for name, code, _ in row:
+        cast[name].start(code)
+    if gave == "waiting":
+        process.wait(0.02), process.show()
+        return [gave]
+    return [cast[name].wait(90) and cast[name].show() for name, _, _ in row]
+
+
+def play_a_program(targets: List[str]) -> None:
+    cast, done, whole, Process.waits_are_usual = {}, 0, 0, True
+    for number in rounds(lambda: done):
+        start_afresh(cast, targets, number)
+        done += 1
+        for row in PROGRAM:
+            last = row is PROGRAM[-1]
+            got = play_row(cast, row, last, number)
+            # Where calls race, another process may win than in the run. The rest of the program then shows nothing.
+            if any(succeeded(result) != succeeded(gave) for result, (_, _, gave) in zip(got, row[:len(row) - last])):
+                break
+        else:
+            whole += 1
+            if not fits(got[-1]):
+                judge(EXPECTED, "%s, in play %d" % (got[-1], done), False)
+    if not whole:
+        give_up("the calls before the last never gave what they had given in the run")
+    judge(EXPECTED, "that, in %d plays" % whole, True)
+
+
+def race_two_calls(targets: List[str]) -> None:
+    a, b = both(targets)
+    count, done = 100, 0
+    for _ in rounds(lambda: done):
+        open_new_files(a, b, 0)
+        for process, (before, _) in zip((a, b), RIVALS):
+            process.call("[%s for n in range(%d)] and None" % (before, count))
+        for process, (_, racing) in zip((a, b), RIVALS):
+            process.start("[n for n in range(%d) if succeeds(lambda n: %s, n)]" % (count, racing))
+        a.wait(600), b.wait(600)
+        twice = sorted(set(a.show()) & set(b.show()))
+        if twice:
+            judge("one winner in each race", "both hosts won %s" % twice, False)
+        done += count
+    judge("one winner in each race", "that, in %d races" % done, True)

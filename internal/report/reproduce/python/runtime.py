@@ -28,7 +28,7 @@ def directory(target: str) -> str:
 
 
 class Process:
-    quiet = False
+    quiet = waits_are_usual = False
 
     def __init__(self, name: str, target: str) -> None:
         self.name, self.target, self.code, self.result, self.stopped = name, target, "", "ok", False
@@ -51,7 +51,7 @@ class Process:
         return self.result
 
     def show(self) -> object:
-        if not Process.quiet or self.result == "waiting":
+        if not Process.quiet or self.result == "waiting" and not Process.waits_are_usual:
             print("%-4s %s -> %.100s" % (self.name, self.code, self.result), flush=True)
         return self.result
 
@@ -69,7 +69,8 @@ class Process:
         return result if may_fail or succeeded(result) else give_up("%s gave %s, and has to succeed" % (code, result))
 
     def signal(self, name: str) -> None:
-        print("%-4s gets SIG%s" % (self.name, name), flush=True)
+        if not Process.quiet:
+            print("%-4s gets SIG%s" % (self.name, name), flush=True)
         self.stopped = name == "STOP"
         subprocess.run(on(self.target, "kill -%s %d" % (name, int(self.pid))), check=True)
 

@@ -1,0 +1,86 @@
+//go:build lab
+
+package defects_test
+
+import (
+	"flag"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"locktrial/internal/report"
+	"locktrial/internal/testkit/sharedfs"
+	"locktrial/lab/harness"
+	"locktrial/results"
+)
+
+var seeds = flag.Int("seeds", 1, "how many seeds the generated programs get for each defect")
+
+// flaws has the harm that each flaw does.
+var flaws = map[sharedfs.Flaw]results.Harm{
+	sharedfs.InterruptFreesHolder:   results.TwoHolders,
+	sharedfs.WriterPassesReader:     results.TwoHolders,
+	sharedfs.AllWaitersWin:          results.TwoHolders,
+	sharedfs.InterruptedWaiterStays: results.StuckLock,
+	sharedfs.OnlyOneReaderWakes:     results.StuckLock,
+	sharedfs.DowngradeFrees:         results.TwoHolders,
+	sharedfs.RefusedUpgradeFrees:    results.TwoHolders,
+	sharedfs.SplitLosesTail:         results.TwoHolders,
+	sharedfs.UnlockFreesOtherFiles:  results.TwoHolders,
+	sharedfs.ThirdReaderForgotten:   results.TwoHolders,
+	sharedfs.TruncateFreesLocks:     results.TwoHolders,
+	sharedfs.ChmodFreesLocks:        results.TwoHolders,
+	sharedfs.FarRangesDoNotConflict: results.TwoHolders,
+	sharedfs.PageWrittenBack:        results.WrongData,
+	sharedfs.UnlockedWriteHidden:    results.WrongData,
+	sharedfs.HoleHasOldBytes:        results.WrongData,
+	sharedfs.ShrinkRoundsUp:         results.WrongData,
+	sharedfs.LargeWriteLosesTail:    results.WrongData,
+	sharedfs.AppendsAtOwnSize:       results.WrongData,
+	sharedfs.OverwrittenReadStale:   results.WrongData,
+	sharedfs.SymlinkHasGap:          results.TwoWinners,
+	sharedfs.RenameOfMissingWins:    results.TwoWinners,
+}
+
+// expectDeparture expects generated programs alone to find a defect with each seed, and the first one's script to show it again.
+func expectDeparture(t *testing.T, defects sharedfs.Defects, harms ...results.Harm) {
+	t.Helper()
+	for seed := 1; seed <= *seeds; seed++ {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			share, saved := sharedfs.New(t), filepath.Join(t.TempDir(), "run.json")
+			share.Break(defects)
+			runOn(t, share, saved, "run", "--only", "*.generated", "--seed", fmt.Sprint(seed), "-v")
+			run, err := report.Load(saved)
+			if err != nil {
+				t.Fatal(err)
+			}
+			at := slices.IndexFunc(run.Probes, func(p results.Probe) bool {
+				return len(p.Departures) > 0 && slices.Contains(harms, p.Departures[0].Harm)
+			})
+			if at < 0 {
+				t.Fatalf("no generated program found %s", harms)
+			} else if seed == 1 {
+				t.Run("script", func(t *testing.T) { expectFromScript(t, share, script(t, run, run.Probes[at].ID), 1, "FAIL") })
+			}
+		})
+	}
+}
+
+func TestGeneratedProgramsFindFlawsThatNoProbeKnows(t *testing.T) {
+	harness.OnlyInFull(t)
+	for flaw, harm := range flaws {
+		t.Run(string(flaw), func(t *testing.T) { expectDeparture(t, sharedfs.Defects{Flaw: flaw}, harm) })
+	}
+}
+
+func TestGeneratedProgramsFindTheDefectsOfTheRaces(t *testing.T) {
+	harness.OnlyInFull(t)
+	for name, d := range defects {
+		if !d.stuck && d.ForgetBeyondFiles+d.ForgetBeyondRanges == 0 {
+			t.Run(name, func(t *testing.T) {
+				expectDeparture(t, d.Defects, results.TwoHolders, results.TwoWinners, results.WrongData)
+			})
+		}
+	}
+}
