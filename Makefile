@@ -71,7 +71,8 @@ reference: lab-matrix
 
 bench:
 	$(LAB_BENCH) -bench Speed -benchtime 2x ./lab
-	$(LAB_BENCH) -bench Check -benchtime 3x ./internal/race
+	$(LAB_BENCH) -bench Check -benchtime 3x ./internal/race ./internal/generated
+	$(LAB_BENCH) -bench OverANetwork -benchtime 1x ./lab/defects
 	$(LAB_BENCH) -bench History -benchtime 1x ./internal/report/history
 	$(LAB_BENCH) -bench 'Fleet|Check' -benchtime 1x ./cmd/locktrial
 	$(LAB_BENCH) -bench TracedCall -benchtime 40x ./internal/host/tracing

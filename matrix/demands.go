@@ -119,7 +119,7 @@ func (ds Demands) exclusionIDs() (ids []string) {
 // Needs is what a run must include to answer a question.
 type Needs struct {
 	IDs []string // harmless probes and benchmarks
-	// OptionalIDs are harmless and count if they run, but no verdict waits for them: a thorough run adds them.
+	// OptionalIDs take long, and count if they run, but no verdict waits for them: a thorough run adds them.
 	OptionalIDs []string
 	// MinSamples and MinTime say, by benchmark id, how long the limits need it to last.
 	MinSamples map[string]int64
@@ -141,7 +141,7 @@ func (n *Needs) add(rule results.Rule, id string) {
 	switch kind := probes.Find(id).Kind; {
 	case kind == probes.Fault, kind == probes.Soak:
 		return
-	case rule.Optional:
+	case rule.Optional && probes.Find(id).Thorough:
 		n.OptionalIDs = distinct.Append(n.OptionalIDs, id)
 	default:
 		n.IDs = distinct.Append(n.IDs, id)

@@ -45,6 +45,10 @@ func ruleBrokenBy(profile results.Profile, api call.API, departure results.Depar
 	if len(about) == 0 {
 		return results.Rule{}, false
 	}
+	if departure.Harm == results.TwoWinners {
+		about[0].Condition = "" // such a condition is for storage that lacks the call
+		return about[0], true
+	}
 	// A condition that keeps the application from one of the calls keeps it from the failure.
 	return about[max(slices.IndexFunc(about, func(rule results.Rule) bool { return rule.Condition != "" }), 0)], true
 }

@@ -26,7 +26,7 @@ func TestBuiltInProfilesAreComplete(t *testing.T) {
 			}
 		}
 	}
-	const want = "activemq activemq-native-locker artemis artemis-legacy etcd filelock flock-cron git hdf5 ibm-mq kafka libvirt lucene mariadb postgresql prometheus qemu qpid sqlite tibco-ems weblogic websphere"
+	const want = "activemq activemq-native-locker artemis artemis-legacy etcd filelock flock-cron git hdf5 ibm-mq kafka libvirt lucene maildir mariadb mercurial mpi-io postgresql prometheus qemu qpid rename-cache sqlite sqlite-wal tibco-ems weblogic websphere"
 	if got := strings.Join(names, " "); got != want {
 		t.Errorf("got %s", got)
 	}

@@ -112,7 +112,7 @@ var (
 var catalogue = sync.OnceValue(func() []Entry {
 	return slices.Concat(
 		expand(Lock, exclusionProbes, releaseProbes, coherenceProbes, rangeProbes, conversionProbes, modelProbes, ownershipProbes, lockTraits, lockRaces, generatedLockProbes),
-		expand(Filesystem, namespaceProbes, accountProbes, storageProbes, filesystemTraits, filesystemRaces, generatedFileProbes),
+		expand(Filesystem, namespaceProbes, publishingProbes, accountProbes, storageProbes, unlockedProbes, filesystemTraits, filesystemRaces, generatedFileProbes),
 		expand(Fault, faultProbes()),
 		expand(Soak, soakProbes),
 		expand(Benchmark, syncBenchmarks, lockBenchmarks),

@@ -341,3 +341,24 @@ func renameUnlinksFirst() layer {
 		return reply
 	}}
 }
+
+var renameDeletesItsTarget = when(op(call.Rename), func(p *process, r call.Request) call.Reply {
+	p.real(call.Request{Op: call.Unlink, Path: r.To})
+	return call.Reply{Errno: syscall.EACCES}
+})
+
+func opensTheWinners(_ *process, r call.Request) bool {
+	return r.Op == call.Open && strings.HasSuffix(r.Path, "key0/file")
+}
+
+func hearsOnlyItsOwnHost() layer {
+	var madeOne atomic.Bool
+	return layer{call: func(p *process, r call.Request) call.Reply {
+		if p.host == 1 && r.Flags&call.Create != 0 {
+			madeOne.Store(true)
+		} else if r.Op == call.Events && !madeOne.Load() {
+			return call.Reply{Errno: syscall.EAGAIN}
+		}
+		return p.real(r)
+	}}
+}

@@ -61,4 +61,21 @@ var accountProbes = []probe{{
 		changed.Expect(!changed.Is(linux.EPERM, linux.EACCES), "ok", "the maker of a file could not change its mode")
 		changed.OK()
 	},
+}, {
+	Name: "fs.read-only-create", BearsOn: topic.Accounts, Level: standard, Placement: scene.OneHost,
+	Claim:   "a file that is created with mode 444 takes its creator's writes",
+	Calls:   "Each host creates a file with that mode, and writes, syncs and closes it through the same descriptor.",
+	Matters: "git, which makes every object in this way, and cp or tar of a read-only file.",
+	Causes:  "An NFSv3 export of a FUSE filesystem, which checks the mode again at each write. Running as root hides this: use --user.",
+	Advice:  "Export the filesystem beneath, or let the FUSE daemon admit a file's owner, as mergerfs's nfsopenhack does.",
+	Run: func(s *scene.Scene) {
+		s.ReopenNewFiles = false // the mode forbids a second open for writing
+		file, create := s.A().NewFile("object", call.Create)
+		create.Mode = 0o444
+		s.A().Must(create)
+		made := s.A().Chain(file.Writing(version(1, 64), 0), file.Request(call.Fsync), file.Request(call.Close))
+		last := made[len(made)-1]
+		last.Expect(!last.Is(linux.EACCES, linux.EPERM), "ok", "a file that was created with mode 444 refused its creator's write")
+		last.OK()
+	},
 }}

@@ -22,7 +22,7 @@ var coherenceProbes = []probe{{
 		"In every second round B takes only a read lock, where the API has one. In a last round A makes the file longer.",
 	Matters: "SQLite's pages, Artemis's state byte, and any data that is shared under a lock.",
 	Causes:  "A cache that taking a lock does not refresh: cache=loose on SMB, or a FUSE filesystem that keeps its page cache.",
-	Advice:  "Mount SMB with cache=strict or cache=none, and FUSE with direct I/O.",
+	Advice:  "Mount SMB with cache=strict or cache=none, and FUSE with direct I/O, which can cost shared mappings: see fs.shared-mapping.",
 	Run:     func(s *scene.Scene) { handOver{put: call.Write, get: call.Read, synced: true}.run(s) },
 }, {
 	Name: CoherentAfterStat, BearsOn: topic.Coherence, APIs: onlyFcntl, Level: standard,
@@ -30,7 +30,7 @@ var coherenceProbes = []probe{{
 	Calls:   "As coherent, but B calls fstat under the lock in the rounds in which the file has grown.",
 	Matters: "SQLite, which asks for the size of its database in each transaction.",
 	Causes:  "As for coherent. A client that only misses the growth of an open file, as CephFS's on Linux 6.1 does, passes.",
-	Advice:  "Mount SMB with cache=strict or cache=none, and FUSE with direct I/O.",
+	Advice:  "Mount SMB with cache=strict or cache=none, and FUSE with direct I/O, which can cost shared mappings: see fs.shared-mapping.",
 	Run:     func(s *scene.Scene) { handOver{put: call.Write, get: call.Read, synced: true, asksSize: true}.run(s) },
 }, {
 	Name: "coherent-unsynced", BearsOn: topic.Coherence, APIs: allAPIs, Level: standard,

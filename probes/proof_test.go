@@ -56,7 +56,7 @@ var proofs = map[string][]proof{
 	"upgrade":             {{conflictsWithItself, "could not upgrade"}, {conversionIsIgnored, "beside an upgraded lock"}, {conversionLetsGo, "gave up the read lock"}},
 	"downgrade":           {{conflictsWithItself, "could not downgrade"}, {conversionIsIgnored, "still refused readers"}},
 	"sqlite-ladder":       {{conflictsWithItself, "could not take the EXCLUSIVE lock"}, {unlockMustMatch, "a reader could not start"}, {ignoresRanges, "a reader could not start"}},
-	"model":               {{unlockMustMatch, "departed from POSIX after 3 calls"}, {oneByteTooLong, "departed from POSIX after 2 calls"}, {grantsOneConflict, "did not do so again"}, {widerDowngradeIsIgnored, "departed from POSIX"}},
+	"model":               {{unlockMustMatch, "a stuck lock"}, {oneByteTooLong, "a stuck lock"}, {grantsOneConflict, "it did not come again"}, {widerDowngradeIsIgnored, "a stuck lock"}},
 	"any-close-releases":  {{ownedByOpenFile, "left the lock in place"}, {when(through(call.ReadOnly, op(call.Close)), pretend), "(O_RDONLY) left"}, {when(through(call.WriteOnly, op(call.Close)), pretend), "(O_WRONLY) left"}},
 	"follows-open-file":   {{ownedByProcess, "two opens in one process"}, {closeFreesHost, "closing another descriptor"}, {readersCloseFreesAll, "closing another descriptor"}},
 	"last-reader":         {{closeFreesHost, "while a reader remained"}},
@@ -92,6 +92,14 @@ var proofs = map[string][]proof{
 	"fs.prompt-create":        {{caches(call.Stat, 1), "a new file did not show"}},
 	"fs.prompt-replace":       {{caches(call.Stat, 1), "a replaced file did not show"}},
 	"fs.unlinked-file-usable": {{when(op(call.Read), failWith(syscall.ESTALE)), "ESTALE"}},
+	"fs.read-only-create":     {{when(op(call.Write), failWith(syscall.EACCES)), "refused its creator's write"}},
+	"fs.rename-over-open":     {{when(op(call.Rename), failWith(syscall.EACCES)), "cannot be replaced"}, {renameDeletesItsTarget, "deleted that file"}, {when(op(call.Rename), pretend), "did not take its place"}},
+	"fs.symlink-lock":         {{when(op(call.Symlink), hideError), "both created"}},
+	"fs.rename-claims":        {{when(op(call.Rename), hideError), "both claimed"}},
+	"fs.rename-loser-reads":   {{when(onB(op(call.Rename)), pretend), "replaced a directory"}, {when(onB(opensTheWinners), failWith(syscall.ENOENT)), "could not open the winner's"}},
+	"fs.shared-mapping":       {{when(op(call.Store), failWith(syscall.ENODEV)), "was refused"}, {caches(call.Load, 1), "did not see"}},
+	"fs.atomic-append":        {{appendsAtCachedSize, "45 of 90 lines"}},
+	"fs.notifies":             {{hearsOnlyItsOwnHost, "did not tell of another host's"}},
 	"fs.clean-unlink":         {{when(op(call.Unlink), pretend), "left an entry"}},
 }
 
@@ -202,13 +210,6 @@ func TestNoProbeUnlocksAFileThatItsHostHasNeverLocked(t *testing.T) {
 		host int
 		path string
 	}
-	// The model's sequence should begin with a lock on one host, and an unlock on the other.
-	seed := uint64(1)
-	for ; ; seed++ {
-		if ops := probes.RandomSequence(seed, 3, 2); ops[0].Owner == 0 && ops[0].Type != "" && ops[1].Owner == 1 && ops[1].Type == "" {
-			break
-		}
-	}
 	for _, entry := range played() {
 		if !slices.Contains([]call.API{call.Fcntl, call.Lockf, call.OFD}, entry.Script().API) {
 			continue
@@ -226,7 +227,6 @@ func TestNoProbeUnlocksAFileThatItsHostHasNeverLocked(t *testing.T) {
 			return reply
 		}}
 		setup := (&world{layer: watch}).setUp(entry.Script().Placement, ample(entry))
-		setup.Seed = seed
 		if got := scene.Play(t.Context(), entry.Script(), setup); entry.Level != results.Trait {
 			expect(t, got, results.Pass, "")
 		}

@@ -36,8 +36,8 @@ const (
 var lockRaces = []probe{{
 	Name: "race-held", BearsOn: topic.Exclusion, APIs: allAPIs, Level: core, Stage: heldLockStage,
 	Claim: "a held lock is refused, however often it is tried",
-	Calls: "Each host holds one file alone and shares another among many readers. The next host tries both as fast as it is refused, waits for a third, " +
-		"and now and then reads, writes, syncs, queries, unlocks and reopens them.",
+	Calls: "Each host holds one file alone and shares another among many readers. Several owners on the next host try both at once, up to a cap on the rate. It also " +
+		"waits for a third, and now and then reads, writes, syncs, queries, unlocks and reopens them.",
 	Matters: "Every standby that polls: it tries the lock thousands of times a day, and one wrong grant gives two masters.",
 	Causes:  raceInManager, Advice: raceAdvice,
 	Run: race.HeldLock,

@@ -28,6 +28,23 @@ func (m *model) contentsOf(s step) *contents {
 	return &m.lockFiles[s.file]
 }
 
+// aimed returns a step with its aim taken: at all of a lock that is held, or at its first or last byte. A lock that
+// the storage has lost shows only if someone asks for it.
+func (m *model) aimed(s step, features Features) step {
+	aim := s.aim
+	if s.aim = 0; aim == 0 || len(m.held) == 0 {
+		return s
+	}
+	target := m.held[aim%len(m.held)]
+	if part := aim / len(m.held) % 4; features.has(ranges) && part == 0 {
+		target.end = target.start + 1
+	} else if features.has(ranges) && part == 1 && target.end != everything.end {
+		target.start = target.end - 1
+	}
+	s.file, s.span = target.file, target.span()
+	return s
+}
+
 // uses returns the features that a step would use now, and whether a correct program may take it.
 func (m *model) uses(s step) (used Features, allowed bool) {
 	used = neighbours.when(s.process >= m.hostCount) | twoFiles.when(s.file > 0) | secondOpens.when(s.slot == secondSlot)

@@ -96,16 +96,14 @@ var features = map[Features]Feature{
 	mappings:         {Name: "mappings", Probes: []string{"coherent-mmap", "fs.shared-mapping"}, Lenient: true},
 	largeIO:          {Name: "large reads and writes"},
 
-	exclusiveCreate: {Name: "O_EXCL", Probes: []string{"fs.exclusive-create", "fs.race-create", "fs.new-file-shared"}},
-	mkdirs:          {Name: "mkdir", Probes: []string{"fs.race-mkdir"}},
-	links:           {Name: "link", Probes: []string{"fs.hard-link", "fs.race-link"}},
-	symlinks:        {Name: "symlink", Probes: []string{"fs.symlink"}},
-	renamesToNew:    {Name: "RENAME_NOREPLACE", Probes: []string{"fs.rename-noreplace", "fs.race-rename-noreplace"}},
-	renamesOfDirectories: {
-		Name: "renames of directories to one name", Probes: []string{"fs.rename-loser-reads"}, Lenient: true,
-	},
-	renamesAway: {Name: "renames of one file", Probes: []string{"fs.rename-claims"}, Lenient: true},
-	removals:    {Name: "removals of one name", Lenient: true},
+	exclusiveCreate:      {Name: "O_EXCL", Probes: []string{"fs.exclusive-create", "fs.race-create", "fs.new-file-shared"}},
+	mkdirs:               {Name: "mkdir", Probes: []string{"fs.race-mkdir"}},
+	links:                {Name: "link", Probes: []string{"fs.hard-link", "fs.race-link"}},
+	symlinks:             {Name: "symlink", Probes: []string{"fs.symlink-lock"}},
+	renamesToNew:         {Name: "RENAME_NOREPLACE", Probes: []string{"fs.rename-noreplace", "fs.race-rename-noreplace"}},
+	renamesOfDirectories: {Name: "renames of directories to one name", Probes: []string{"fs.rename-loser-reads"}},
+	renamesAway:          {Name: "renames of one file", Probes: []string{"fs.rename-claims"}},
+	removals:             {Name: "removals of one name", Lenient: true},
 }
 
 // Find returns a feature by its name. One from a later release has no probes, so any application may use it.

@@ -1,6 +1,7 @@
 package generated
 
 import (
+	"cmp"
 	"iter"
 	"math/rand/v2"
 	"slices"
@@ -22,18 +23,16 @@ type generator struct {
 	cuts []int64
 }
 
+// odds has the features that a program gets less often: they cost a new process or megabytes, or make its calls meet less.
+var odds = map[Features]float64{killedHolders: 0.15, abandonedWaits: 0.5, largeIO: 0.15, farRanges: 0.2, twoFiles: 0.3}
+
 // drawFeatures returns some of the offered features, but all of no set that is banned.
 func drawFeatures(dice *rand.Rand, offered Features, banned []Features) (drawn Features) {
 	for _, one := range (endOfFeatures - 1).each() {
-		// These three cost a new process, or megabytes.
-		odds := map[Features]float64{killedHolders: 0.15, abandonedWaits: 0.4, largeIO: 0.1, farRanges: 0.2, twoFiles: 0.3}[one]
-		if odds == 0 {
-			odds = 0.65
-		}
-		drawn |= one.when(dice.Float64() < odds)
+		drawn |= one.when(dice.Float64() < cmp.Or(odds[one], 0.7))
 	}
 	// Some programs attend to locks alone, or to data alone.
-	drawn &= offered &^ pick(dice, 0, dataFeatures, dataFeatures|nameFeatures, nameFeatures|waits|touches|queries)
+	drawn &= offered &^ pick(dice, nameFeatures, dataFeatures, nameFeatures|waits|touches|queries)
 	for _, set := range banned {
 		if drawn.has(set) {
 			drawn &^= pick(dice, set.each()...)
@@ -47,12 +46,12 @@ func newGenerator(dice *rand.Rand, features Features, api call.API, writeSize in
 	g := &generator{dice: dice, features: features}
 	// Most unlocks and interrupts are passed over, since the process holds nothing or does not wait.
 	usual := [...]int{
-		tryLock: 6, waitLock: 3, unlock: 12, strayUnlock: 1, query: 1, closeFile: 2, dup: 1, peek: 1, touch: 2,
-		interrupt: 4, kill: 1, read: 8, change: 8, race: 1,
+		tryLock: 8, waitLock: 4, unlock: 16, strayUnlock: 1, query: 1, closeFile: 2, dup: 2, peek: 1, touch: 3,
+		interrupt: 8, kill: 1, read: 8, change: 12, race: 1,
 	}
 	for k, weight := range usual {
 		if api != "" || kind(k) >= read {
-			g.deck = append(g.deck, slices.Repeat([]kind{kind(k)}, weight*(1+dice.IntN(4)))...)
+			g.deck = append(g.deck, slices.Repeat([]kind{kind(k)}, weight*pick(dice, 1, 1, 2, 5))...)
 		}
 	}
 	switch unit := pick[int64](dice, 1, 100, 1000, 4096, 4096); {
@@ -75,15 +74,40 @@ func (g *generator) sometimes(n int, needs Features) bool {
 	return g.dice.IntN(n) == 0 && g.features.has(needs)
 }
 
-// steps yields so many steps.
+// steps yields so many steps, and those that go with them.
 func (g *generator) steps(count int) iter.Seq[step] {
 	return func(yield func(step) bool) {
 		for range count {
-			if !yield(g.step()) {
-				return
+			for _, s := range g.withCompany(g.step()) {
+				if !yield(s) {
+					return
+				}
 			}
 		}
 	}
+}
+
+// withCompany returns a step with those that make the most of it, which chance alone would seldom put next to it.
+func (g *generator) withCompany(s step) []step {
+	next := s
+	next.process, next.together = (s.process+1)%processes, false
+	switch {
+	case s.kind == change && s.together && s.span != (call.Range{}):
+		// Another host writes the neighbouring range at the same time, and then both are read.
+		next.bytes.Start += s.bytes.Len
+		next.span = next.bytes
+		both := next
+		both.kind, both.op, both.bytes = read, call.Read, call.Range{Start: s.bytes.Start, Len: 2 * s.bytes.Len}
+		both.span = both.bytes
+		return []step{s, next, both}
+	case s.kind == change && g.sometimes(2, 0):
+		// A change that is overwritten before anyone has read it shows nothing.
+		next.kind, next.op, next.slot = read, call.Read, firstSlot
+		return []step{s, next}
+	case s.kind == tryLock && s.together:
+		return []step{s, next}
+	}
+	return []step{s}
 }
 
 func (g *generator) step() step {
@@ -102,9 +126,12 @@ func (g *generator) step() step {
 		s.span = g.between(g.cuts)
 	}
 	switch s.kind {
-	case tryLock:
+	case tryLock, waitLock, query:
 		if s.polls = g.sometimes(2, 0); g.sometimes(6, ranges) {
 			s.span.Len = 0
+		}
+		if !g.sometimes(3, 0) {
+			s.aim = 1 + g.dice.IntN(1000)
 		}
 	case peek:
 		s.flags = pick(g.dice, 0, call.ReadOnly, call.WriteOnly)

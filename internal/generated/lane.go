@@ -78,14 +78,11 @@ func (l *lane) hostOf(process int) string {
 // pace counts calls, and waits if the lane is ahead of its share of the cap.
 func (l *lane) pace(calls int64) {
 	l.calls.Add(calls)
-	if l.scene.Race.Rate == 0 {
-		return
-	}
 	const burst = 10 * time.Millisecond
 	if now := time.Now(); l.nextCall.Before(now) {
 		l.nextCall = now
 	}
-	l.nextCall = l.nextCall.Add(time.Duration(calls) * time.Duration(l.lanes) * time.Second / time.Duration(l.scene.Race.Rate))
+	l.nextCall = l.nextCall.Add(time.Duration(calls) * l.scene.Race.Pace(l.lanes))
 	if ahead := time.Until(l.nextCall); ahead > burst {
 		l.scene.Sleep(ahead)
 	}

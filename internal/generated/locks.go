@@ -19,6 +19,13 @@ func extentOf(span call.Range) extent {
 	return extent{span.Start, span.Start + span.Len}
 }
 
+func (e extent) span() call.Range {
+	if e.end == everything.end {
+		return call.Range{Start: e.start}
+	}
+	return call.Range{Start: e.start, Len: e.end - e.start}
+}
+
 func (e extent) overlaps(other extent) bool { return e.start < other.end && other.start < e.end }
 func (e extent) covers(other extent) bool   { return e.start <= other.start && other.end <= e.end }
 

@@ -56,6 +56,7 @@ func (p *play) run(steps iter.Seq[step]) {
 	p.makeFiles()
 	var group []step
 	for s := range steps {
+		s = p.aimed(s, p.features)
 		// Every step of a group is judged by the state before the group.
 		used, allowed := p.allows(s)
 		if allowed && slices.ContainsFunc(group, func(other step) bool { return !p.mayOverlap(s, other) }) {

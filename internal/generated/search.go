@@ -19,9 +19,9 @@ import (
 const (
 	hostsPerLane = 3
 	// A program takes up to so many steps, out of the many more that are drawn for it. One with large I/O takes fewer.
-	longestProgram, longestLargeProgram, drawnSteps = 80, 12, 2000
-	// fewestSteps is what a pass needs, and enoughSteps where a default run ends early.
-	fewestSteps, enoughSteps = 60, 8000
+	longestProgram, longestLargeProgram, drawnSteps = 50, 12, 1000
+	// A pass needs the fewest steps. A default run on slow storage goes on for the wanted ones, and ends early at enough.
+	fewestSteps, wantedSteps, enoughSteps = 60, 2000, 8000
 	// mostDepartures ends a search on storage that gets everything wrong.
 	mostDepartures = 4
 )
@@ -98,7 +98,7 @@ func (s *search) conclude(fewest int64) {
 
 // playUntilFailure plays programs in every lane until the time is up, and returns the worst that failed, or nil.
 func (s *search) playUntilFailure(lanes []*lane) *play {
-	budget := s.scene.Race.Budget(enoughSteps, fewestSteps)
+	budget := s.scene.Race.Budget(enoughSteps, int64(wantedSteps*min(s.scene.Race.Scale, 1)))
 	start, before := time.Now(), s.taken.Load()
 	s.found.Store(false)
 	goesOn := func() bool { return !s.found.Load() && budget.Allows(time.Since(start), s.taken.Load()-before) }

@@ -74,6 +74,8 @@ type step struct {
 
 	lockType call.LockType
 	span     call.Range
+	// aim, unless it is 0, turns a lock call towards one of the locks that are held when its time comes.
+	aim int
 	// polls makes a try that must be refused many times.
 	polls bool
 

@@ -12,6 +12,9 @@ import (
 	"locktrial/results"
 )
 
+// mostOwners is how many contenders each lock API has on all hosts together. With a round trip of 2 ms, they reach the cap on the rate.
+const mostOwners = 16
+
 // contest is one holder's files, as another host has them open.
 type contest struct {
 	// The holder has an exclusive lock on the first two, and a shared one on the third.
@@ -29,21 +32,38 @@ func HeldLock(s *scene.Scene) {
 		contests[i] = newContest(s, holder, contenders[i], contenders[(i+1)%len(holders)])
 	})
 	t := newTally(s, 60_000, "wrong grant", "contended tries")
-	histories := make([]call.Tried, len(contests))
-	// tryAll runs a loop for each contest. Each goes on with the other calls from where its last one ended.
-	tryAll := func(budget call.Budget, others func(contest, *scene.Scene) []call.Request) {
-		each(s, contests, func(i int, c contest) {
+	// On a local disk no call waits for a network, so more owners would add nothing.
+	crowd := slices.Clone(contests)
+	for s.Race.Rate > 0 && len(crowd)+len(contests) <= mostOwners {
+		for i, c := range contests {
+			crowd = append(crowd, c.withNewOwner(s, racingHosts(s)[(i+1)%len(contests)]))
+		}
+	}
+	all := make([]call.Tried, len(crowd))
+	histories := all[:len(contests)]
+	// try runs a loop for each of some owners. The first of a contest also makes the other calls, from where its last loop ended.
+	try := func(owners []contest, budget call.Budget, others func(contest, *scene.Scene) []call.Request) {
+		each(s, owners, func(i int, c contest) {
 			p := c.exclusive.Process
-			tries := call.TryLoop{Budget: budget, Targets: c.targets(s), Others: histories[i].Others}
-			loop := p.StartLoop(call.Request{Op: call.KeepTrying, Tries: &tries, Batch: others(c, s)}, budget.Time)
-			histories[i] = await(s, p, loop, budget).Tried
+			tries := call.TryLoop{Budget: budget, Targets: c.targets(s), Others: all[i].Others, Pace: s.Race.Pace(len(owners))}
+			request := call.Request{Op: call.KeepTrying, Tries: &tries}
+			if i < len(contests) {
+				request.Batch = others(c, s)
+			}
+			all[i] = await(s, p, p.StartLoop(request, budget.Time), budget).Tried
 		})
-		judgeTries(t, contests, histories)
+		judgeTries(t, owners, all[:len(owners)])
+	}
+	tryAll := func(budget call.Budget, others func(contest, *scene.Scene) []call.Request) {
+		try(contests, budget, others)
 	}
 	others, targets := len(contests[0].meanwhile(s)), len(contests[0].targets(s))
 	t.Fewest = max(t.Fewest, int64(len(contests)*others*targets))
-	for first := true; first || t.goesOn(); first = false {
-		tryAll(t.slice(len(contests), math.MaxInt64), contest.meanwhile)
+	// The first owners begin alone. If one of their other calls frees the lock, a crowd would hide which.
+	opening := t.slice(len(contests), math.MaxInt64)
+	opening.Enough = min(opening.Enough, 2*opening.Fewest)
+	for tryAll(opening, contest.meanwhile); t.goesOn(); {
+		try(crowd, t.slice(len(crowd), math.MaxInt64), contest.meanwhile)
 	}
 	if t.trials >= fewestTrials {
 		// However long it takes, a pass needs each of the other calls from each host, and then a try of each target.
@@ -95,6 +115,17 @@ func newContest(s *scene.Scene, holder, reader, contender *scene.Process) contes
 		joins = append(joins, open, file.LockRequest(call.Try, scene.Read, scene.Whole))
 	}
 	reader.DoAll(joins...) // other probes judge whether readers can share
+	return c
+}
+
+// withNewOwner returns the contest as another owner on the contender's host has it. That takes a process, unless locks
+// belong to the open file.
+func (c contest) withNewOwner(s *scene.Scene, host int) contest {
+	p := c.exclusive.Process
+	if s.API == call.Fcntl || s.API == call.Lockf {
+		p = s.NewProcess(host)
+	}
+	c.exclusive, c.shared = p.Open(c.exclusive.Name, 0), p.Open(c.shared.Name, 0)
 	return c
 }
 

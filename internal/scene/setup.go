@@ -107,6 +107,14 @@ type RaceTime struct {
 	Hold time.Duration
 }
 
+// Pace returns the time for each call of so many loops that share the rate.
+func (t RaceTime) Pace(loops int) time.Duration {
+	if t.Rate == 0 {
+		return 0
+	}
+	return time.Duration(loops) * time.Second / time.Duration(t.Rate)
+}
+
 // Budget returns the race's budget. Enough is the count at which a default run ends early, and fewest what a pass needs.
 func (t RaceTime) Budget(enough, fewest int64) call.Budget {
 	return call.Budget{Time: t.Time, Longest: t.Longest, Enough: int64(min(float64(enough)*t.Scale, math.MaxInt64/2)), Fewest: fewest}

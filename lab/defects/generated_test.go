@@ -84,3 +84,15 @@ func TestGeneratedProgramsFindTheDefectsOfTheRaces(t *testing.T) {
 		}
 	}
 }
+
+func TestGeneratedProgramsPassOnStorageThatIsSound(t *testing.T) {
+	for name, defects := range map[string]sharedfs.Defects{"like a local disk": {}, "with every liberty": {Liberties: true}} {
+		for seed := 1; seed <= *seeds; seed++ {
+			t.Run(fmt.Sprint(name, ", seed ", seed), func(t *testing.T) {
+				if status, _ := locktrial(t, defects, "run", "--only", "*.generated,*.model", "--strict", "--seed", fmt.Sprint(seed)); status != 0 {
+					t.Errorf("got the exit status %d", status)
+				}
+			})
+		}
+	}
+}

@@ -73,8 +73,8 @@ func expectScriptsToFail(t *testing.T, share *sharedfs.Share, saved, pattern str
 }
 
 func TestEveryDefectIsTried(t *testing.T) {
-	// The first three are no faults, and the others have tests of their own.
-	elsewhere := []string{"GapsIn", "Quota", "SlowRefusal", "Lapse", "Flaw"}
+	// The first four are no faults, and the others have tests of their own.
+	elsewhere := []string{"GapsIn", "Quota", "SlowRefusal", "Liberties", "Lapse", "Flaw"}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[sharedfs.Defects]()) {
 		tried := slices.Contains(elsewhere, field.Name)
 		for _, d := range defects {

@@ -24,6 +24,9 @@ const root = "../../"
 // notInstallable are the profiles of programs that neither Debian, conda-forge nor Maven Central has.
 var notInstallable = []string{"activemq-native-locker", "ibm-mq", "qpid", "tibco-ems", "weblogic", "websphere"}
 
+// onlyTraced are the profiles whose programs have no trial in the lab.
+var onlyTraced = []string{"maildir", "mercurial", "mpi-io", "rename-cache", "sqlite-wal"}
+
 func load(t *testing.T) []Observed {
 	t.Helper()
 	saved, err := Load(root + File)
@@ -131,7 +134,7 @@ func TestEveryInstallableProfileWasRunBothWays(t *testing.T) {
 			}
 		}
 		saysRun := slices.ContainsFunc(profile.Rules, func(rule results.Rule) bool { return rule.Checked == "run" })
-		if want := !slices.Contains(notInstallable, profile.Name); kept != want || broken != want || saysRun != want {
+		if want := !slices.Contains(slices.Concat(notInstallable, onlyTraced), profile.Name); kept != want || broken != want || saysRun != want {
 			t.Errorf("%s: run on a mount that keeps its rules: %t; on one that breaks them: %t; a rule says so: %t", profile.Name, kept, broken, saysRun)
 		}
 	}

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -132,6 +133,16 @@ func (w *Worker) onPath(r call.Request, reply *call.Reply) error {
 		}
 		return errors.Join(errLocal, unix.ENOSYS)
 	})
+}
+
+// watch goes through /proc, since inotify has no call that takes a directory's descriptor.
+func (w *Worker) watch(handle call.Handle, path string) error {
+	instance, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err := w.keep(handle, instance, err); err != nil {
+		return errors.Join(errLocal, err)
+	}
+	_, err = unix.InotifyAddWatch(instance, fmt.Sprintf("/proc/self/fd/%d/%s", w.directory(), path), unix.IN_CREATE)
+	return err
 }
 
 func withDirectory(parent int, path string, use func(*os.File) error) error {

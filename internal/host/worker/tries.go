@@ -35,7 +35,7 @@ func (w *Worker) tryLoop(loop call.TryLoop, others []call.Request) *call.Raced {
 		c.targets = append(c.targets, lockTarget{w.fd(target.File), target.Lock, unlock})
 	}
 	start := time.Now()
-	var now, otherDue, slowest time.Duration
+	var now, due, otherDue, slowest time.Duration
 	for sound := true; sound && len(c.Unrefused) < mostUnrefused && w.goesOn(loop.Budget, now, c.Tries); {
 		// The first round of other calls is not spread out, or slow storage would never reach the last.
 		if len(others) > 0 && c.Tries >= c.allTriedAt && (c.Others < len(others) || otherDue <= now) {
@@ -46,6 +46,11 @@ func (w *Worker) tryLoop(loop call.TryLoop, others []call.Request) *call.Raced {
 		before := now
 		now = time.Since(start)
 		slowest = max(slowest, now-before)
+		// Time that was lost in a stall is not made up for, since that would be a burst.
+		if due = max(due, before-time.Millisecond) + loop.Pace; due-now > time.Millisecond {
+			nanosleep(due - now)
+			now = time.Since(start)
+		}
 	}
 	return &call.Raced{Tried: c.Tried, Slowest: slowest}
 }

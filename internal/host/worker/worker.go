@@ -135,6 +135,10 @@ func (w *Worker) dispatch(r call.Request, reply *call.Reply) (err error) {
 		reply.Conflict, err = lock(w.fd(r.File), r.Lock)
 	case call.Load, call.Store:
 		reply.Data, err = w.throughMapping(r)
+	case call.Watch:
+		err = w.watch(r.File, r.Path)
+	case call.Events:
+		_, err = unix.Read(w.fd(r.File), make([]byte, 4096))
 	case call.Stat:
 		reply.Stat, err = w.stat(r)
 	case call.Open, call.Close, call.Dup, call.Read, call.Write, call.Append, call.WriteAIO,

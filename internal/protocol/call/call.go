@@ -47,7 +47,9 @@ const (
 	Chmod       Op = "fchmod"
 	Symlink     Op = "symlink"
 	Readlink    Op = "readlink"
-	Inherit     Op = "inherit" // give Path its parent's mode and group, where that is allowed
+	Watch       Op = "inotify_add_watch" // File becomes an inotify instance that hears of new names in Path
+	Events      Op = "inotify_read"      // of such a File. It gives EAGAIN if there are none
+	Inherit     Op = "inherit"           // give Path its parent's mode and group, where that is allowed
 	RemoveAll   Op = "remove"
 	Measure     Op = "measure"   // run Loop
 	Sweep       Op = "sweep"     // run Batch level with other hosts that race for the same things

@@ -24,6 +24,8 @@ func (b Budget) Allows(spent time.Duration, count int64) bool {
 type TryLoop struct {
 	Budget
 	Targets []Request
+	// Pace is the least time for each try, on average.
+	Pace time.Duration `json:",omitzero"`
 	// Others is how many of the other things earlier loops have done. This one goes on with the next.
 	Others int `json:",omitzero"`
 }

@@ -55,6 +55,8 @@ func routineFor(run *results.Run, probe results.Probe) (_ body, found bool) {
 	switch {
 	case is("contention"):
 		routine = "count_under_the_lock"
+	case is("atomic-append"):
+		routine = "append_without_a_lock"
 	case is("journal-through-soak"):
 		routine, settings = "read_back_a_journal", length(probe, 3*raceTime, 5000)
 	case is("race-hand-over"):

@@ -33,6 +33,8 @@ type Defects struct {
 	Quota int
 	// SlowRefusal delays the answer to a try that is refused. That is legal.
 	SlowRefusal time.Duration
+	// Liberties does what real shared storage may do and a local disk does not. That is legal too.
+	Liberties bool
 	// Lapse frees a lock once it has been held for so long.
 	Lapse time.Duration
 	Flaw  Flaw

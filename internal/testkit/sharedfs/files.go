@@ -50,6 +50,10 @@ func (f *filesystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, o
 func (f *filesystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buffer []byte) (fuse.ReadResult, fuse.Status) {
 	var data []byte
 	status := f.answer(Read, in.NodeId, "", func(fd int) error {
+		// The kernel names no owner when it fills a mapped page, through whichever handle it has.
+		if in.ReadFlags&fuse.READ_LOCKOWNER != 0 && f.mount.share.locks.keepsOut(in.NodeId, in.Fh, in.Offset, uint64(in.Size), false) {
+			return unix.EACCES
+		}
 		n, err := unix.Pread(int(in.Fh), buffer[:in.Size], int64(in.Offset))
 		data = f.flawedRead(in, fd, buffer[:max(n, 0)])
 		return err
@@ -64,6 +68,9 @@ func (f *filesystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (ui
 			if size, _ := unix.Seek(int(in.Fh), 0, unix.SEEK_END); size > 0 {
 				return nil
 			}
+		}
+		if in.WriteFlags&fuse.WRITE_LOCKOWNER != 0 && f.mount.share.locks.keepsOut(in.NodeId, in.Fh, in.Offset, uint64(n), true) {
+			return unix.EACCES
 		}
 		written, offset := f.flawedWrite(in, fd, data)
 		if n, err = unix.Pwrite(int(in.Fh), written, int64(offset)); n == len(written) {

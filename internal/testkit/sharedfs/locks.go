@@ -1,6 +1,7 @@
 package sharedfs
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -43,6 +44,7 @@ type lockManager struct {
 	count   int
 	defects dice
 	waiting map[*lock]bool
+	lagging []lock
 	changed chan struct{} // closed and replaced whenever held changes
 }
 
@@ -68,14 +70,20 @@ func (m *lockManager) set(wanted lock, wait bool, interrupted <-chan struct{}) e
 		return nil
 	}
 	// flock(2): a conversion first gives up the old lock.
-	if wanted.flock && slices.ContainsFunc(m.held[wanted.inode], func(l lock) bool { return l.owner == wanted.owner && l.overlaps(wanted) && l.Typ != wanted.Typ }) {
+	if wanted.flock && !m.defects.Liberties && slices.ContainsFunc(m.held[wanted.inode], func(l lock) bool { return l.owner == wanted.owner && l.overlaps(wanted) && l.Typ != wanted.Typ }) {
 		unlock := wanted
 		unlock.Typ = unix.F_UNLCK
 		m.replace(unlock)
 	}
+	wanted.since = time.Now()
 	m.waiting[&wanted] = true
-	defer delete(m.waiting, &wanted)
 	d := &m.defects
+	defer func() {
+		if delete(m.waiting, &wanted); d.Liberties {
+			m.wakeWaiters() // those behind it in the queue
+		}
+	}()
+	var lateInterrupt error
 	for {
 		if d.Lapse > 0 {
 			m.keep(wanted.inode, slices.DeleteFunc(slices.Clone(m.held[wanted.inode]), func(l lock) bool { return time.Since(l.since) > d.Lapse }))
@@ -86,12 +94,13 @@ func (m *lockManager) set(wanted lock, wait bool, interrupted <-chan struct{}) e
 			return unix.ENOTCONN
 		case wanted.Typ == unix.F_UNLCK:
 			if !d.strikes(d.LoseUnlockEvery) {
+				m.mayLag(wanted)
 				m.replace(wanted)
 			}
 			return nil
-		case at < 0:
-			return m.grant(wanted)
-		case !wait && (d.strikes(d.GrantEvery) || m.held[wanted.inode][at].Typ == unix.F_RDLCK && d.strikes(d.GrantBesideReadersEvery)):
+		case at < 0 && !m.heldBack(wanted):
+			return cmp.Or(m.grant(wanted), lateInterrupt)
+		case at >= 0 && !wait && (d.strikes(d.GrantEvery) || m.held[wanted.inode][at].Typ == unix.F_RDLCK && d.strikes(d.GrantBesideReadersEvery)):
 			m.replace(wanted)
 			return nil
 		case !wait:
@@ -106,7 +115,9 @@ func (m *lockManager) set(wanted lock, wait bool, interrupted <-chan struct{}) e
 		if d.strikes(d.LoseWakeUpEvery) {
 			changed = nil
 		}
-		if !m.await(changed, interrupted) {
+		if woken := m.await(changed, interrupted); !woken && d.Liberties && d.strikes(2) {
+			interrupted, lateInterrupt = nil, unix.EINTR
+		} else if !woken {
 			m.flawedInterrupt(wanted)
 			return unix.EINTR
 		}
@@ -207,6 +218,9 @@ func (m *lockManager) keep(inode uint64, locks []lock) {
 func (m *lockManager) drop(inode uint64, matches func(lock) bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if at := slices.IndexFunc(m.held[inode], matches); at >= 0 {
+		m.mayLag(m.held[inode][at])
+	}
 	m.keep(inode, slices.DeleteFunc(m.held[inode], matches))
 	m.wakeWaiters()
 }

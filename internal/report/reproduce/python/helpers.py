@@ -241,3 +241,9 @@ def succeeds(attempt: object, n: int) -> bool:
         return False
     time.sleep(0.0002 * (n % 3))  # so that the other host catches up
     return True
+
+
+def watch(path: str) -> int:
+    fd = ctypes.CDLL(None).inotify_init1(os.O_NONBLOCK)
+    libc("inotify_add_watch", fd, path.encode(), 0x100)  # IN_CREATE
+    return fd

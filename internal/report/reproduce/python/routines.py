@@ -318,3 +318,13 @@ def race_two_calls(targets: List[str]) -> None:
             judge("one winner in each race", "both hosts won %s" % twice, False)
         done += count
     judge("one winner in each race", "that, in %d races" % done, True)
+
+
+def append_without_a_lock(targets: List[str]) -> None:
+    a, b = both(targets)
+    for process in a, b:
+        process.call("log = os.open('lock', os.O_WRONLY | os.O_APPEND)")
+    together(a, b, "[(os.write(log, b'line\\n'), os.fsync(log)) for _ in range(300)] and os.close(log)")
+    time.sleep(2)
+    lines = int(b.call("str(get('lock').count(b'line'))"))
+    judge("600, the number of lines that were appended", lines, lines == 600)
