@@ -101,9 +101,13 @@ func (g *generator) withCompany(s step) []step {
 		both.span = both.bytes
 		return []step{s, next, both}
 	case s.kind == change && g.sometimes(2, 0):
-		// A change that is overwritten before anyone has read it shows nothing.
-		next.kind, next.op, next.slot = read, call.Read, firstSlot
-		return []step{s, next}
+		// A change that is overwritten before anyone has read it shows nothing. A host that makes the same change
+		// straight afterwards has the stalest cache.
+		look := next
+		if look.kind, look.op, look.slot = read, call.Read, firstSlot; s.op != call.Write {
+			return []step{s, next, s, look}
+		}
+		return []step{s, look}
 	case s.kind == tryLock && s.together:
 		return []step{s, next}
 	}
