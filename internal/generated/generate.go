@@ -131,7 +131,7 @@ func (g *generator) step() step {
 	}
 	switch s.kind {
 	case tryLock, waitLock, query:
-		if s.polls = g.sometimes(2, 0); g.sometimes(6, ranges) {
+		if g.sometimes(6, ranges) {
 			s.span.Len = 0
 		}
 		if !g.sometimes(3, 0) {

@@ -25,6 +25,7 @@ type lane struct {
 
 	// plays counts the replays too.
 	programsDrawn, plays int
+	polled               map[clash]int
 	notOffered           Features
 	longestLag           time.Duration
 	// nextCall is when the cap on the rate allows another call.
@@ -39,7 +40,7 @@ type member struct {
 
 // newLane gives each lane up to three hosts, so that a few lanes cover all.
 func (s *search) newLane(n int) *lane {
-	l := &lane{search: s, directory: laneDirectory(n)}
+	l := &lane{search: s, directory: laneDirectory(n), polled: map[clash]int{}}
 	for i := range min(hostsPerLane, len(s.scene.Hosts)) {
 		l.hosts = append(l.hosts, (n*hostsPerLane+i)%len(s.scene.Hosts))
 	}

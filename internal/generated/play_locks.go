@@ -10,8 +10,21 @@ import (
 	"locktrial/results"
 )
 
-// A step that polls makes up to so many tries, in at most this time.
-const mostPolls, longestPoll = 64, 10 * time.Millisecond
+// A poll makes up to so many tries, in at most this time.
+const mostPolls, longestPoll = 128, 20 * time.Millisecond
+
+// clash is the types of a lock that is wanted and of one in its way.
+type clash struct{ wanted, held call.LockType }
+
+// worthPolling gives each kind of clash about as many tries, however seldom it comes up.
+func (p *play) worthPolling(c clash) bool {
+	const perProgram = 2
+	worth := p.replay || p.polled[c] < perProgram*(p.programsDrawn+1)
+	if worth && !p.replay {
+		p.polled[c]++
+	}
+	return worth
+}
 
 func (p *play) locking(s step, action call.Action) call.Request {
 	l := call.Lock{API: p.api, Action: action, Type: s.lockType, Range: s.span}
@@ -47,7 +60,7 @@ func (p *play) tryLock(s step, index int, alone bool) action {
 				if made := p.insist(wanted, try, refused); p.failure == nil {
 					p.granted(wanted, made[0], results.ExpectedRefusal)
 				}
-			case s.polls && alone && p.blocked(wanted):
+			case p.polls && alone && p.blocked(wanted) && p.worthPolling(clash{wanted.lockType, p.inTheWay(wanted, p.held)[0].lockType}):
 				p.poll(wanted, refused[0])
 			}
 		},

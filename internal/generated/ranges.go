@@ -18,7 +18,7 @@ func Ranges(sc *scene.Scene) {
 			steps := overlappingConversions()
 			if number > 0 {
 				g := &generator{dice: s.dice(-3*n - number), features: used, deck: []kind{tryLock, tryLock, unlock}, cuts: []int64{0, 1, 2, 3, 4, 5, 6, 7, 8}}
-				steps = simplified(slices.Collect(g.steps(90)), func(s *step) { s.polls = false })
+				steps = slices.Collect(g.steps(90))
 			}
 			p := l.newPlay(program{number: 3*n + number + 1, features: used})
 			s.programs.Add(1)

@@ -36,6 +36,8 @@ type search struct {
 	banned  []Features
 	// impatient waits for a lock only until a later release has arrived, and 2 s more.
 	impatient bool
+	// polls repeats some of the tries that must be refused, to meet a fault that is rare.
+	polls bool
 
 	lanes                  int
 	programs, taken, calls atomic.Int64
@@ -45,7 +47,7 @@ type search struct {
 // Locks plays programs that use the scene's lock API, and hand data over under it.
 func Locks(s *scene.Scene) {
 	lacks := map[call.API]Features{call.Flock: ranges | farRanges | splits | queries, call.Lockf: sharedLocks | queries}[s.API]
-	(&search{scene: s, api: s.API, offered: (lockFeatures | dataFeatures) &^ lacks}).run()
+	(&search{scene: s, api: s.API, polls: true, offered: (lockFeatures | dataFeatures) &^ lacks}).run()
 }
 
 // Files plays programs that take no lock. They hand data over by close and open, and race for names.

@@ -76,8 +76,6 @@ type step struct {
 	span     call.Range
 	// aim, unless it is 0, turns a lock call towards one of the locks that are held when its time comes.
 	aim int
-	// polls makes a try that must be refused many times.
-	polls bool
 
 	// op is the system call of a touch, a read or a change.
 	op    call.Op
