@@ -43,6 +43,7 @@ func TestTheScriptOfEachFailurePassesOnALocalDisk(t *testing.T) {
 				t.Parallel()
 				got := play(t, entry.ID, p.defect(), brisk)
 				failure := results.Probe{ID: entry.ID, Status: got.Status, Calls: got.Calls}
+				failure.Depart(got.Departures...)
 				for _, step := range got.Steps {
 					failure.Steps = append(failure.Steps, step.Step)
 				}
@@ -51,7 +52,7 @@ func TestTheScriptOfEachFailurePassesOnALocalDisk(t *testing.T) {
 		}
 	}
 	for _, entry := range probes.All() {
-		if entry.Race && !strings.HasSuffix(entry.ID, ".race-held") || entry.ID == "ofd.race-held" {
+		if entry.Race && entry.Behaviour != probes.Generated && !strings.HasSuffix(entry.ID, ".race-held") || entry.ID == "ofd.race-held" {
 			t.Run(entry.ID, func(t *testing.T) {
 				t.Parallel()
 				passesOnALocalDisk(t, results.Probe{ID: entry.ID, Status: results.Fail})

@@ -117,9 +117,12 @@ func (m *model) usedByOtherOpen(l lock, affected []lock) Features {
 // mayHoldAndWait lets one process at a time wait while it holds a lock, so that no deadlock can form.
 func (m *model) mayHoldAndWait(wanted lock) bool {
 	forItself := slices.ContainsFunc(m.inTheWay(wanted, m.held), func(held lock) bool { return held.process == wanted.process })
-	// A flock that is being converted is given up by some storage, and kept by other.
-	converts := m.rules == call.Flock && len(m.own(wanted)) > 0
-	return len(m.waiting) == 0 && !forItself && !converts
+	// The model must know when a lock is given up. A downgrade that waits does it at some time before it returns, and
+	// so may any conversion of a flock.
+	givesUp := slices.ContainsFunc(m.own(wanted), func(held lock) bool {
+		return m.rules == call.Flock || held.lockType == call.Exclusive && wanted.lockType == call.Shared
+	})
+	return len(m.waiting) == 0 && !forItself && !givesUp
 }
 
 func usedByData(s step) Features {

@@ -114,6 +114,22 @@ func TestALockIsOwedOnlyIfNoQueueCouldHoldItBack(t *testing.T) {
 	}
 }
 
+// Another process could get the lock before the call has returned, and would be taken for a second holder.
+func TestNoBlockingCallGivesUpALock(t *testing.T) {
+	for _, api := range []call.API{call.Flock, call.Fcntl, call.OFD} {
+		for _, held := range []call.LockType{call.Shared, call.Exclusive} {
+			for _, wanted := range []call.LockType{call.Shared, call.Exclusive} {
+				m := model{lockModel: newLockModel(api), hostCount: 2}
+				m.grant(m.lockOf(step{lockType: held}, 0))
+				givesUp := api == call.Flock || held == call.Exclusive && wanted == call.Shared
+				if _, allowed := m.uses(step{kind: waitLock, lockType: wanted}); allowed == givesUp {
+					t.Errorf("%s, from %s to %s: allowed is %t", api, held, wanted, allowed)
+				}
+			}
+		}
+	}
+}
+
 func TestFirstDifference(t *testing.T) {
 	for _, c := range []struct {
 		got, want   string

@@ -32,7 +32,8 @@ func TestARunFileCannotPutCodeInAScript(t *testing.T) {
 
 func TestEveryProbeWithoutAListOfCallsHasARoutine(t *testing.T) {
 	for _, entry := range probes.All() {
-		if entry.Race || entry.Level != results.Trait && (entry.Kind == probes.Fault || entry.Kind == probes.Soak) {
+		// Generated programs race too, but their calls are in their departures.
+		if entry.Race && entry.Behaviour != probes.Generated || entry.Level != results.Trait && (entry.Kind == probes.Fault || entry.Kind == probes.Soak) {
 			script, err := Script(&results.Run{Probes: []results.Probe{{ID: entry.ID, Status: results.Fail}}}, entry.ID)
 			if err != nil || !strings.Contains(script, "\ndef both(") || !strings.Contains(script, "\nmain = ") {
 				t.Errorf("%s: %v\n%s", entry.ID, err, script)

@@ -2,6 +2,7 @@ package sharedfs
 
 import (
 	"errors"
+	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
@@ -136,6 +137,9 @@ func (f *filesystem) setLock(in *fuse.LkIn, wait bool, interrupted <-chan struct
 	return f.answer(op, in.NodeId, "", func(fd int) error {
 		if f.defects().has(UnlockedWriteHidden) {
 			f.mount.share.everLocked.Store(f.pathOf(fd), true)
+		}
+		if d := f.defects(); wait && d.Liberties && d.strikes(4) {
+			defer time.Sleep(lag / 10)
 		}
 		return f.mount.share.locks.set(wanted, wait, interrupted)
 	})

@@ -12,6 +12,7 @@ import (
 //   - A request queues behind the waiters that it conflicts with, as on GFS2.
 //   - A flock that cannot be converted is kept, as on NFS.
 //   - Half of the interrupts take effect only once the lock has been granted. Until then even a killed waiter stays.
+//   - The answer to a waiter is now and then slow, so that others see its effect first.
 //   - A lock keeps out the reads and writes of every other open, as on SMB.
 
 // lag is longer than the time for which a generated program polls before it suspects a lock of being stuck.

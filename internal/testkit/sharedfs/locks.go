@@ -185,7 +185,8 @@ func (m *lockManager) replace(next lock) {
 	widened.Start, widened.End = max(next.Start, 1)-1, next.End+1
 	for _, old := range m.held[next.inode] {
 		switch {
-		case old.owner == next.owner && old.Typ == next.Typ && old.overlaps(widened):
+		// A new open file can get the owner id of one whose release is still on its way, and must not inherit its locks.
+		case old.owner == next.owner && old.handle == next.handle && old.Typ == next.Typ && old.overlaps(widened):
 			merged.Start, merged.End = min(merged.Start, old.Start), max(merged.End, old.End)
 		case old.owner == next.owner && old.overlaps(next):
 			if before := old; old.Start < next.Start {
