@@ -122,7 +122,7 @@ func (m *model) mayHoldAndWait(wanted lock) bool {
 	givesUp := slices.ContainsFunc(m.own(wanted), func(held lock) bool {
 		return m.rules == call.Flock || held.lockType == call.Exclusive && wanted.lockType == call.Shared
 	})
-	return len(m.waiting) == 0 && !forItself && !givesUp
+	return len(m.waiting)+len(m.abandoned) == 0 && !forItself && !givesUp
 }
 
 func usedByData(s step) Features {

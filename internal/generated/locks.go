@@ -153,6 +153,13 @@ func (m *lockModel) drop(step int, gone func(lock) bool) {
 	m.held = slices.DeleteFunc(m.held, gone)
 }
 
+// abandon records a call that was interrupted or killed. It has no owner now, so it may stand in the way of its own
+// process, or of the one that takes that process's place.
+func (m *lockModel) abandon(wanted lock) {
+	wanted.process = -1
+	m.abandoned = append(m.abandoned, wanted)
+}
+
 // forgetAbandoned drops the abandoned calls whose turn has come.
 func (m *lockModel) forgetAbandoned() {
 	m.abandoned = where(m.abandoned, func(l lock) bool { return m.blocked(l) || len(m.inTheWay(l, m.waiting)) > 0 })

@@ -99,12 +99,16 @@ func TestALockIsOwedOnlyIfNoQueueCouldHoldItBack(t *testing.T) {
 		waiting, abandoned []lock
 		owed               bool
 	}{
-		"beside a reader":            {owed: true},
-		"behind a writer that waits": {waiting: []lock{writer}},
-		"behind one that was killed": {abandoned: []lock{writer}},
+		"beside a reader":                         {owed: true},
+		"behind a writer that waits":              {waiting: []lock{writer}},
+		"behind one that was killed":              {abandoned: []lock{writer}},
+		"behind the process that it has replaced": {abandoned: []lock{of(next.process, call.Exclusive)}},
 	} {
 		m := newLockModel(call.Fcntl)
-		m.held, m.waiting, m.abandoned = []lock{reader}, c.waiting, c.abandoned
+		m.held, m.waiting = []lock{reader}, c.waiting
+		for _, killed := range c.abandoned {
+			m.abandon(killed)
+		}
 		if got := m.owed(next); got != c.owed {
 			t.Errorf("%s, a try is owed: %t", name, got)
 		}

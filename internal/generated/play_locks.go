@@ -190,7 +190,8 @@ func (p *play) interrupt(process int) {
 func (p *play) kill(process, index int) {
 	if wanted, waits := p.waitOf(process); waits {
 		p.stopWaiting(process)
-		p.waiters[process], p.abandoned = nil, append(p.abandoned, wanted)
+		p.abandon(wanted)
+		p.waiters[process] = nil
 	}
 	for _, d := range p.descriptorsOf(process) {
 		p.closed(d, index)
@@ -253,7 +254,7 @@ func (p *play) collect() {
 // interrupted is for a wait that gave EINTR. If its lock was free by then, the signal raced with the grant, and the
 // storage may have granted it all the same. The process then closes the file, which makes the state certain.
 func (p *play) interrupted(wanted lock) {
-	if p.abandoned = append(p.abandoned, wanted); p.blocked(wanted) {
+	if p.abandon(wanted); p.blocked(wanted) {
 		return
 	}
 	for _, d := range p.descriptorsOf(wanted.process) {
