@@ -39,6 +39,8 @@ type FileCall struct {
 	Description         uint64
 	OpenFlags           int
 	IsDirectory, IsPipe bool
+	// Mode has the permission bits of an open file.
+	Mode uint16
 	// Position is the description's offset when the call began.
 	Position int64
 	// Created and Truncated say what an open did. A rename comes once for each name, and Created marks the new one.
@@ -107,7 +109,7 @@ func (c *tracerFileCall) fileCall() FileCall {
 		Description: c.Description, OpenFlags: int(c.OpenFlags), IsDirectory: c.Mode&unix.S_IFMT == unix.S_IFDIR,
 		Position: c.Position, Device: userDevice(c.Device), Source: unix.ByteSliceToString(c.MountSource[:]),
 		Namespace: c.MountNamespace, MountID: int(c.MountId), ShareMounted: c.ShareMounted,
-		IsPipe: c.Mode&unix.S_IFMT == unix.S_IFIFO,
+		IsPipe: c.Mode&unix.S_IFMT == unix.S_IFIFO, Mode: c.Mode & 0o777,
 	}
 	if c.Heir != 0 {
 		call.Heir = Heir{Process{int(c.Heir), unix.ByteSliceToString(c.HeirProcess[:])}, c.HeirClosesOnExec}

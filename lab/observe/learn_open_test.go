@@ -37,16 +37,13 @@ func TestWhatNoProbeTestsIsLeftOpen(t *testing.T) {
 	t.Parallel()
 	const lock, unlock = "fcntl.flock(l, fcntl.LOCK_EX); ", "; fcntl.flock(l, fcntl.LOCK_UN)"
 	const update = lock + "os.pread(f, 1, 0); os.pwrite(f, b'x', 0)" + unlock
-	const notify = "; c = ctypes.CDLL(None); c.inotify_add_watch(c.inotify_init(), b'a', 2)"
 	for _, c := range []struct{ script, want string }{
 		{walMode, "shared-memory"},
 		{python(lock + mapIt + unlock), "shared-memory"},
 		{python(lock + mapIt + "; m.close()" + unlock), ""},
-		{`ln -s 4242 "$0/lock"; rm "$0/lock"`, "symlink-lock"},
-		{`cd "$0"; flock l ln -s v2 current`, ""},
+		{`ln -s 4242 "$0/lock"; rm "$0/lock"`, ""},
 		{python(update + "; " + update), "file-stays-open"},
 		{python(update), ""},
-		{python(update + notify), "no-rule-for-inotify_add_watch"},
 		{`cd "$0"; echo >a; mkfifo b`, "no-rule-for-mknodat"},
 		{`cd "$0"; echo >a; sync -f a`, "no-rule-for-syncfs"},
 		{`sqlite3 "$0/db" 'create table t(n); insert into t values(1)'`, ""},

@@ -83,7 +83,27 @@ func TestEachHabitGivesItsRule(t *testing.T) {
 			[]string{"fs.direct-aio", "sync.direct-aio"}, []string{"fs.direct-sectors"},
 		},
 		`sqlite3 "$0/db" 'pragma journal_mode=wal; create table t(n)'`: {
-			[]string{"fcntl.coherent-mmap", "fcntl.query"}, nil,
+			[]string{"fcntl.coherent-mmap", "fcntl.query", "fs.shared-mapping"}, nil,
+		},
+		`cd "$0"; git init -q; echo 1 >f; git add f`: {
+			[]string{"fs.read-only-create"}, []string{"fs.rename-over-open"},
+		},
+		`cd "$0"; echo old >c; exec 9>>c; flock 9; echo 1 >t; mv t c`: {
+			[]string{"fs.rename-over-open"}, []string{"fs.read-only-create", "fs.rename-claims"},
+		},
+		python("os.close(os.open('t', os.O_CREAT)); os.write(f, b'x'); os.rename('t', 'a')"): {
+			[]string{"fs.rename-over-open"}, nil,
+		},
+		`cd "$0"; echo old >c; cat c; echo 1 >t; mv t c`: {nil, []string{"fs.rename-over-open", "fs.rename-loser-reads"}},
+		`cd "$0"; test -e k || { mkdir d; echo >d/so; mv d k; }`: {
+			[]string{"fs.rename-loser-reads"}, []string{"fs.rename-claims"},
+		},
+		`echo >>"$0/log"`:                     {[]string{"fs.atomic-append"}, nil},
+		`cd "$0"; flock l sh -c 'echo >>log'`: {nil, []string{"fs.atomic-append"}},
+		`ln -s 4242 "$0/lock"; rm "$0/lock"`:  {[]string{"fs.symlink-lock"}, nil},
+		`cd "$0"; flock l ln -s v2 current`:   {nil, []string{"fs.symlink-lock"}},
+		python("os.write(f, b'x'); c = ctypes.CDLL(None); c.inotify_add_watch(c.inotify_init(), b'a', 2)"): {
+			[]string{"fs.notifies"}, nil,
 		},
 		`mkdir "$0/lock"; rmdir "$0/lock"`: {
 			[]string{"fs.race-mkdir"}, nil,

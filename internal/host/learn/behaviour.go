@@ -36,6 +36,7 @@ type behaviour struct {
 	mappings []mapping
 	// descriptions has the open files, by bpf.FileCall.Description.
 	descriptions map[uint64]*description
+	stillOpen    map[uint64]openFile
 	// turn counts the times that it locked a file again. Another host could have had the lock in between.
 	turn int
 	// locksForOthers is set once a process has taken a lock on a file that another opened, as flock(1) does in a script.
@@ -65,7 +66,7 @@ func newBehaviour(d directory, store *activity.Files) *behaviour {
 		directory: d, store: store,
 		calls: map[use]*evidence{}, locks: activity.NewLocks(func(protocol.Hold) {}),
 		files: map[string]*file{}, synced: map[habit]*histogram.Histogram{},
-		open: map[question]*evidence{}, descriptions: map[uint64]*description{},
+		open: map[question]*evidence{}, descriptions: map[uint64]*description{}, stillOpen: map[uint64]openFile{},
 	}
 }
 
@@ -105,7 +106,11 @@ func (b *behaviour) recordCall(call bpf.FileCall, name string) {
 		b.saw(habit, "", example())
 	}
 	switch call.Operation {
-	case bpf.Closing, bpf.Linking, bpf.MakingDirectory, bpf.ChangingMode:
+	case bpf.Linking, bpf.ChangingMode:
+	case bpf.Closing:
+		delete(b.stillOpen, call.Description)
+	case bpf.MakingDirectory:
+		f.created = f.created || worked
 	case bpf.Locking:
 		b.recordLock(call, name, example)
 	case bpf.Opening:
@@ -124,11 +129,7 @@ func (b *behaviour) recordCall(call bpf.FileCall, name string) {
 			f.contested = f.contested || !worked
 		}
 	case bpf.Renaming:
-		if f.created = f.created || worked && call.Created; call.Flags&unix.RENAME_NOREPLACE != 0 {
-			b.saw(renamesWithoutReplacing, "", example("RENAME_NOREPLACE"))
-		} else if worked && call.Flags&unix.RENAME_EXCHANGE != 0 {
-			b.noRuleFor("RENAME_EXCHANGE", example("RENAME_EXCHANGE"))
-		}
+		b.recordRename(call, name, example)
 	case bpf.Mapping:
 		if worked {
 			b.recordMapping(call, name, example)
@@ -181,6 +182,7 @@ func (b *behaviour) recordOpen(call bpf.FileCall, f *file, example string) {
 	}
 	f.opened, f.created = true, f.created || call.Flags&unix.O_CREAT != 0 || call.Syscall == "creat"
 	b.descriptions[call.Description] = &description{opener: call.Process.PID}
+	b.stillOpen[call.Description] = openFile{call.File, call.Process.PID}
 	if call.Syscall == "openat2" && call.OpenFlags&unix.O_ACCMODE != unix.O_RDONLY {
 		b.noRuleFor(call.Syscall, example) // the trace lacks its flags, such as O_EXCL
 	}
@@ -212,6 +214,12 @@ func (b *behaviour) recordWrite(call bpf.FileCall, f *file, example func(...stri
 	if d := b.descriptions[call.Description]; flags&unix.O_APPEND != 0 || d != nil && d.writesAtEnd(call) {
 		b.saw(appends, b.lockOn(call), flagged)
 		b.recordUse(call, f, flagged)
+		if _, locked := b.latestLock(); !locked && flags&unix.O_APPEND != 0 {
+			b.saw(appendsUnlocked, "", flagged)
+		}
+	}
+	if call.Mode != 0 && call.Mode&unix.S_IWUSR == 0 {
+		b.saw(writesReadOnlyFile, "", example(size, fmt.Sprintf("mode %o", call.Mode)))
 	}
 	if flags&unix.O_DIRECT != 0 {
 		if b.saw(writesDirectly, "", flagged); call.Result%4096 != 0 {

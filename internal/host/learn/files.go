@@ -25,6 +25,9 @@ type file struct {
 	// symlinked are the tries to make it a symbolic link, and contested says that one found the name taken.
 	symlinked evidence
 	contested bool
+	// published are the renames to this name after wasMissing was set.
+	published  evidence
+	wasMissing bool
 	// missed and found are its lookups under a lock, and listed its listings. underLock has more about those.
 	missed, found, listed evidence
 	underLock             lookups
@@ -58,6 +61,7 @@ func (b *behaviour) file(name string) *file {
 // recordLook takes in a lookup by name, whose answer a client may take from its cache the next time.
 func (b *behaviour) recordLook(call bpf.FileCall, f *file, example string) {
 	f.countLook(call, example)
+	f.wasMissing = f.wasMissing || call.Error == "ENOENT"
 	if call.Error == "ENOENT" && b.looksUnderLock(call, f) {
 		f.missed.add(example)
 	} else if call.Error == "" && b.looksUnderLock(call, f) {
@@ -118,15 +122,16 @@ func (b *behaviour) conclude(name string, f *file) {
 		}
 	}
 	if f.removed || f.contested || !b.has(locks) {
-		for _, example := range f.symlinked.examples {
-			b.leaveOpen(symlinkLock, example)
-		}
+		b.adopt(locksWithSymlink, "", f.symlinked)
 	}
-	if f.polls.count == 0 && f.underLock.api == "" {
+	if f.polls.count == 0 && f.underLock.api == "" && f.published.count == 0 {
 		return
 	}
 	info, err := os.Stat(filepath.Join(b.directory.real, name))
 	isDirectory := err == nil && info.IsDir()
+	if isDirectory {
+		b.adopt(publishesDirectory, "", f.published)
+	}
 	b.concludeLookups(f, isDirectory)
 	switch {
 	case f.isListed:

@@ -25,6 +25,9 @@ func (m mapping) overlaps(call bpf.FileCall) bool {
 }
 
 func (b *behaviour) recordMapping(call bpf.FileCall, name string, example func(...string) string) {
+	if call.Flags&unix.MAP_SHARED != 0 {
+		b.saw(mapsAFile, "", example("MAP_SHARED"))
+	}
 	switch {
 	case call.Flags&unix.MAP_SHARED == 0:
 		b.recordRead(call, b.file(name), example("MAP_PRIVATE"))

@@ -26,11 +26,6 @@ var (
 		settle: "Turn the shared mapping off, as with SQLite's journal_mode=delete, " +
 			"or make sure that one host at a time uses the files.",
 	}
-	symlinkLock = question{
-		name: "symlink-lock", onlyLocking: true,
-		why:    "It may use a symbolic link as a lock, and no probe tests that only one host can make it.",
-		settle: "If the link is a lock, have the program use mkdir, O_EXCL or flock for it.",
-	}
 	staleDescriptor = question{
 		name: "file-stays-open", onlyLocking: true,
 		why: "It keeps a file open from one lock to the next, and reads or appends to it " +
@@ -116,6 +111,8 @@ func (b *behaviour) recordOther(call bpf.FileCall, f *file, example func(...stri
 		if !slices.Contains([]uint32{fionbio, fionread, fionclex, fioclex}, request) {
 			b.noRuleFor(call.Syscall, example(fmt.Sprintf("%#x", request)))
 		}
+	case "inotify_add_watch":
+		b.saw(watches, "", example())
 	case "syncfs":
 		b.saw(syncsOtherwise, "", example())
 		b.noRuleFor(call.Syscall, example())
@@ -137,7 +134,9 @@ func (b *behaviour) recordWithoutFile(call bpf.FileCall) {
 	case "msync":
 		b.recordMsync(call)
 	case "munmap", "execve", "execveat", "exit":
-		b.unmap(call)
+		if b.unmap(call); call.Syscall == "exit" {
+			b.closeAllOf(call.Process.PID)
+		}
 	case "sync":
 		if b.has(writes) {
 			b.saw(syncsOtherwise, "", "sync()")

@@ -35,15 +35,23 @@ const (
 	createsExclusively
 	links
 	symlinks
+	locksWithSymlink
 	renames
+	renamesOverOpenFile
+	publishesDirectory
+	claimsByRename
 	renamesWithoutReplacing
 	changesMode
+	watches
+	mapsAFile
 	mapsShared
 	readsMapping
 	writes
 	writesLockedFile
 	writesOtherFiles
+	writesReadOnlyFile
 	appends
+	appendsUnlocked
 	writesDirectly
 	writesSectors
 	syncsDirectory
@@ -140,6 +148,10 @@ var rules = []rule{
 		"It sets the times of files, as programs do to show that they are alive.", "fs.prompt-mtime").
 		unless("If another host reads those times, it may see them a minute late."),
 	lockingRule("KIND-appends", appends, anyAPI, "It appends to the file that it has locked.", "KIND.coherent-append"),
+	lockingRule("unlocked-appends", appendsUnlocked, nil, "It appends to a file while it holds no lock.", "fs.atomic-append").
+		unless("Give each host a file of its own, or lines may be lost."),
+	lockingRule("inotify", watches, nil, "It watches files with inotify.", "fs.notifies").
+		unless("If another host changes those files, have it poll: it is not told."),
 	lockingRule("lock-file-times", pollsLockFile, nil, "It keeps looking at its lock file, as programs do that stop when the file seems to change.", "fs.stable-times", "fs.stable-creation-time").
 		unless("Check that it does not stop by mistake when the lock file's times move."),
 	lockingRule("waits-for-a-file", pollsForName, nil, "It keeps looking for a file that does not exist.", "fs.prompt-create").
@@ -151,6 +163,12 @@ var rules = []rule{
 		"fs.exclusive-create", "fs.race-mkdir"),
 	lockingRule("links", links, nil, "It makes hard links, which only one host may win.", "fs.hard-link", "fs.race-link"),
 	lockingRule("symlinks", symlinks, nil, "It makes symbolic links.", "fs.symlink"),
+	lockingRule("symlink-lock", locksWithSymlink, nil, "It may use a symbolic link as a lock, which only one host may win.", "fs.symlink-lock"),
+	lockingRule("renames-over-open-file", renamesOverOpenFile, nil, "It renames a file over one that it has open.", "fs.rename-over-open"),
+	lockingRule("claims-by-rename", claimsByRename, nil, "It renames a file that it did not make, which only one host may win.", "fs.rename-claims"),
+	lockingRule("publishes-a-directory", publishesDirectory, nil,
+		"It renames a directory to a name that it has found missing, as caches do.", "fs.rename-loser-reads").
+		unless("If two hosts can publish the same name, check that the loser goes on when it cannot open the winner's files."),
 	lockingRule("renames", renames, nil, "It renames files, and a reader must find the old one or the new.", "fs.atomic-rename"),
 	lockingRule("rename-without-replacing", renamesWithoutReplacing, nil, "It renames with RENAME_NOREPLACE.", "fs.rename-noreplace").
 		unless("Check that it has another way when that gives EINVAL."),
@@ -158,6 +176,8 @@ var rules = []rule{
 		needs: []string{"fs.race-rename-noreplace"}, why: "Only one host may win a rename with RENAME_NOREPLACE.",
 		condition: "Check that no two hosts rename to one name at the same time."},
 	lockingRule("modes", changesMode, nil, "It sets the modes of its files.", "fs.chmod").unless("Check that it goes on when chmod fails or has no effect."),
+	lockingRule("read-only-files", writesReadOnlyFile, nil, "It writes to a file whose mode does not allow that.", "fs.read-only-create"),
+	lockingRule("mappings", mapsAFile, nil, "It maps files with MAP_SHARED.", "fs.shared-mapping"),
 	lockingRule("shared-mapping", mapsShared, nil, "It writes through a shared mapping.", "fcntl.coherent-mmap").
 		unless("Use those files from one host at a time: hosts do not share memory, even where locks refresh a mapping."),
 	lockingRule("fresh-mapping", readsMapping, nil,
