@@ -149,7 +149,7 @@ func raceCauses() []cause {
 		{"*.race-*", anyHost, atRandom.and(says(race.StaleRead)), "a fault that comes at random: a synced write is now and then hidden from the next holder", report},
 		{"*.race-*", anyHost, atRandom.and(granted), "a fault that comes at random: the lock manager now and then grants a lock that is held", report},
 		{"*.generated", anyHost, harmed(results.TwoHolders), "some call in the transcript frees a lock, or grants one, against the rules", fromProgram},
-		{"*.generated", anyHost, harmed(results.TwoWinners), "the storage checks a name and changes it in two steps, which two hosts can both pass", fromProgram},
+		{"*.generated", anyHost, harmed(results.TwoWinners).or(harmed(results.NoWinner)), "the storage changes a name in several steps, and two hosts can get between each other's", fromProgram},
 		{"*.generated", anyHost, harmed(results.WrongData), "a change is lost on its way, or a cache is not refreshed in time", fromProgram},
 		{"*.generated", anyHost, harmed(results.StuckLock), "the storage keeps a lock that was given up, or forgets to wake a waiter", fromProgram},
 		{"*.race-*", anyHost, atRandom, "a fault that comes at random, in the lock manager or in a cache", report},

@@ -9,8 +9,11 @@ import (
 	"locktrial/internal/scene"
 )
 
-// Generated is the behaviour of the probes that play generated programs, and GeneratedFiles the one that takes no lock.
-const Generated, GeneratedFiles = "generated", "fs.generated"
+// The behaviour of the probes that play generated programs, and the id of the one that takes no lock.
+const (
+	Generated      = "generated"
+	GeneratedFiles = "fs.generated"
+)
 
 const (
 	generatedMatters = "Every program that makes the calls of the failure. It finds what the other probes did not think of."
@@ -21,7 +24,7 @@ const (
 var modelProbes = []probe{{
 	Name: "model", BearsOn: topic.Locking, APIs: recordAPIs, Level: standard, Seeded: true, Placement: scene.AllHosts,
 	Claim: "a random sequence of range locks from all hosts agrees with a model of POSIX locks",
-	Calls: "After four fixed conversions, two generated programs try and unlock parts of eight bytes, in an order that --seed fixes. " +
+	Calls: "After five fixed conversions, two generated programs try and unlock parts of eight bytes, in an order that --seed fixes. " +
 		"A disagreement is shrunk to a few calls.",
 	Matters: "Any program that holds more than one range at a time.",
 	Causes:  smbRanges, Advice: generatedAdvice,

@@ -35,13 +35,17 @@ const (
 	TwoWinners      Harm = "two winners"
 	WrongData       Harm = "lost or stale data"
 	StuckLock       Harm = "a stuck lock"
+	NoWinner        Harm = "no winner"
 	WrongAnswer     Harm = "a wrong answer"
 	UnexpectedError Harm = "an error"
 )
 
+// OfNames reports whether the harm came from a race for a name.
+func (h Harm) OfNames() bool { return h == TwoWinners || h == NoWinner }
+
 // Compare is negative if h is worse than other.
 func (h Harm) Compare(other Harm) int {
-	order := []Harm{TwoHolders, TwoWinners, WrongData, StuckLock, WrongAnswer, UnexpectedError}
+	order := []Harm{TwoHolders, TwoWinners, WrongData, StuckLock, NoWinner, WrongAnswer, UnexpectedError}
 	return slices.Index(order, h) - slices.Index(order, other)
 }
 

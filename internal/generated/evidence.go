@@ -34,7 +34,7 @@ func (s *shrinker) departure(first *play) results.Departure {
 		p.failure.wrong.lasted = first.failure.wrong.lasted
 		d.Summary += " for " + ui.Duration(p.failure.wrong.lasted)
 	}
-	if len(d.Uses) > 0 && d.Harm != results.TwoWinners {
+	if len(d.Uses) > 0 && !d.Harm.OfNames() {
 		d.Summary += ", in a program with " + ui.List(d.Uses)
 	}
 	switch {

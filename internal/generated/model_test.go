@@ -33,11 +33,12 @@ func soundByModel(holds []hold) bool {
 	slices.SortFunc(moments, func(a, b moment) int { return cmp.Compare(a.at, b.at) })
 	m := newLockModel(call.Fcntl)
 	for _, now := range moments {
-		if now.at == now.released {
+		switch {
+		case now.at == now.released:
 			m.unlock(now.lock)
-		} else if m.blocked(now.lock) {
+		case m.blocked(now.lock):
 			return false
-		} else {
+		default:
 			m.grant(now.lock)
 		}
 	}

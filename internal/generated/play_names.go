@@ -107,18 +107,20 @@ func (p *play) race(s step, index int) {
 
 // judgeRace holds the two calls for one name against each other. A loser may get any error.
 func (p *play) judgeRace(s step, index int, a, b *event) {
+	first, _ := a.request.Describe()
+	second, _ := b.request.Describe()
+	both := fmt.Sprintf("%s on %s and %s on %s both", first, p.hostOf(0), second, p.hostOf(1))
 	switch {
 	case a.Errno == 0 && b.Errno == 0:
-		first, _ := a.request.Describe()
-		second, _ := b.request.Describe()
-		p.fail(violation{
-			harm: results.TwoWinners, wrong: b, expected: "an error", suspects: []int{index},
-			what: fmt.Sprintf("%s on %s and %s on %s both succeeded for one name", first, p.hostOf(0), second, p.hostOf(1)),
-		})
+		p.fail(violation{harm: results.TwoWinners, wrong: b, expected: "an error", suspects: []int{index}, what: both + " succeeded for one name"})
 	case a.Errno == 0 || b.Errno == 0, s.rivals[0] >= renameDirectory: // on SMB two renames or removals can refuse each other
 	case p.isNotOffered(a, s.rivals[0].feature()), p.isNotOffered(b, s.rivals[1].feature()):
+	case a.SetUpFault() || a.OutOfReach():
+		a.OK()
+	case b.SetUpFault() || b.OutOfReach():
+		b.OK()
 	default:
-		p.mustSucceed([]*event{b})
+		p.fail(violation{harm: results.NoWinner, wrong: b, expected: "ok", suspects: []int{index}, what: both + " failed for one new name"})
 	}
 }
 

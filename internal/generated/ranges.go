@@ -32,17 +32,18 @@ func Ranges(sc *scene.Scene) {
 }
 
 // overlappingConversions has a read lock replace part or all of a write lock that starts later, and another owner read
-// there. NFS-Ganesha 4.3 gets that wrong, and a short random program meets it with only some seeds.
+// there: first alone, and then beside a third owner's read lock. NFS-Ganesha 4.3 and GlusterFS 10 get some of these
+// wrong, and a short random program meets them with only some seeds.
 func overlappingConversions() (steps []step) {
-	other := descriptor{process: 1}
+	try := func(process int, lockType call.LockType, span call.Range) step {
+		return step{kind: tryLock, descriptor: descriptor{process: process}, lockType: lockType, span: span}
+	}
+	leave := func(process int) step { return step{kind: unlock, descriptor: descriptor{process: process}} }
 	for _, written := range []call.Range{{Start: 3, Len: 2}, {Start: 3}} {
 		for _, read := range []call.Range{{Start: 1, Len: 3}, {Start: 1}} {
-			steps = append(steps,
-				step{kind: tryLock, lockType: call.Exclusive, span: written},
-				step{kind: tryLock, lockType: call.Shared, span: read},
-				step{kind: tryLock, descriptor: other, lockType: call.Shared, span: read},
-				step{kind: unlock, descriptor: other}, step{kind: unlock})
+			steps = append(steps, try(0, call.Exclusive, written), try(0, call.Shared, read), try(1, call.Shared, read), leave(1), leave(0))
 		}
 	}
-	return steps
+	return append(steps, try(2, call.Shared, call.Range{Start: 4, Len: 2}),
+		try(1, call.Exclusive, call.Range{Start: 7, Len: 1}), try(1, call.Shared, call.Range{Start: 1}), try(0, call.Shared, call.Range{}))
 }

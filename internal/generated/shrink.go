@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"locktrial/internal/protocol/call"
+	"locktrial/results"
 )
 
 // The seconds that shrinking may take in all, and for making a rare failure come again.
@@ -93,6 +94,13 @@ func (s *shrinker) dropSteps() {
 // simplify makes each simplification in all steps at once, and failing that in each by itself.
 func (s *shrinker) simplify() {
 	attempt := func(steps []step) bool { return slices.Equal(steps, s.best.steps) || s.try(steps) }
+	// A waiter shows a lost lock only if something wakes it. A try at the end always does.
+	if failure := s.best.failure; failure.harm == results.TwoHolders && failure.wrong.ends {
+		at := last(failure.suspects)
+		try := s.best.steps[at]
+		try.kind, try.together = tryLock, false
+		attempt(append(slices.Delete(slices.Clone(s.best.steps), at, at+1), try))
+	}
 	for _, simpler := range slices.Concat(simplifications, renumberings()) {
 		if attempt(simplified(s.best.steps, simpler)) || s.oneIn > 3 {
 			continue

@@ -21,7 +21,7 @@ func program(run *results.Run, probe results.Probe) (body, error) {
 			return body{}, fmt.Errorf("a call of %s names the unknown host %q", probe.ID, c.Host)
 		}
 	}
-	if d.Harm == results.TwoWinners {
+	if d.Harm.OfNames() {
 		return rivals(b, d)
 	}
 	var rows, files []string
@@ -121,7 +121,7 @@ func programCall(c results.Call, wrong bool) (string, error) {
 	return code, err
 }
 
-// rivals returns the body for two calls that both won one name.
+// rivals returns the body for two calls that raced for one name.
 func rivals(b body, d results.Departure) (body, error) {
 	if len(d.Calls) < 2 {
 		return body{}, fmt.Errorf("the run file lacks one of the calls that raced")
@@ -149,7 +149,8 @@ func rivals(b body, d results.Departure) (body, error) {
 	}
 	const start = "\nmain = race_two_calls\n"
 	b.hosts = append(b.hosts, "")[:2]
-	b.main = length(results.Probe{}, raceTime, 5000) + "# What each host does before the race for name n, and in it.\n" +
+	b.main = length(results.Probe{}, raceTime, 5000) + "ONE_MUST_WIN = " + truth(d.Harm == results.NoWinner) + "\n" +
+		"# What each host does before the race for name n, and in it.\n" +
 		"RIVALS = [\n" + strings.Join(cells, "") + "]\n" + definitions(routinesSource, start) + start
 	return b, nil
 }

@@ -314,8 +314,9 @@ def race_two_calls(targets: List[str]) -> None:
             process.start("[n for n in range(%d) if succeeds(lambda n: %s, n)]" % (count, racing))
         a.wait(600), b.wait(600)
         twice = sorted(set(a.show()) & set(b.show()))
-        if twice:
-            judge("one winner in each race", "both hosts won %s" % twice, False)
+        never = sorted(set(range(count)) - set(a.result + b.result)) if ONE_MUST_WIN else []
+        if twice or never:
+            judge("one winner in each race", "both hosts won %s, and neither won %s" % (twice, never), False)
         done += count
     judge("one winner in each race", "that, in %d races" % done, True)
 
