@@ -18,7 +18,9 @@ var harmsTopics = map[results.Harm]topic.Topic{
 // rulesUsing returns those of the rules that show an application to make a kind of call.
 func rulesUsing(rules []results.Rule, api call.API, feature generated.Feature) []results.Rule {
 	return where(rules, func(rule results.Rule) bool {
-		return slices.ContainsFunc(feature.Probes, func(name string) bool { return slices.Contains(rule.Needs, probes.Named(api, name)) })
+		return slices.ContainsFunc(feature.Probes, func(name string) bool {
+			return slices.Contains(rule.Needs, probes.Named(api, name))
+		})
 	})
 }
 

@@ -62,16 +62,15 @@ func (p *Probe) Depart(more ...Departure) {
 		return
 	}
 	slices.SortStableFunc(p.Departures, func(a, b Departure) int {
-		if a.Level != b.Level {
-			return map[bool]int{true: -1, false: 1}[a.Level == Core]
-		}
-		return cmp.Or(a.Harm.Compare(b.Harm), len(a.Uses)-len(b.Uses))
+		// "core" sorts before "standard".
+		return cmp.Or(cmp.Compare(a.Level, b.Level), a.Harm.Compare(b.Harm), len(a.Uses)-len(b.Uses))
 	})
 	// A long soak could find one fault in ever new company.
 	const most = 16
 	p.Departures = p.Departures[:min(len(p.Departures), most)]
 	worst := p.Departures[0]
-	p.Status, p.Summary, p.Steps, p.StepsLeftOut, p.Calls = Fail, worst.Summary, worst.Steps, max(len(worst.Calls)-len(worst.Steps), 0), nil
+	p.Status, p.Summary, p.Calls = Fail, worst.Summary, nil
+	p.Steps, p.StepsLeftOut = worst.Steps, max(len(worst.Calls)-len(worst.Steps), 0)
 	if worst.Level == Core {
 		p.Level = Core
 	}

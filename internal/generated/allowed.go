@@ -126,23 +126,24 @@ func (m *model) mayHoldAndWait(wanted lock) bool {
 }
 
 func usedByData(s step) Features {
-	used := map[call.Op]Features{call.Truncate: resizing, call.Fallocate: allocation, call.Load: mappings, call.Store: mappings}[s.op]
+	used := resizing.when(s.op == call.Truncate) | allocation.when(s.op == call.Fallocate) | mappings.when(s.mapped())
 	used |= appends.when(s.slot == appendSlot) | directIO.when(s.slot == directSlot)
 	used |= largeIO.when(extentOf(s.bytes).end > smallFile)
 	if s.inDataFile {
 		return used | dataFiles
 	}
-	return used | lockFileData | readsWithoutStat.when(s.kind == read && s.withoutStat) | unsynced.when(s.kind == change && s.sync == "")
+	used |= readsWithoutStat.when(s.kind == read && s.withoutStat)
+	return used | lockFileData | unsynced.when(s.kind == change && s.sync == "")
 }
 
 // mayAccess reports whether a read or a change is one that every shared filesystem must get right.
 func (m *model) mayAccess(s step, wanted lock) bool {
-	bytes, mapped := extentOf(s.bytes), s.op == call.Load || s.op == call.Store
+	bytes := extentOf(s.bytes)
 	switch {
 	case !wanted.covers(bytes),
 		s.op != call.Read && s.op != call.Write && wanted.extent != everything,
 		s.slot == directSlot && (bytes.start%directAlignment != 0 || bytes.end%directAlignment != 0),
-		mapped && bytes.end > m.contentsOf(s).size():
+		s.mapped() && bytes.end > m.contentsOf(s).size():
 		return false
 	case m.rules == "":
 		return s.inDataFile

@@ -62,7 +62,9 @@ func (s *shrinker) departure(first *play) results.Departure {
 func (p *play) leadingUp() []*event {
 	wrong := p.failure.wrong
 	at := slices.Index(p.history, wrong)
-	beside := where(p.history[at:], func(e *event) bool { return e.group != 0 && e.group == wrong.group && e.process != wrong.process })
+	beside := where(p.history[at:], func(e *event) bool {
+		return e.group != 0 && e.group == wrong.group && e.process != wrong.process
+	})
 	return slices.Concat(p.history[:at], beside, []*event{wrong})
 }
 

@@ -199,11 +199,12 @@ func ending() (steps []step) {
 	}
 	for process := range 2 {
 		for file := range lockFiles {
-			look := step{descriptor: descriptor{process: process, file: file}, lockType: call.Exclusive, op: call.Read, bytes: call.Range{Len: 1}}
-			for _, look.kind = range []kind{tryLock, read, read, unlock} {
-				steps = append(steps, look)
-				look.inDataFile = look.kind == read
-			}
+			d := descriptor{process: process, file: file}
+			look := step{kind: read, descriptor: d, lockType: call.Exclusive, op: call.Read, bytes: call.Range{Len: 1}}
+			atData := look
+			atData.inDataFile = true
+			take, leave := step{kind: tryLock, descriptor: d, lockType: call.Exclusive}, step{kind: unlock, descriptor: d}
+			steps = append(steps, take, look, atData, leave)
 		}
 	}
 	return steps

@@ -95,6 +95,11 @@ type chain struct {
 	requests []call.Request
 }
 
+// do sends one chain.
+func (p *play) do(process int, requests ...call.Request) []*event {
+	return p.send(chain{process, requests})[0]
+}
+
 // send makes chains of calls at the same time, and adds them to the history.
 func (p *play) send(chains ...chain) [][]*event {
 	made := make([][]*event, len(chains))
@@ -124,6 +129,13 @@ func (p *play) send(chains ...chain) [][]*event {
 		}
 	}
 	return made
+}
+
+// recall records a call that did not go through send.
+func (p *play) recall(process int, request call.Request, reply call.Reply) *event {
+	e := &event{Call: p.member(process).Recall(request, reply), process: process, request: request}
+	p.record(e)
+	return e
 }
 
 func (p *play) record(e *event) {

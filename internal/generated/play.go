@@ -141,20 +141,20 @@ func (p *play) begin(s step, index int, alone bool) action {
 		p.startWaiting(s, index)
 	case unlock, strayUnlock:
 		p.unlock(p.lockOf(s, index))
-		return action{requests: []call.Request{p.locking(s, call.Unlock)}, judge: p.mustSucceed}
+		return p.succeeding(p.locking(s, call.Unlock))
 	case query:
 		return p.query(s, index)
 	case closeFile:
 		p.closed(s.descriptor, index)
-		return action{requests: []call.Request{{Op: call.Close, File: p.handle(s.descriptor)}}, judge: p.mustSucceed}
+		return p.succeeding(call.Request{Op: call.Close, File: p.handle(s.descriptor)})
 	case dup:
 		p.open[s.descriptor] = p.open[s.twin()]
-		return action{requests: []call.Request{{Op: call.Dup, File: p.handle(s.descriptor), Source: p.handle(s.twin())}}, judge: p.mustSucceed}
+		return p.succeeding(call.Request{Op: call.Dup, File: p.handle(s.descriptor), Source: p.handle(s.twin())})
 	case peek:
 		briefly := descriptor{s.process, s.file, slots}
 		p.opened(briefly)
 		p.closed(briefly, index)
-		return action{requests: p.visit(briefly, lockName(s.file), s.flags), judge: p.mustSucceed}
+		return p.succeeding(p.visit(briefly, lockName(s.file), s.flags)...)
 	case touch:
 		return p.touch(s)
 	case interrupt:
@@ -170,6 +170,11 @@ func (p *play) begin(s step, index int, alone bool) action {
 		p.race(s, index)
 	}
 	return action{}
+}
+
+// succeeding returns an action whose calls must all succeed.
+func (p *play) succeeding(requests ...call.Request) action {
+	return action{requests: requests, judge: p.mustSucceed}
 }
 
 func lockName(file int) string { return fmt.Sprint("lock", file+1) }
@@ -197,7 +202,8 @@ func (p *play) visit(d descriptor, name string, flags call.OpenFlags, between ..
 	for i := range between {
 		between[i].File = handle
 	}
-	return slices.Concat([]call.Request{{Op: call.Open, File: handle, Path: name, Flags: flags}}, between, []call.Request{{Op: call.Close, File: handle}})
+	open := call.Request{Op: call.Open, File: handle, Path: name, Flags: flags}
+	return slices.Concat([]call.Request{open}, between, []call.Request{{Op: call.Close, File: handle}})
 }
 
 // makeFiles makes the program's files, and waits until each host sees them, since a look-up may be cached.
@@ -210,11 +216,12 @@ func (p *play) makeFiles() {
 		}
 		var made []*event
 		seen := p.scene.Poll(p.scene.Limits.Release, func() bool {
-			made = p.send(chain{process, requests})[0]
+			made = p.do(process, requests...)
 			return len(made) == 0 || last(made).Errno != linux.ENOENT
 		})
 		if !seen {
-			p.scene.Inconclusive(fmt.Sprintf("%s did not see a new file within %s", p.hostOf(process), ui.Duration(p.scene.Limits.Release)))
+			limit := ui.Duration(p.scene.Limits.Release)
+			p.scene.Inconclusive(fmt.Sprintf("%s did not see a new file within %s", p.hostOf(process), limit))
 		}
 		for _, e := range made {
 			e.OK()
@@ -227,7 +234,7 @@ func (p *play) makeFiles() {
 func (p *play) openFor(s step) bool {
 	needs := slices.Contains([]kind{tryLock, waitLock, unlock, strayUnlock, query, touch, read, change}, s.kind)
 	if d := s.lockDescriptor(); needs && p.api != "" && p.open[d] == 0 {
-		made := p.send(chain{s.process, []call.Request{{Op: call.Open, File: p.handle(d), Path: lockName(s.file), Flags: d.slot.flags()}}})[0]
+		made := p.do(s.process, call.Request{Op: call.Open, File: p.handle(d), Path: lockName(s.file), Flags: d.slot.flags()})
 		if p.cutShort = p.isNotOffered(made[0], directIO.when(d.slot == directSlot)); p.cutShort {
 			return false
 		}
@@ -251,7 +258,7 @@ func (p *play) cleanUp() {
 	p.send(resets...)
 	for _, name := range p.fileNames() {
 		// What cannot be removed now goes with the run's directory.
-		p.send(chain{0, []call.Request{{Op: call.Unlink, Path: name}}})
+		p.do(0, call.Request{Op: call.Unlink, Path: name})
 	}
 	p.history = history
 }

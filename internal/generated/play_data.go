@@ -133,7 +133,7 @@ func (p *play) judgeRead(s step, index int, e *event, calls []call.Request) {
 		// An SMB server lets a write go ahead before a reader has dropped its cache. Only a lock waits for that.
 		p.scene.Sleep(p.scene.Stretch(p.scene.Seconds(0.1)))
 		p.record(&event{process: s.process, request: call.Request{Op: opPause}, lasted: p.scene.Seconds(0.1)})
-		again := p.send(chain{s.process, calls})[0]
+		again := p.do(s.process, calls...)
 		if p.mustSucceed(again); p.failure != nil {
 			return
 		}
@@ -154,7 +154,8 @@ func (p *play) judgeRead(s step, index int, e *event, calls []call.Request) {
 	if change, found := file.lastChange(offset); found {
 		v.suspects = []int{change.step, index}
 		how := map[bool]string{true: "under the lock", false: "and closed"}[p.api != ""]
-		v.what = fmt.Sprintf("at byte %d, %s did not read what %s had written %s", offset, p.hostOf(s.process), p.other(change.process, s.process), how)
+		writer := p.other(change.process, s.process)
+		v.what = fmt.Sprintf("at byte %d, %s did not read what %s had written %s", offset, p.hostOf(s.process), writer, how)
 	}
 	p.fail(v)
 }

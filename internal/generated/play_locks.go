@@ -55,7 +55,7 @@ func (p *play) tryLock(s step, index int, alone bool) action {
 			case refused == nil:
 			case convertsFlock:
 				// Some storage has kept the old lock, so only an unlock makes the state certain.
-				p.mustSucceed(p.send(chain{s.process, []call.Request{p.locking(s, call.Unlock)}})[0])
+				p.mustSucceed(p.do(s.process, p.locking(s, call.Unlock)))
 			case p.owed(wanted):
 				if made := p.insist(wanted, try, refused); p.failure == nil {
 					p.granted(wanted, made[0], results.ExpectedRefusal)
@@ -76,7 +76,7 @@ func (p *play) granted(wanted lock, e *event, expected string) {
 		held := holders[0]
 		p.fail(violation{
 			harm: results.TwoHolders, wrong: e, expected: expected, suspects: []int{held.step, wanted.step},
-			what: fmt.Sprintf("%s got %s while %s held %s", p.hostOf(wanted.process), wanted.words(), p.other(held.process, wanted.process), held.words()),
+			what: fmt.Sprintf("%s got %s %s", p.hostOf(wanted.process), wanted.words(), p.despite(held, wanted.process)),
 		})
 	}
 	p.grant(wanted)
@@ -85,6 +85,10 @@ func (p *play) granted(wanted lock, e *event, expected string) {
 
 func (l lock) words() string {
 	return map[call.LockType]string{call.Shared: "a read lock", call.Exclusive: "a write lock"}[l.lockType]
+}
+
+func (p *play) despite(held lock, named int) string {
+	return fmt.Sprintf("while %s held %s", p.other(held.process, named), held.words())
 }
 
 // other names a process to one that has been named.
@@ -109,8 +113,8 @@ func (p *play) poll(wanted lock, refused *event) {
 	if len(tried.Unrefused) > 0 {
 		try := tried.Unrefused[0]
 		refused.times = 1 + try.Number
-		e := &event{Call: process.Recall(try.Request, call.Reply{Errno: try.Errno}), process: wanted.process, request: try.Request, times: mostPolls}
-		p.record(e)
+		e := p.recall(wanted.process, try.Request, call.Reply{Errno: try.Errno})
+		e.times = mostPolls
 		p.granted(wanted, e, results.ExpectedRefusal)
 	}
 }
@@ -123,7 +127,7 @@ func (p *play) insist(wanted lock, requests []call.Request, made []*event) []*ev
 	began, before := time.Now(), len(p.history)
 	came := p.awaitRelease(wanted.process, func() bool {
 		p.history = p.history[:before]
-		made = p.send(chain{wanted.process, requests})[0]
+		made = p.do(wanted.process, requests...)
 		return !made[0].Refused()
 	})
 	if !came {
@@ -151,7 +155,7 @@ func (p *play) query(s step, index int) action {
 			held := p.inTheWay(wanted, p.held)[0]
 			p.fail(violation{
 				harm: results.WrongAnswer, wrong: made[0], expected: string(held.lockType), suspects: []int{held.step, index},
-				what: fmt.Sprintf("a query on %s found nothing while %s held %s", p.hostOf(s.process), p.other(held.process, s.process), held.words()),
+				what: fmt.Sprintf("a query on %s found nothing %s", p.hostOf(s.process), p.despite(held, s.process)),
 			})
 		}
 	}}
@@ -239,8 +243,8 @@ func (p *play) collect() {
 		wanted, _ := p.waitOf(process)
 		p.stopWaiting(process)
 		p.waiters[process] = nil
-		e := &event{Call: p.member(process).Recall(waiter.request, waiter.pending.Outcome()), process: process, request: waiter.request, ends: true}
-		p.record(e)
+		e := p.recall(process, waiter.request, waiter.pending.Outcome())
+		e.ends = true
 		switch {
 		case e.Is(linux.EINTR):
 			p.interrupted(wanted)
@@ -259,6 +263,6 @@ func (p *play) interrupted(wanted lock) {
 	}
 	for _, d := range p.descriptorsOf(wanted.process) {
 		p.closed(d, wanted.step)
-		p.mustSucceed(p.send(chain{d.process, []call.Request{{Op: call.Close, File: p.handle(d)}}})[0])
+		p.mustSucceed(p.do(d.process, call.Request{Op: call.Close, File: p.handle(d)}))
 	}
 }

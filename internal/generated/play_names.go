@@ -56,7 +56,8 @@ func (c nameCall) calls(name, own string, handle call.Handle) (before []call.Req
 		return create(own), call.Request{Op: call.RenameNew, Path: own, To: name}
 	case renameDirectory:
 		// rename(2) replaces only a directory that is empty.
-		return append([]call.Request{{Op: call.Mkdir, Path: own}}, create(own+"/file")...), call.Request{Op: call.Rename, Path: own, To: name}
+		filled := append([]call.Request{{Op: call.Mkdir, Path: own}}, create(own+"/file")...)
+		return filled, call.Request{Op: call.Rename, Path: own, To: name}
 	case renameAway:
 		return create(name), call.Request{Op: call.Rename, Path: name, To: own}
 	}
@@ -110,9 +111,12 @@ func (p *play) judgeRace(s step, index int, a, b *event) {
 	first, _ := a.request.Describe()
 	second, _ := b.request.Describe()
 	both := fmt.Sprintf("%s on %s and %s on %s both", first, p.hostOf(0), second, p.hostOf(1))
+	fail := func(harm results.Harm, expected, what string) {
+		p.fail(violation{harm: harm, wrong: b, expected: expected, suspects: []int{index}, what: both + what})
+	}
 	switch {
 	case a.Errno == 0 && b.Errno == 0:
-		p.fail(violation{harm: results.TwoWinners, wrong: b, expected: "an error", suspects: []int{index}, what: both + " succeeded for one name"})
+		fail(results.TwoWinners, "an error", " succeeded for one name")
 	case a.Errno == 0 || b.Errno == 0, s.rivals[0] >= renameDirectory: // on SMB two renames or removals can refuse each other
 	case p.isNotOffered(a, s.rivals[0].feature()), p.isNotOffered(b, s.rivals[1].feature()):
 	case a.SetUpFault() || a.OutOfReach():
@@ -120,7 +124,7 @@ func (p *play) judgeRace(s step, index int, a, b *event) {
 	case b.SetUpFault() || b.OutOfReach():
 		b.OK()
 	default:
-		p.fail(violation{harm: results.NoWinner, wrong: b, expected: "ok", suspects: []int{index}, what: both + " failed for one new name"})
+		fail(results.NoWinner, "ok", " failed for one new name")
 	}
 }
 

@@ -17,7 +17,8 @@ func Ranges(sc *scene.Scene) {
 		for number := range 3 {
 			steps := overlappingConversions()
 			if number > 0 {
-				g := &generator{dice: s.dice(-3*n - number), features: used, deck: []kind{tryLock, tryLock, unlock}, cuts: []int64{0, 1, 2, 3, 4, 5, 6, 7, 8}}
+				g := &generator{dice: s.dice(-3*n - number), features: used}
+				g.deck, g.cuts = []kind{tryLock, tryLock, unlock}, []int64{0, 1, 2, 3, 4, 5, 6, 7, 8}
 				steps = slices.Collect(g.steps(90))
 			}
 			p := l.newPlay(program{number: 3*n + number + 1, features: used})
@@ -41,9 +42,10 @@ func overlappingConversions() (steps []step) {
 	leave := func(process int) step { return step{kind: unlock, descriptor: descriptor{process: process}} }
 	for _, written := range []call.Range{{Start: 3, Len: 2}, {Start: 3}} {
 		for _, read := range []call.Range{{Start: 1, Len: 3}, {Start: 1}} {
-			steps = append(steps, try(0, call.Exclusive, written), try(0, call.Shared, read), try(1, call.Shared, read), leave(1), leave(0))
+			steps = append(steps, try(0, call.Exclusive, written), try(0, call.Shared, read), try(1, call.Shared, read),
+				leave(1), leave(0))
 		}
 	}
-	return append(steps, try(2, call.Shared, call.Range{Start: 4, Len: 2}),
-		try(1, call.Exclusive, call.Range{Start: 7, Len: 1}), try(1, call.Shared, call.Range{Start: 1}), try(0, call.Shared, call.Range{}))
+	return append(steps, try(2, call.Shared, call.Range{Start: 4, Len: 2}), try(1, call.Exclusive, call.Range{Start: 7, Len: 1}),
+		try(1, call.Shared, call.Range{Start: 1}), try(0, call.Shared, call.Range{}))
 }

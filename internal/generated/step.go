@@ -5,6 +5,7 @@
 //	features.go   the kinds of call that a program may use, and the named probe of each
 //	locks.go      the model of locks, and contents.go that of data
 //	allowed.go    which steps a correct program may take next
+//	lane.go       the processes of a program, and the cap on their rate
 //	play*.go      makes the calls, and holds the answers against the model
 //	shrink.go     cuts a failing program down, and evidence.go puts it in the run file
 //	search.go     plays programs until time is up
@@ -97,6 +98,8 @@ type step struct {
 }
 
 func (s step) onData() bool { return s.kind == read || s.kind == change }
+
+func (s step) mapped() bool { return s.op == call.Load || s.op == call.Store }
 
 // flags returns those with which the slot is opened.
 func (s slot) flags() call.OpenFlags {

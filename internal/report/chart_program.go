@@ -23,7 +23,7 @@ func departures(p page.Page, probe results.Probe) {
 // programChart draws a column for each process, with its calls from top to bottom. The one that went wrong has a frame.
 func programChart(departure results.Departure) page.SVG {
 	const wide, row, top, letter = 1060, 22, 30, 7
-	who := func(step results.Step) string { return fmt.Sprintf("%s#%d", step.Host, step.Process) }
+	who := func(step results.Step) string { return fmt.Sprintf("%s, process %d", step.Host, step.Process) }
 	var columns []string
 	for _, step := range departure.Steps {
 		columns = distinct.Append(columns, who(step))

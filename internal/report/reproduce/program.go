@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"locktrial/internal/base/distinct"
 	"locktrial/results"
 )
 
@@ -15,7 +14,8 @@ func program(run *results.Run, probe results.Probe) (body, error) {
 	if len(d.Calls) == 0 || len(d.Steps) == 0 {
 		return body{}, fmt.Errorf("the run file lacks the calls of %s, since the failure was in no one call", probe.ID)
 	}
-	b := body{hosts: hostsIn(run, d.Calls), method: "the shortest generated program that failed. It is played many times, since a fault may be rare."}
+	b := body{hosts: hostsIn(run, d.Calls)}
+	b.method = "the shortest generated program that failed. It is played many times, since a fault may be rare."
 	for _, c := range d.Calls {
 		if host := slices.Index(b.hosts, c.Host); host < 0 || host >= 26 || c.Process < 0 {
 			return body{}, fmt.Errorf("a call of %s names the unknown host %q", probe.ID, c.Host)
@@ -45,11 +45,16 @@ func program(run *results.Run, probe results.Probe) (body, error) {
 	wrong, expected := d.Calls[len(d.Calls)-1], d.Steps[len(d.Steps)-1].Expected
 	const start = "\nmain = play_a_program\n"
 	b.worker = "\nlet_a_signal_interrupt()\n"
-	b.main = fmt.Sprintf("SECONDS, ENOUGH, FEWEST = %.0f, %d, %d\n", raceTime.Seconds(), map[bool]int{true: 20, false: 20_000}[d.OneIn == 1], 10*d.OneIn) +
+	enough := 20_000
+	if d.OneIn == 1 {
+		enough = 200
+	}
+	b.main = fmt.Sprintf("SECONDS, ENOUGH, FEWEST = %.0f, %d, %d\n", raceTime.Seconds(), enough, 10*d.OneIn) +
 		fmt.Sprintf("FILES = [%s]\n", strings.Join(files, ", ")) +
 		"# Each row has calls that are made at once: the process, the call, and what it gave. The very last went wrong.\n" +
 		"PROGRAM = [\n" + strings.Join(rows, "") + "]\n" +
-		fmt.Sprintf("EXPECTED, PATIENCE = %+q, %.0f\nfits = lambda got: %s\n", expected, wrong.RepeatedFor.Seconds(), fits(wrong, expected)) +
+		fmt.Sprintf("EXPECTED, PATIENCE = %+q, %.0f\n", expected, wrong.RepeatedFor.Seconds()) +
+		"fits = lambda got: " + fits(wrong, expected) + "\n" +
 		definitions(routinesSource, start) + start
 	return b, nil
 }
@@ -75,10 +80,12 @@ func rowOf(b body, calls []results.Call, final bool) (string, error) {
 			return "", err
 		}
 		who := processOf(b, c)
-		if order = slices.DeleteFunc(order, func(other string) bool { return other == who }); !errnoName.MatchString(c.Result) && c.Result != "waiting" {
+		if !errnoName.MatchString(c.Result) && c.Result != "waiting" {
 			c.Result = "ok"
 		}
-		order, codes[who], gave[who] = distinct.Append(order, who), append(codes[who], code), c.Result
+		// The process of the last call goes last, since that call may be the wrong one.
+		order = append(slices.DeleteFunc(order, func(other string) bool { return other == who }), who)
+		codes[who], gave[who] = append(codes[who], code), c.Result
 	}
 	var cells []string
 	for _, who := range order {
