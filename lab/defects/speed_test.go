@@ -41,7 +41,7 @@ func BenchmarkDefaultRunOverANetwork(b *testing.B) {
 		b.Fatal(err)
 	}
 	for b.Loop() {
-		output(binary, "run", "--allow-same-kernel", "--force", "--out", saved, share.A.Dir, share.B.Dir)
+		output(binary, "run", "--allow-same-kernel", "--out", saved, share.A.Dir, share.B.Dir)
 	}
 	run, err := report.Load(saved)
 	if err != nil {
