@@ -59,6 +59,9 @@ func newGenerator(dice *rand.Rand, features Features, api call.API, writeSize in
 		g.cuts = []int64{0, 4096, writeSize / 2, writeSize, writeSize + 4096, writeSize + 5000}
 	case features.has(farRanges):
 		g.cuts = []int64{0, unit, 2 * unit, 1 << 31, 1 << 32, 1<<32 + unit, 1<<32 + 2*unit, 1 << 62}
+		if api == call.Lockf {
+			g.cuts[len(g.cuts)-1] = 1 << 33 // it seeks to its range, and lseek refuses an offset beyond the largest file
+		}
 	default:
 		for n := range int64(4 + dice.IntN(5)) {
 			g.cuts = append(g.cuts, n*unit)

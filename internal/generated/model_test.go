@@ -160,6 +160,16 @@ func TestASeedRepeatsAProgram(t *testing.T) {
 	}
 }
 
+// ext4 with blocks of 1 KiB and no extents has the smallest limit.
+func TestLockfNeverSeeksBeyondTheLargestFile(t *testing.T) {
+	g := newGenerator(rand.New(rand.NewPCG(1, 0)), ranges|farRanges, call.Lockf, smallestWriteSize)
+	for s := range g.steps(drawnSteps) {
+		if s.span.Start+s.span.Len > 16<<30 {
+			t.Fatalf("drew the range %s", s.span)
+		}
+	}
+}
+
 func TestASetThatHasFailedIsLeftOutButNotItsMembers(t *testing.T) {
 	const banned = sharedLocks | waits
 	dice, seen := rand.New(rand.NewPCG(1, 0)), Features(0)

@@ -39,6 +39,7 @@ type play struct {
 	waiters       [processes]*event
 	writes, races int
 	failure       *violation
+	took          time.Duration
 	// cutShort says that a call was not offered, which has left the state unknown.
 	cutShort bool
 }
@@ -53,6 +54,7 @@ func (l *lane) newPlay(p program) *play {
 
 // run takes the steps that are allowed, until one departs from the model.
 func (p *play) run(steps iter.Seq[step]) {
+	began := time.Now()
 	p.makeFiles()
 	var group []step
 	for s := range steps {
@@ -81,6 +83,7 @@ func (p *play) run(steps iter.Seq[step]) {
 		p.take(group)
 	}
 	p.cleanUp()
+	p.took = time.Since(began)
 }
 
 func (p *play) ended() bool { return p.failure != nil || p.cutShort }

@@ -22,8 +22,8 @@ const (
 	longestProgram, longestLargeProgram, drawnSteps = 50, 12, 1000
 	// A pass needs the fewest steps. A default run on slow storage goes on for the wanted ones, and ends early at enough.
 	fewestSteps, wantedSteps, enoughSteps = 60, 2000, 8000
-	// mostDepartures ends a search on storage that gets everything wrong.
-	mostDepartures = 4
+	// After so many departures, a search leaves out more than just the mix of calls that has failed.
+	manyDepartures = 2
 )
 
 // search is one probe's generated programs.
@@ -59,7 +59,7 @@ func (s *search) run() {
 	for _, one := range s.offered.each() {
 		s.offered &^= one.when(s.scene.Failed != nil && slices.ContainsFunc(features[one].Probes, s.scene.Failed))
 	}
-	if s.api == "" && s.offered&(dataFiles|nameFeatures) == 0 {
+	if s.isEmpty() {
 		s.scene.Skip("the probes of all its calls have failed")
 	}
 	s.lanes = max(2, (len(s.scene.Hosts)+hostsPerLane-1)/hostsPerLane)
@@ -68,7 +68,7 @@ func (s *search) run() {
 		lanes = append(lanes, s.newLane(n))
 	}
 	// Each departure is followed by a whole new search without its features, so that it hides nothing.
-	for len(s.banned) < mostDepartures {
+	for !s.isEmpty() {
 		failed := s.playUntilFailure(lanes)
 		if failed == nil {
 			break
@@ -77,9 +77,16 @@ func (s *search) run() {
 		if s.banned = append(s.banned, needs); needs == 0 || failed.failure.harm == results.TwoHolders {
 			break
 		}
+		// On storage that gets much wrong, each search can cost a wait of 70 s. The plainest programs must still get theirs.
+		for _, one := range s.offered.each() {
+			s.offered &^= one.when(len(s.banned) >= manyDepartures && (one.lenient() || needs.has(one) && !needs.lenient()))
+		}
 	}
 	s.conclude(fewestSteps)
 }
+
+// isEmpty reports whether no program is left to play.
+func (s *search) isEmpty() bool { return s.api == "" && s.offered&(dataFiles|nameFeatures) == 0 }
 
 // report shrinks a failure, gives it to the scene, and returns the features that it needs.
 func (s *search) report(failed *play) Features {

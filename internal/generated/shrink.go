@@ -8,8 +8,12 @@ import (
 	"locktrial/results"
 )
 
-// The seconds that shrinking may take in all, and for making a rare failure come again.
-const shrinkSeconds, rareSeconds = 30, 4
+const (
+	// Shrinking gets the time of so many plays of the failed program, within these seconds.
+	shrinkPlays, fewestSeconds, mostSeconds = 40, 30, 180
+	// rareSeconds is for making a rare failure come again.
+	rareSeconds = 4
+)
 
 // shrinker looks for a short and plain program that does the same harm as one that has failed.
 type shrinker struct {
@@ -22,7 +26,8 @@ type shrinker struct {
 }
 
 func shrink(failed *play) *shrinker {
-	s := &shrinker{lane: failed.lane, best: failed, deadline: time.Now().Add(failed.scene.Seconds(shrinkSeconds))}
+	limit := min(max(shrinkPlays*failed.took, failed.scene.Seconds(fewestSeconds)), failed.scene.Seconds(mostSeconds))
+	s := &shrinker{lane: failed.lane, best: failed, deadline: time.Now().Add(limit)}
 	if !s.repeat() {
 		return s
 	}
