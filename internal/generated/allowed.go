@@ -29,7 +29,7 @@ func (m *model) contentsOf(s step) *contents {
 }
 
 // aimed returns a step with its aim taken: at all of a lock that is held, or at its first or last byte. A lock that
-// the storage has lost shows only if someone asks for it.
+// the storage has lost shows only if someone asks for it, and a conversion comes only from its holder.
 func (m *model) aimed(s step, features Features) step {
 	aim := s.aim
 	if s.aim = 0; aim == 0 || len(m.held) == 0 {
@@ -42,6 +42,9 @@ func (m *model) aimed(s step, features Features) step {
 		target.start = target.end - 1
 	}
 	s.file, s.span = target.file, target.span()
+	if byItsHolder := aim%5 == 0; byItsHolder && features.has(conversions) {
+		s.process = target.process
+	}
 	return s
 }
 

@@ -113,6 +113,10 @@ func (g *generator) withCompany(s step) []step {
 		return []step{s, look}
 	case s.kind == tryLock && s.together:
 		return []step{s, next}
+	case s.kind == tryLock && s.aim != 0 && g.sometimes(2, 0):
+		// The first may have been a conversion, whose outcome only another process can show.
+		next.aim, next.lockType = 1+g.dice.IntN(1000), call.Exclusive
+		return []step{s, next}
 	}
 	return []step{s}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +20,7 @@ import (
 	"locktrial/internal/testkit/needs"
 	"locktrial/internal/testkit/sharedfs"
 	"locktrial/internal/ui"
+	"locktrial/probes"
 	"locktrial/results"
 )
 
@@ -105,7 +107,10 @@ func expectNothingLeft(t *testing.T, share *sharedfs.Share) {
 func TestASoundSharePassesEveryProbeThatIsNotATrait(t *testing.T) {
 	t.Parallel()
 	share := sharedfs.New(t)
-	got := run(t, options(t, "", share.A, share.B))
+	o := options(t, "", share.A, share.B)
+	// Their stage is the longest, so lab/defects plays the generated programs on a sound share.
+	o.Entries = slices.DeleteFunc(o.Entries, func(entry probes.Entry) bool { return entry.Behaviour == probes.Generated })
+	got := run(t, o)
 	for _, probe := range got.Probes {
 		if probe.Level != results.Trait {
 			expect(t, got, probe.ID, results.Pass, "")
