@@ -24,7 +24,7 @@ const (
 var modelProbes = []probe{{
 	Name: "model", BearsOn: topic.Locking, APIs: recordAPIs, Level: standard, Seeded: true, Placement: scene.AllHosts,
 	Claim: "a random sequence of range locks from all hosts agrees with a model of POSIX locks",
-	Calls: "After five fixed conversions, two generated programs try and unlock parts of eight bytes, in an order that --seed fixes. " +
+	Calls: "After five fixed conversions and a split, two generated programs try and unlock parts of eight bytes, in an order that --seed fixes. " +
 		"A disagreement is shrunk to a few calls.",
 	Matters: "Any program that holds more than one range at a time.",
 	Causes:  smbRanges, Advice: generatedAdvice,

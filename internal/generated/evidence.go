@@ -120,7 +120,10 @@ func (p *play) callOf(e *event) results.Call {
 	case len(c.Data) > 0:
 		c.Data, c.Size = c.Data[:min(len(c.Data), patternSize)], int64(len(c.Data))
 	case e == p.failure.wrong:
-		c.Data, c.At, c.RepeatedFor = e.want, int64(e.at), e.lasted
+		c.Data, c.At = e.want, int64(e.at)
+	}
+	if e == p.failure.wrong {
+		c.RepeatedFor = e.lasted
 	}
 	return c
 }

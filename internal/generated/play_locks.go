@@ -124,6 +124,8 @@ func (p *play) insist(wanted lock, requests []call.Request, made []*event) []*ev
 	if !made[0].Refused() {
 		return made
 	}
+	// Only the last try stays in the history, since a script must not expect a lag.
+	p.history = slices.DeleteFunc(p.history, func(e *event) bool { return e == made[0] })
 	began, before := time.Now(), len(p.history)
 	came := p.awaitRelease(wanted.process, func() bool {
 		p.history = p.history[:before]

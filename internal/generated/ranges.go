@@ -46,6 +46,11 @@ func overlappingConversions() (steps []step) {
 				leave(1), leave(0))
 		}
 	}
-	return append(steps, try(2, call.Shared, call.Range{Start: 4, Len: 2}), try(1, call.Exclusive, call.Range{Start: 7, Len: 1}),
+	// Then a lock loses its middle, which another owner takes, and keeps its ends.
+	steps = append(steps, try(0, call.Exclusive, call.Range{Start: 1, Len: 5}), step{kind: unlock, span: call.Range{Start: 3, Len: 1}})
+	for start := range int64(7) {
+		steps = append(steps, try(1, call.Exclusive, call.Range{Start: start, Len: 1}))
+	}
+	return append(steps, leave(1), leave(0), try(2, call.Shared, call.Range{Start: 4, Len: 2}), try(1, call.Exclusive, call.Range{Start: 7, Len: 1}),
 		try(1, call.Shared, call.Range{Start: 1}), try(0, call.Shared, call.Range{}))
 }
