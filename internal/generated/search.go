@@ -3,6 +3,7 @@ package generated
 import (
 	"fmt"
 	"hash/fnv"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -107,7 +108,11 @@ func (s *search) conclude(fewest int64) {
 
 // playUntilFailure plays programs in every lane until the time is up, and returns the worst that failed, or nil.
 func (s *search) playUntilFailure(lanes []*lane) *play {
-	budget := s.scene.Race.Budget(enoughSteps, int64(wantedSteps*min(s.scene.Race.Scale, 1)))
+	budget := s.scene.Race.Budget(enoughSteps, fewestSteps)
+	// The scale is infinite if the user has given the time, which must then hold on slow storage too.
+	if scale := s.scene.Race.Scale; !math.IsInf(scale, 1) {
+		budget.Fewest = int64(wantedSteps * min(scale, 1))
+	}
 	start, before := time.Now(), s.taken.Load()
 	s.found.Store(false)
 	goesOn := func() bool { return !s.found.Load() && budget.Allows(time.Since(start), s.taken.Load()-before) }
