@@ -161,7 +161,7 @@ func TestAPassWithoutARehearsalSaysWhatHappensWhenAHostDies(t *testing.T) {
 		{"nfs4", "can still write to other files", "--fault partition"},
 		{"cifs", "SMB keeps a dead host's lock", "--fault partition"},
 		{"gfs2", "only after it has been fenced", "locktrial run --fault host-crash a:/mnt/x b:/mnt/x"},
-		{"ceph", "nothing is known", "--fault partition"},
+		{"ceph", "when it evicts that host", "--fault partition"},
 		{"lustre", "nothing is known", "--fault host-crash"},
 	} {
 		for _, flags := range []string{"", "activemq:locking"} {

@@ -3,11 +3,10 @@ package matrix
 import (
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -175,17 +174,30 @@ func TestCauses(t *testing.T) {
 	}
 }
 
-func TestEveryFailureOfTheReferenceRunsHasACause(t *testing.T) {
+var readReferenceRuns = sync.OnceValues(func() (runs []*results.Run, err error) {
 	files, _ := filepath.Glob("../results/reference/*.json") // the pattern is sound
-	if len(files) == 0 {
-		t.Fatal("there are no reference runs")
-	}
 	for _, file := range files {
 		data, _ := os.ReadFile(file) // what cannot be read does not decode
 		run, err := results.Decode(data)
 		if err != nil {
-			t.Fatalf("%s: %v", file, err)
+			return nil, fmt.Errorf("%s: %w", file, err)
 		}
+		runs = append(runs, run)
+	}
+	return runs, nil
+})
+
+func referenceRuns(t *testing.T) []*results.Run {
+	t.Helper()
+	runs, err := readReferenceRuns()
+	if len(runs) == 0 {
+		t.Fatal("there are no reference runs:", err)
+	}
+	return runs
+}
+
+func TestEveryFailureOfTheReferenceRunsHasACause(t *testing.T) {
+	for _, run := range referenceRuns(t) {
 		for _, found := range Diagnose(run) {
 			if strings.HasPrefix(found.Cause, unknownCause) {
 				t.Errorf("%s: %s", run.Label, found.Summary)
@@ -198,16 +210,6 @@ func TestCoreFindingsComeFirst(t *testing.T) {
 	findings := Diagnose(flawless(failing("fcntl.split", "fs.exclusive-create")))
 	if len(findings) != 2 || findings[0].Probes[0] != "fs.exclusive-create" || findings[1].Level != results.Standard {
 		t.Errorf("got %v", findings)
-	}
-}
-
-func TestCausesNameRealProbes(t *testing.T) {
-	for _, c := range causes() {
-		for _, pattern := range strings.Fields(c.ids) {
-			if !slices.ContainsFunc(probes.All(), func(entry probes.Entry) bool { matched, _ := path.Match(pattern, entry.ID); return matched }) {
-				t.Errorf("%s matches no id", pattern)
-			}
-		}
 	}
 }
 

@@ -142,35 +142,35 @@ func longestLease(run *results.Run) (lease time.Duration) {
 }
 
 // Recipes returns the ways to fence that fit a run's storage, the first choice first. For a run with no hosts they are all.
-func Recipes(run *results.Run) (recipes []Recipe) {
-	on := func(storage hostTest) bool { return len(run.Hosts) == 0 || slices.ContainsFunc(run.Hosts, storage) }
-	lease := cmp.Or(longestLease(run), usualLease)
-	if on(nfs4) {
-		waits := "The standby gets the lock after the lease of " + ui.Duration(lease)
-		recipes = append(recipes, Recipe{
-			"If you run the Linux NFS server", waits + ", has the export made read-only for the old master, and then starts.",
-			[]string{"start-fenced", "fence-export"},
-		}, Recipe{
-			"If you can switch the hosts' power", waits + ", switches the old master off, and then starts.",
-			[]string{"start-fenced", "fence-power"},
-		})
+func Recipes(run *results.Run) []Recipe {
+	var fitting []string
+	for _, family := range familiesOf(run.Hosts...) {
+		fitting = append(fitting, family.Recipes...)
 	}
-	recipes = append(recipes, Recipe{
+	return where(allRecipes(cmp.Or(longestLease(run), usualLease)), func(recipe Recipe) bool {
+		return len(run.Hosts) == 0 || slices.Contains(fitting, recipe.name())
+	})
+}
+
+func allRecipes(lease time.Duration) []Recipe {
+	waits := "The standby gets the lock after the lease of " + ui.Duration(lease)
+	return []Recipe{{
+		"If you run the Linux NFS server", waits + ", has the export made read-only for the old master, and then starts.",
+		[]string{"start-fenced", "fence-export"},
+	}, {
+		"If you can switch the hosts' power", waits + ", switches the old master off, and then starts.",
+		[]string{"start-fenced", "fence-power"},
+	}, {
 		"If you run Pacemaker", "It notices a silent share, switches that host off, and then starts the application on the other.",
 		[]string{"pacemaker-setup"},
-	})
-	if on(nfs4) {
-		recipes = append(recipes, Recipe{
-			"If you control neither the server nor the power", watchdogFor(lease), []string{"share-answers", "reset-host", "watchdog.conf"},
-		})
-	}
-	if on(nfs3) || on(smb) {
-		recipes = append(recipes, Recipe{
-			"On NFSv3 and SMB, which keep a dead host's lock", "Fence the host, and then have the server free its locks.", []string{"free-locks"},
-		})
-	}
-	return recipes
+	}, {
+		"If you control neither the server nor the power", watchdogFor(lease), []string{"share-answers", "reset-host", "watchdog.conf"},
+	}, {
+		"On NFSv3 and SMB, which keep a dead host's lock", "Fence the host, and then have the server free its locks.", []string{"free-locks"},
+	}}
 }
+
+func (r Recipe) name() string { return r.Files[len(r.Files)-1] }
 
 func watchdogFor(lease time.Duration) string {
 	earliest := fault.EarliestTakeover(lease).Truncate(time.Second)
@@ -192,7 +192,7 @@ func (a Answer) buildFence(r reason) Item {
 	}
 	what := r.Condition
 	for _, recipe := range Recipes(a.Run) {
-		what += fmt.Sprintf(" %s, use %s.", recipe.When, recipe.Files[len(recipe.Files)-1])
+		what += fmt.Sprintf(" %s, use %s.", recipe.When, recipe.name())
 	}
 	if lease := longestLease(a.Run); lease > 0 {
 		what += " " + watchdogFor(lease)

@@ -1,7 +1,10 @@
 package matrix
 
 import (
+	"cmp"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"locktrial/internal/base/hostinfo"
@@ -11,17 +14,40 @@ import (
 // hostTest picks hosts by their facts.
 type hostTest func(results.Host) bool
 
-// The kinds of storage.
-var (
-	nfs, nfs3, nfs4, smb          hostTest = hostinfo.NFS, hostinfo.NFSv3, hostinfo.NFSv4, hostinfo.SMB
-	cluster, fuse, gluster, moose hostTest = hostinfo.Cluster, hostinfo.FUSE, hostinfo.GlusterFS, hostinfo.MooseFS
-)
+func (test hostTest) and(other hostTest) hostTest {
+	return func(host results.Host) bool { return test(host) && other(host) }
+}
 
-// with narrows the test to mounts that have one of the options.
-func (test hostTest) with(options ...string) hostTest {
-	return func(host results.Host) bool {
-		return test(host) && slices.ContainsFunc(options, among(host.Options))
+// hostTerm returns the test that a term of a family's on stands for, or nil.
+func hostTerm(name string, values []string) func(results.Host) bool {
+	if values == nil {
+		return map[string]hostTest{
+			"local":               hostinfo.Local,
+			"root":                func(host results.Host) bool { return host.UID == 0 },
+			"recovers-lost-locks": func(host results.Host) bool { return host.RecoverLostLocks },
+			"other-owner": func(host results.Host) bool {
+				uid, _ := host.Option("uid")
+				return cmp.Or(uid, "0") != strconv.Itoa(host.UID)
+			},
+		}[name]
 	}
+	fits := func(text string) bool { return matchesAny(values, text) }
+	if release, sound := hostinfo.Release(values[0]); name == "kernel-before" && sound {
+		return func(host results.Host) bool { return hostinfo.KernelBefore(host, release) }
+	}
+	return map[string]hostTest{
+		"type":   func(host results.Host) bool { return fits(host.FSType) },
+		"source": func(host results.Host) bool { return fits(host.Source) },
+		"option": func(host results.Host) bool { return slices.ContainsFunc(host.Options, fits) },
+	}[name]
+}
+
+// matchesAny reports whether a text fits one of the patterns, in which * stands for anything, slashes too.
+func matchesAny(patterns []string, text string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(strings.ReplaceAll(pattern, "/", "\x00"), strings.ReplaceAll(text, "/", "\x00"))
+		return matched
+	})
 }
 
 func hostsWhere(run *results.Run, test hostTest) []string {

@@ -4,7 +4,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
+	"locktrial/internal/race"
+	"locktrial/probes"
 	"locktrial/results"
 )
 
@@ -12,7 +15,48 @@ import (
 type symptom func(failure) bool
 
 func (s symptom) and(other symptom) symptom { return func(f failure) bool { return s(f) && other(f) } }
-func (s symptom) or(other symptom) symptom  { return func(f failure) bool { return s(f) || other(f) } }
+
+// symptomTerm returns the symptom that a term of a cause's shows stands for, or nil.
+func symptomTerm(name string, values []string) func(failure) bool {
+	if values == nil {
+		return namedSymptoms[name]
+	}
+	switch name {
+	case "returned":
+		return returned(values...)
+	case "calls":
+		return calls(values...)
+	case "says":
+		return says(values...)
+	case "api":
+		return func(f failure) bool { return slices.Contains(values, string(f.entry.API)) }
+	}
+	return nil
+}
+
+var namedSymptoms = map[string]symptom{
+	"lock-call": lockCall, "hung": hung, "not-woken": notWoken, "silent": silent, "no-error": noError,
+	"kept-local": keptLocal, "stale-read": staleRead, "denied": denied, "lost-state": lostState,
+	"open-sent-no-rpc": openSentNoRPC, "holder-sent-no-rpc": holderSentNoRPC, "holder-traced": holderTraced,
+	"race-stuck": says(race.Stuck), "race-not-woken": says(race.NotWoken), "race-stale-read": says(race.StaleRead),
+	"two-holders": harmed(results.TwoHolders), "two-winners": harmed(results.TwoWinners), "no-winner": harmed(results.NoWinner),
+	"wrong-data": harmed(results.WrongData), "stuck-lock": harmed(results.StuckLock),
+
+	"granted":        func(f failure) bool { return f.wrong.Result == "ok" },
+	"at-random":      func(f failure) bool { return race.AtRandom(f.Probe) },
+	"slow":           func(f failure) bool { return recordsStall(f.entry) || f.wrong.Duration >= time.Second },
+	"stalled":        func(f failure) bool { return f.Measures[results.Stall] > 0 },
+	"different-uids": func(f failure) bool { return len(uids(f.run)) > 1 },
+	"fence-hook":     func(f failure) bool { return byHook(f.Probe) },
+	"self-fence":     func(f failure) bool { return byItself(f.Probe) },
+}
+
+// lostState holds if two hosts have one NFSv4 client name, and the failure can come of that: a client whose state was
+// wiped loses its locks and its open files, and spends its time on recovery.
+func lostState(f failure) bool {
+	aboutHeldLocks := f.entry.Kind == probes.Lock || recordsStall(f.entry) || f.ID == probes.Responsive
+	return len(duplicateClients(f.run)) > 0 && (aboutHeldLocks || hung(f) || returned("EIO", "EBADF", "ENOLCK", "EREMOTEIO")(f))
+}
 
 var errnoName = regexp.MustCompile(`\bE[A-Z]{2,}\b`)
 
@@ -86,8 +130,10 @@ func harmed(harm results.Harm) symptom {
 	return func(f failure) bool { return len(f.Departures) > 0 && f.Departures[0].Harm == harm }
 }
 
-func says(phrase string) symptom {
-	return func(f failure) bool { return strings.Contains(f.Summary, phrase) }
+func says(phrases ...string) symptom {
+	return func(f failure) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(f.Summary, phrase) })
+	}
 }
 
 // involves reports whether a host took part in the failure.

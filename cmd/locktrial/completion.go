@@ -71,7 +71,7 @@ func argumentCompletions(command string) offer {
 	case "completion":
 		return choices(shells()...)
 	case "explain":
-		return offer{Words: slices.Concat(probeWords(), profileWords(false), choices(reference.Fencing).Words)}
+		return offer{Words: slices.Concat(probeWords(), profileWords(false), storageWords(), choices(reference.Fencing).Words)}
 	}
 	return offer{Files: newApp().Command(command).ArgsUsage != ""}
 }
@@ -100,6 +100,13 @@ func profileWords(withAspects bool) (words []candidate) {
 				words = append(words, candidate{Text: profile.Name + ":" + string(aspect), About: profile.Product})
 			}
 		}
+	}
+	return words
+}
+
+func storageWords() (words []candidate) {
+	for _, family := range matrix.Families() {
+		words = append(words, candidate{Text: family.Name, About: family.Title})
 	}
 	return words
 }

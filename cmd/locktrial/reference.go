@@ -18,8 +18,8 @@ import (
 func listCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "list",
-		Usage:     "list the probes, benchmarks and application profiles",
-		ArgsUsage: "[probes | benchmarks | profiles]...",
+		Usage:     "list the probes, benchmarks, application profiles and families of storage",
+		ArgsUsage: "[probes | benchmarks | profiles | storage]...",
 		Flags:     []cli.Flag{profileFileFlag()},
 		Action:    func(c *cli.Context) error { return showReference(c, reference.List) },
 	}
@@ -42,11 +42,12 @@ func showReference(c *cli.Context, fill func(page.Page, []results.Profile, []str
 func explainCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "explain",
-		Usage:     "describe a probe, a benchmark, an application profile, or the ways to fence",
+		Usage:     "describe a probe, a benchmark, an application profile, a family of storage, or the ways to fence",
 		ArgsUsage: "ID...",
 		Description: `Examples:
   locktrial explain fcntl.exclusive    its claim, its calls, who depends on it, why it fails and what to do
   locktrial explain activemq           the profile's rules, each with its reason and source
+  locktrial explain lustre             the settings that break its locks, its timeouts, and how each is known
   locktrial explain fencing            the recipes that keep an old master from writing
   locktrial explain --toml activemq    the built-in profile's file, to start your own from`,
 		Flags: []cli.Flag{

@@ -13,13 +13,19 @@ import (
 	"locktrial/results"
 )
 
-// Explain describes a probe, a benchmark or a profile. A behaviour with no API, as a report's row
-// has it, stands for all its APIs.
+// Explain describes a probe, a benchmark, a profile or a family of storage. A behaviour with no API, as a report's
+// row has it, stands for all its APIs.
 func Explain(p page.Page, profiles []results.Profile, name string) error {
 	names := []string{Fencing}
 	for _, profile := range profiles {
 		if names = append(names, profile.Name); profile.Name == name {
 			explainProfile(p, profile)
+			return nil
+		}
+	}
+	for _, storage := range matrix.Families() {
+		if names = append(names, storage.Name); storage.Name == name {
+			explainStorage(p, storage)
 			return nil
 		}
 	}
@@ -41,7 +47,7 @@ func Explain(p page.Page, profiles []results.Profile, name string) error {
 	if found {
 		return nil
 	}
-	return ui.WithHint(fmt.Errorf("no probe, benchmark or profile is called %q", name),
+	return ui.WithHint(fmt.Errorf("no probe, benchmark, profile or storage is called %q", name),
 		fmt.Sprintf("did you mean %s? locktrial list shows them all", ui.Nearest(name, names)))
 }
 

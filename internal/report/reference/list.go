@@ -74,10 +74,10 @@ func sections() []section {
 	}
 }
 
-// List shows the topics, each of probes, benchmarks and profiles, or all of them if none is named.
+// List shows the topics, each of probes, benchmarks, profiles and storage, or all of them if none is named.
 // Every id has a line of its own, for grep.
 func List(p page.Page, profiles []results.Profile, topics []string) error {
-	known := []string{"probes", "benchmarks", "profiles"}
+	known := []string{"probes", "benchmarks", "profiles", "storage"}
 	for _, topic := range topics {
 		if !slices.Contains(known, topic) {
 			return ui.WithHint(fmt.Errorf("cannot list %q", topic),
@@ -111,6 +111,10 @@ func List(p page.Page, profiles []results.Profile, topics []string) error {
 		}
 		p.Heading("Application profiles")
 		p.Code(page.Align(rows))
+	}
+	if slices.Contains(topics, "storage") {
+		p.Heading("Families of storage")
+		p.Code(page.Align(storageRows()))
 	}
 	return nil
 }

@@ -58,20 +58,46 @@ func describeFaults(p page.Page) {
 	}
 }
 
-var update = flag.Bool("update", false, "rewrite docs/probes.md")
+const storagePreface = `<!-- Generated from matrix/families by go generate ./internal/report/reference. -->
+# Storage
+
+This is what locktrial knows of each family of storage. It warns and explains: a probe's status comes from behaviour alone.
+A fact is marked "run" if it was seen in the [lab](lab.md) or on this project's own mounts, and "not run" if it was only read
+or inferred. The reference runs are in results/reference. The facts of the family under "see also" hold too.
+` + "`locktrial check DIR` picks those that fit a mount, and `locktrial explain NAME` shows one family.\n\n"
+
+// writeStorage writes docs/storage.md.
+func writeStorage(w io.Writer) error {
+	manual := page.NewMarkdown()
+	manual.Code(page.Align(storageRows()))
+	for _, storage := range matrix.Families() {
+		explainStorage(manual, storage)
+	}
+	if _, err := io.WriteString(w, storagePreface); err != nil {
+		return err
+	}
+	_, err := manual.WriteTo(w)
+	return err
+}
+
+var update = flag.Bool("update", false, "rewrite docs/probes.md and docs/storage.md")
 
 func TestManualIsCurrent(t *testing.T) {
-	const path = "../../../docs/probes.md"
-	var want bytes.Buffer
-	if err := writeManual(&want, matrix.Profiles()); err != nil {
-		t.Fatal(err)
-	}
-	if *update {
-		if err := os.WriteFile(path, want.Bytes(), 0o644); err != nil {
+	for path, write := range map[string]func(io.Writer) error{
+		"../../../docs/probes.md":  func(w io.Writer) error { return writeManual(w, matrix.Profiles()) },
+		"../../../docs/storage.md": writeStorage,
+	} {
+		var want bytes.Buffer
+		if err := write(&want); err != nil {
 			t.Fatal(err)
 		}
-	}
-	if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, want.Bytes()) {
-		t.Errorf("docs/probes.md is stale: run go generate ./internal/report/reference (%v)", err)
+		if *update {
+			if err := os.WriteFile(path, want.Bytes(), 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, want.Bytes()) {
+			t.Errorf("%s is stale: run go generate ./internal/report/reference (%v)", path, err)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,6 +33,21 @@ func TestEveryIDIsListedAndExplained(t *testing.T) {
 			if part == "" || !strings.Contains(explained, part) {
 				t.Errorf("explain %s lacks %q", entry.ID, part)
 			}
+		}
+	}
+}
+
+func TestNoFamilyOfStorageTakesAnotherName(t *testing.T) {
+	taken := []string{Fencing}
+	for _, profile := range matrix.Profiles() {
+		taken = append(taken, profile.Name)
+	}
+	for _, entry := range probes.All() {
+		taken = append(taken, entry.Behaviour)
+	}
+	for _, storage := range matrix.Families() {
+		if slices.Contains(taken, storage.Name) {
+			t.Errorf("explain knows %s already", storage.Name)
 		}
 	}
 }
