@@ -60,3 +60,23 @@ func TestCheckNamesTheOddNode(t *testing.T) {
 		got.expect(t, 1, says...)
 	})
 }
+
+func TestCheckOnOneHost(t *testing.T) {
+	harness.OnlyInFull(t)
+	for _, c := range []struct {
+		mount  string
+		status int
+		says   string
+	}{
+		{"nfs42", 3, "the kernel counted a request"},
+		{"nfs3", 3, "no counter of the kernel"},
+		{"nfs3-nolock", 1, "the nolock mount option"},
+		{"smb3", 3, "the kernel counted"},
+		{"smb3-nobrl", 1, "the kernel counted 0 requests"},
+	} {
+		t.Run(c.mount, func(t *testing.T) {
+			useLab(t, oldKernel, c.mount)
+			startLocktrial(t, "check", "--out", os.DevNull, bothHosts(c.mount)[0]).finish().expect(t, c.status, c.says)
+		})
+	}
+}

@@ -85,6 +85,8 @@ func (a Answer) change(r reason, findings []Finding) Item {
 	switch {
 	case r.kind == twoWriters:
 		return a.buildFence(r)
+	case r.kind == badSetting:
+		return Item{What: sentence(r.settle), Why: why}
 	case r.kind == oddHosts:
 		return Item{What: "Mount the share on these hosts as the others do.", Why: why}
 	case r.kind == ruledOut:
@@ -201,6 +203,9 @@ func (a Answer) WhatToDo() string {
 		return append(slices.Concat(advice.Changes, advice.Open, advice.Conditions), Item{What: "Deploy."})[0].What
 	}
 	var locks, takeover, fencing string
+	if settings := where(a.reasons, ofKind(badSetting)); len(settings) > 0 {
+		locks = sentence(settings[0].settle)
+	}
 	for _, finding := range Diagnose(a.Run) {
 		switch entry := probes.Find(finding.Probes[0]); {
 		case !slices.ContainsFunc(finding.Probes, a.DecidedBy):

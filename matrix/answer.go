@@ -1,5 +1,6 @@
 // Package matrix turns a run and a question into one answer, and explains it. Grades follow from probes and
-// benchmarks alone: a filesystem's name and its mount options only explain them.
+// benchmarks alone: a filesystem's name and its mount options only explain them. Only where one kernel took part, so
+// that no probe could show it, does a setting that is known to break locks fail an answer.
 package matrix
 
 import (
@@ -58,7 +59,7 @@ func Ask(run *results.Run, question results.Question) Answer {
 	if run.Check != nil {
 		a.reasons = append(a.byCheck(), a.reasons...)
 	}
-	a.reasons = slices.Concat(a.reasons, a.byWholeRun(), a.reviewAcceptances())
+	a.reasons = slices.Concat(a.bySettings(), a.reasons, a.byWholeRun(), a.reviewAcceptances())
 	a.Status = a.statusOf(func(reason) bool { return true })
 	a.Headline, a.Scope, a.Changed = a.headline(), a.scope(), changes(run.Settings.Question, question)
 	for _, r := range a.reasons {

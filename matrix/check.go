@@ -116,6 +116,20 @@ func (in inquiry) byCheck() (reasons []reason) {
 	return reasons
 }
 
+// Fixes says what to change after a check: for the failures, and for the settings that it warns of.
+func (a Answer) Fixes() (fixes []Item) {
+	for _, finding := range Diagnose(a.Run) {
+		fixes = withItem(fixes, Item{What: finding.Fix, Why: finding.Cause})
+	}
+	for _, r := range where(a.reasons, ofKind(badSetting)) {
+		fixes = withItem(fixes, Item{What: r.settle})
+	}
+	for _, setting := range where(Settings(a.Run), func(s Setting) bool { return len(s.Breaks) == 0 && s.Fix != "" }) {
+		fixes = withItem(fixes, Item{What: "for a warning: " + setting.Fix})
+	}
+	return fixes
+}
+
 // ProveMore returns the command that goes on from a check.
 func (a Answer) ProveMore() Item {
 	if len(a.Run.Hosts) == 1 {

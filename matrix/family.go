@@ -165,6 +165,10 @@ func Recognise(host results.Host) (known, possible []Family) {
 	known = where(all, func(f Family) bool {
 		return !slices.ContainsFunc(all, func(narrower Family) bool { return narrower.Within == f.Name })
 	})
+	// An address that names the product leaves no doubt.
+	if slices.ContainsFunc(known, func(f Family) bool { return strings.HasPrefix(f.On[0], "source:") }) {
+		return known, nil
+	}
 	return known, where(Families(), func(f Family) bool { return len(f.On) == 0 && f.hosts(host) })
 }
 

@@ -11,7 +11,7 @@ type reason struct {
 	// ids are the probes and benchmarks behind it, and fault is the fault that it asks for.
 	ids   []string
 	fault results.FaultKind
-	// settle is what the profile says to do about a rule that no probe can test.
+	// settle is what the profile says to do about a rule that no probe can test, or the fix of a setting.
 	settle string
 }
 
@@ -31,7 +31,8 @@ const (
 	ruledOut // by the vendor
 	noProbe  // a rule that no probe can test
 	oneKernel
-	oddHosts // of a check
+	oddHosts   // of a check
+	badSetting // that is known to break locks, where no second kernel could show it
 	unfinished
 	acceptedFailure
 	lapsed // an acceptance that does not apply

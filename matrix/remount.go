@@ -20,11 +20,7 @@ func MountLine(run *results.Run, ids []string) string {
 	var host *results.Host
 	var options []string
 	for _, id := range ids {
-		probe := run.Probe(id)
-		if probe == nil || probe.Status != results.Fail {
-			continue
-		}
-		known, hosts := knownCause(failureOf(run, *probe))
+		known, hosts := causeOf(run, id)
 		if len(known.Add)+len(known.Drop) == 0 {
 			continue
 		}
@@ -41,6 +37,21 @@ func MountLine(run *results.Run, ids []string) string {
 		options = append(options, "credentials=/path/to/file") // the kernel never shows the password
 	}
 	return ui.ShellQuote("mount", "-t", strings.TrimPrefix(host.FSType, "fuse."), "-o", strings.Join(options, ","), host.Source, host.MountPoint)
+}
+
+// causeOf returns why a probe failed. Where one kernel took part, it may also be the setting by which it would.
+func causeOf(run *results.Run, id string) (Cause, []string) {
+	if probe := run.Probe(id); probe != nil && probe.Status == results.Fail {
+		return knownCause(failureOf(run, *probe))
+	} else if run.CrossHost {
+		return Cause{}, nil
+	}
+	for _, setting := range Settings(run) {
+		if slices.Contains(setting.Probes, id) {
+			return setting.Cause, setting.Hosts
+		}
+	}
+	return Cause{}, nil
 }
 
 // givenOptions returns the options of a mount that mount(8) would take again: not those that the kernel works out for itself.

@@ -1,9 +1,12 @@
 package matrix
 
 import (
+	"fmt"
 	"slices"
+	"time"
 
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/ui"
 	"locktrial/results"
 )
 
@@ -33,4 +36,64 @@ func Settings(run *results.Run) (found []Setting) {
 		}
 	}
 	return found
+}
+
+// Review words the settings of some hosts, and their timeout against the question's limit, before anything is tested.
+func Review(hosts []results.Host, question results.Question) (lines []string) {
+	run := &results.Run{Hosts: hosts}
+	for _, setting := range Settings(run) {
+		lines = append(lines, setting.Text)
+	}
+	if verdict, over := AgainstLimit(run, question.Limits.Takeover); over {
+		lines = append(lines, verdict)
+	}
+	return lines
+}
+
+// AgainstLimit holds what a takeover waits for against --max-takeover, from the settings alone.
+func AgainstLimit(run *results.Run, limit time.Duration) (verdict string, mayBeOver bool) {
+	takeover, lease, flag := takeoverOf(run), longestLease(run), "--max-takeover "+ui.Duration(limit)
+	switch {
+	case limit == 0 || takeover.Then == "":
+		return "", false
+	case lease >= limit:
+		return fmt.Sprintf("the lease of %s cannot meet %s: lower %s", ui.Duration(lease), flag, takeover.Setting), true
+	case lease > 0:
+		return fmt.Sprintf("the lease of %s is within %s, but only a rehearsal shows the takeover", ui.Duration(lease), flag), false
+	case takeover.Default == 0:
+		return fmt.Sprintf("no setting shows that it meets %s: %s", flag, takeover.Then), true
+	}
+	verdict, mayBeOver = "is within", takeover.Default >= limit
+	if mayBeOver {
+		verdict = "cannot meet"
+	}
+	return fmt.Sprintf("%s %s %s by default, at %s; a client cannot read its value here", takeover.WaitsFor, verdict, flag, ui.Duration(takeover.Default)), mayBeOver
+}
+
+// bySettings fails a check, or an application, for a setting that is known to break its locks. With a second kernel the
+// probes decide.
+func (in inquiry) bySettings() (reasons []reason) {
+	if in.Run.CrossHost {
+		return nil
+	}
+	for _, setting := range Settings(in.Run) {
+		if at := slices.IndexFunc(setting.Probes, in.wouldFailBy); at >= 0 {
+			found := newReason(badSetting, results.GradeFail, setting.Text)
+			found.Evidence, found.settle = setting.Probes[at], setting.Fix
+			reasons = append(reasons, found)
+		}
+	}
+	return reasons
+}
+
+// wouldFailBy reports whether the failure of a probe, which has not failed so far, would fail the answer.
+func (in inquiry) wouldFailBy(id string) bool {
+	if probe := in.Run.Probe(id); probe != nil && probe.Status == results.Fail {
+		return false
+	} else if len(in.Demands) == 0 {
+		return in.Run.Check != nil && slices.Contains(in.Run.Settings.Only, id)
+	}
+	supposed := *in.Run
+	supposed.Probes, in.Run = []results.Probe{{ID: id, Level: results.Core, Status: results.Fail}}, &supposed
+	return slices.ContainsFunc(in.byApplications(), func(r reason) bool { return r.Grade == results.GradeFail && r.Evidence == id })
 }

@@ -15,4 +15,17 @@ type HostCheck struct {
 	// Failed lists the probes that it failed. Without any, Reason says why it did not pass.
 	Failed []string `json:"failed,omitempty"`
 	Reason string   `json:"reason,omitempty"`
+	// Locks is what its lock calls did, if it was the only host.
+	Locks []LockCalls `json:"locks,omitempty"`
+}
+
+// LockCalls is what came of locking a free file several times, in one API.
+type LockCalls struct {
+	API   string `json:"api"`
+	Calls int    `json:"calls"`
+	// Error is set if they did not all succeed.
+	Error string `json:"error,omitempty"`
+	// Sent is how many lock requests the kernel counted meanwhile, for all programs on the share. It is absent where
+	// the kernel counts none.
+	Sent *int64 `json:"sent,omitempty"`
 }

@@ -14,10 +14,12 @@ import (
 
 const checkName = "check"
 
-const checkHelp = `On one host it reads the mount's settings, and writes nothing. On several it shows that each host excludes the others,
-is excluded by them, and sees their data. It needs no root, and takes up to 5,000 hosts. It never says GO: qualify does.
+const checkHelp = `On one host it reviews the mount's settings, and sees whether lock calls leave the host. On several it shows that each
+host excludes the others, is excluded by them, and sees their data. It writes only in a directory of its own, needs no
+root, and takes up to 5,000 hosts. It never says GO: qualify does.
 
-The exit status is 0 if all hosts agree, 1 if one does not, and 3 for one host alone, or if one is down or hangs.
+The exit status is 0 if all hosts agree, 1 if one does not, and 3 if one is down or hangs. For one host alone it is 1
+if a setting is known to break locks, and otherwise 3.
 
 Examples:
   locktrial check /mnt/store
@@ -33,6 +35,7 @@ func checkCommand() *cli.Command {
 		Description: checkHelp,
 		Flags: slices.Concat([]cli.Flag{
 			forFlag("look only at the kinds of lock that `APP` takes"), profileFileFlag(),
+			&cli.DurationFlag{Name: "max-takeover", DefaultText: "none", Usage: "warn if the lease is too long for a takeover within `TIME`"},
 			&cli.StringFlag{Name: "out", TakesFile: true, Usage: "save the run in `FILE`", DefaultText: "locktrial-DATE-TIME.json"},
 			&cli.StringFlag{Name: "label", Usage: "the `NAME` of the run's column in reports", DefaultText: "the directory's name"},
 			&cli.BoolFlag{Name: "allow-same-kernel", Usage: "let targets that share one kernel exit 0"},
@@ -49,6 +52,9 @@ func check(c *cli.Context) error {
 		return usageErrorf("--parallel must be from 1 to %d", mostLogins)
 	}
 	override, err := readOverride(c)
+	// The limit is held against the lease alone, so it needs no application.
+	limits := override.Given.Limits
+	override.Given.Limits = results.Limits{}
 	if err = cmp.Or(err, asUsage(override.Check(results.Question{}))); err != nil {
 		return err
 	}
@@ -60,7 +66,7 @@ func check(c *cli.Context) error {
 	// The applications only choose the probes. With them in its question, a check could never be anything but undecided.
 	t.Settings = results.Settings{
 		Only: matrix.CheckedProbes(matrix.DemandsOf(asked)), Reach: reachOf(checkName, t.User, t.Targets, t.Dialer),
-		Question: results.Question{AllowSameKernel: asked.AllowSameKernel},
+		Question: results.Question{AllowSameKernel: asked.AllowSameKernel, Limits: limits},
 	}
 	if t.Entries, err = (runner.Selection{Only: t.Settings.Only}).Entries(); err != nil {
 		return err

@@ -140,6 +140,11 @@ func oneOf[Value ~string](flag, given string, allowed ...Value) (Value, error) {
 // execute runs the probes, saves the run and prints its report.
 func (t *runJob) execute(c *cli.Context) error {
 	t.Abandon = secondInterrupt()
+	t.OnFacts = func(hosts []results.Host) {
+		for _, line := range matrix.Review(hosts, t.Settings.Question) {
+			t.Status.Say("setting: " + line)
+		}
+	}
 	finished, err := runner.Run(c.Context, t.Options)
 	if err != nil {
 		return t.unreached(c, err)

@@ -30,6 +30,7 @@ const (
 	AttributeRPCs AgentOp = "attribute"   // Spans, after which only sums are kept; answers Caused and Whole
 	RecentRPCs    AgentOp = "window"      // answers Sent and Whole
 	EndTrace      AgentOp = "end-trace"   // answers Trace
+	CountLocks    AgentOp = "count-locks" // MountID; answers Locks, if the kernel counts them
 
 	PlanCut  AgentOp = "plan-cut" // MountID, Cut's Name and LossPercent, Paths; answers Cut
 	MakeCut  AgentOp = "cut"      // Cut; repeat it to keep the cut up; answers Cut's Dropped
@@ -77,6 +78,7 @@ type AgentReply struct {
 	Caused [][]results.RPC    `json:",omitempty"`
 	Whole  bool               `json:",omitempty"`
 	Sent   []results.RPCStats `json:",omitempty"`
+	Locks  *int64             `json:",omitempty"`
 	Cut    Cut                `json:",omitzero"`
 	Names  []string           `json:",omitempty"`
 

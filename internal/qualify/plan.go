@@ -9,6 +9,7 @@ import (
 	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/fault"
 	"locktrial/internal/ui"
+	"locktrial/matrix"
 	"locktrial/probes"
 )
 
@@ -27,6 +28,9 @@ func (j *Job) Plan() string {
 	line := func(to *strings.Builder, label, text string) { fmt.Fprintf(to, "%-13s %s\n", label, ui.SafeLine(text)) }
 	for _, host := range j.survey.Hosts {
 		line(&plan, "host", fmt.Sprintf("%s  %s  %s from %s, as uid %d", host.Name, host.Path, hostinfo.Filesystem(host), host.Source, host.UID))
+	}
+	for _, setting := range matrix.Review(j.survey.Hosts, j.Settings.Question) {
+		line(&plan, "setting", setting)
 	}
 	var total time.Duration
 	for _, s := range j.steps {

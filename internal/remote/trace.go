@@ -61,3 +61,9 @@ func (h *Host) EndTrace(ctx context.Context) results.Trace {
 	trace.Host = h.name
 	return trace
 }
+
+// LockRequests returns the kernel's count of the lock requests that it has sent for the mount, or nil if it keeps none.
+func (h *Host) LockRequests(ctx context.Context) *int64 {
+	reply, _ := h.Ask(ctx, protocol.AgentRequest{Op: protocol.CountLocks, MountID: h.dir.MountID})
+	return reply.Locks
+}

@@ -48,7 +48,7 @@ type member struct {
 }
 
 // Check shows of each target whether it shares the others' locks and data, by the probes in Entries. It makes so many
-// logins at a time. A host that cannot be reached costs only its own row. One host alone is looked at, and not tested.
+// logins at a time. A host that cannot be reached costs only its own row. One host alone only makes some lock calls.
 func Check(ctx context.Context, options Options, logins int) *results.Run {
 	started := time.Now()
 	c := &checker{runner: &runner{Options: options, run: newRun(options)}, partners: make(chan *member, 2*testsAtOnce+sampleSize)}
@@ -152,14 +152,14 @@ func (c *checker) begin(ctx context.Context, sample []*member) (untested []*memb
 	for _, m := range sample {
 		switch {
 		case len(c.Targets) == 1:
-			c.dismiss(m, results.HostCheck{Status: results.Inconclusive, Reason: "one host alone cannot be tested"})
+			c.lookAlone(ctx, m)
 		case c.keeper != nil || m.Dir().ReadOnly:
 			untested = append(untested, m)
 		default:
 			c.makeDirectory(ctx, m)
 		}
 	}
-	if c.keeper == nil {
+	if c.keeper == nil || len(c.Targets) == 1 {
 		return untested
 	}
 	// Where the keeper is the odd one, the next two hosts show it by passing without it.

@@ -38,7 +38,9 @@ type Options struct {
 	// Soak is for the probes that last through a soak, for at most SoakTime.
 	Soak     scene.Soak
 	SoakTime time.Duration
-	// OnReady, if set, is called once the set-up has worked, and BeforeFault before each fault.
+	// OnFacts, if set, is called once the hosts' facts are known, OnReady once the set-up has worked, and BeforeFault
+	// before each fault.
+	OnFacts     func([]results.Host)
 	OnReady     func()
 	BeforeFault func(fault.Fault)
 

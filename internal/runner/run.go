@@ -99,6 +99,9 @@ func (r *runner) connectAndPlay(ctx context.Context) error {
 	if err := r.gatherFacts(ctx); err != nil {
 		return err
 	}
+	if r.OnFacts != nil {
+		r.OnFacts(r.run.Hosts)
+	}
 	if err := r.confirmFaults(ctx); err != nil {
 		return err
 	}

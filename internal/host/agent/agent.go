@@ -113,7 +113,7 @@ func (a *agent) do(request protocol.AgentRequest, reply *protocol.AgentReply) (e
 		err = a.signal(request.Worker, request.Signal)
 	case protocol.StopWorkers:
 		reply.Stuck = a.stopWorkers(request.Worker, request.Timeout)
-	case protocol.DescribeMount, protocol.StartTrace, protocol.StartWatch, protocol.PlanCut, protocol.ListConnections:
+	case protocol.DescribeMount, protocol.StartTrace, protocol.StartWatch, protocol.PlanCut, protocol.ListConnections, protocol.CountLocks:
 		err = a.onMount(request, reply)
 	case protocol.AttributeRPCs, protocol.RecentRPCs, protocol.EndTrace:
 		err = a.onTrace(request, reply)
@@ -154,6 +154,10 @@ func (a *agent) onMount(request protocol.AgentRequest, reply *protocol.AgentRepl
 		reply.Cut, err = firewall.Plan(request.Cut, mount, mounts, request.Paths, a.watches)
 	case request.Op == protocol.StartWatch:
 		reply.Place, err = proc.PlaceOf(mount, request.Store.Path), a.startWatch(mount, request.Store)
+	case request.Op == protocol.CountLocks:
+		if sent, counted := proc.LockRequests(mount); counted {
+			reply.Locks = &sent
+		}
 	case request.Op == protocol.ListConnections:
 		reply.Connections, err = firewall.Connections(mount)
 	default:

@@ -19,7 +19,7 @@ import (
 	"locktrial/results"
 )
 
-// describe adds to a mount's facts the settings that its FUSE client keeps out of the mount table.
+// describe adds to a mount's facts the settings that its client keeps out of the mount table.
 func describe(mount *mountinfo.Info) *results.Host {
 	host := proc.MountFacts(mount)
 	switch {
@@ -28,6 +28,14 @@ func describe(mount *mountinfo.Info) *results.Host {
 		host.Options = append(host.Options, glusterOptions(args, readOnMount(mount, ".meta/graphs/active/volfile"))...)
 	case hostinfo.MooseFS(host):
 		host.Options = append(host.Options, mooseOptions(readOnMount(mount, ".params"))...)
+	case host.FSType == "beegfs":
+		paths, _ := filepath.Glob("/proc/fs/beegfs/*/config") // the pattern is sound
+		var configs []string
+		for _, path := range paths {
+			configs = append(configs, proc.Text(path))
+		}
+		file, _ := host.Option("cfgFile")
+		host.Options = append(host.Options, beeOptions(configs, file)...)
 	case hostinfo.SMB(host):
 		connections, _ := firewall.Connections(mount) // without them the port is only missing from a mount line
 		host.Options = append(host.Options, smbPort(connections.Open)...)
@@ -90,6 +98,23 @@ func mooseOptions(params string) (options []string) {
 	}
 	if mode := proc.Field(params, "working_keep_cache_mode"); mode != "" {
 		options = append(options, "mfscachemode="+mode)
+	}
+	return options
+}
+
+// beeOptions gives the settings on which all of BeeGFS's clients with a mount's config file agree. Nothing else in
+// /proc ties a client to its mount.
+func beeOptions(configs []string, file string) (options []string) {
+	for _, name := range []string{"tuneUseGlobalFileLocks", "tuneUseGlobalAppendLocks", "tuneRemoteFSync", "tuneFileCacheType"} {
+		var values []string
+		for _, config := range configs {
+			if config = strings.ReplaceAll(config, " = ", ": "); file == "" || proc.Field(config, "cfgFile") == file {
+				values = distinct.Append(values, proc.Field(config, name))
+			}
+		}
+		if len(values) == 1 && values[0] != "" {
+			options = append(options, name+"="+values[0])
+		}
 	}
 	return options
 }

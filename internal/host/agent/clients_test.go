@@ -51,3 +51,15 @@ func TestAnSMBPortIsRecordedOnlyIfItIsCertainAndUnusual(t *testing.T) {
 		}
 	}
 }
+
+func TestABeeGFSMountGetsOnlyTheSettingsThatAreSurelyItsOwn(t *testing.T) {
+	configs := []string{
+		"cfgFile = /etc/a.conf\ntuneRemoteFSync = 1\ntuneUseGlobalFileLocks = 0\n",
+		"cfgFile = /etc/b.conf\ntuneRemoteFSync = 1\ntuneUseGlobalFileLocks = 1\n",
+	}
+	for file, want := range map[string]string{"/etc/a.conf": "tuneUseGlobalFileLocks=0 tuneRemoteFSync=1", "": "tuneRemoteFSync=1", "/etc/c.conf": ""} {
+		if got := strings.Join(beeOptions(configs, file), " "); got != want {
+			t.Errorf("%q: got %q", file, got)
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"locktrial/internal/base/hostinfo"
+	"locktrial/internal/protocol/call"
+	"locktrial/internal/scene"
+	"locktrial/internal/ui"
+	"locktrial/results"
+)
+
+const (
+	// locksAlone is how many locks are taken in each API. One request of another program must not pass for them all.
+	locksAlone = 5
+	// aloneWithin bounds those calls, so that a lock service that does not answer costs a quick look little.
+	aloneWithin = 5 * time.Second
+)
+
+// lookAlone sees whether the only host's lock calls succeed, and whether they leave it. That decides nothing: with a
+// delegation or an SMB lease, a sound client keeps its locks to itself until another opens the file.
+func (c *checker) lookAlone(ctx context.Context, m *member) {
+	row := results.HostCheck{Status: results.Inconclusive, Reason: "one host alone cannot show that locks exclude"}
+	switch {
+	case m.Dir().ReadOnly:
+		row.Reason = "its mount is read-only, so no lock call was made"
+	// A gateway to an object store may be unable to remove the directory again.
+	case hostinfo.FUSE(m.Facts()):
+		row.Reason = "the kernel does not count the lock requests of FUSE, so no lock call was made"
+	default:
+		if c.makeDirectory(ctx, m); c.keeper == nil {
+			return
+		}
+		for _, entry := range c.Entries {
+			if entry.API != "" && !slices.ContainsFunc(row.Locks, func(made results.LockCalls) bool { return made.Error == errNoAnswer.Error() }) {
+				row.Locks = append(row.Locks, countLocks(ctx, m, entry.API))
+			}
+		}
+	}
+	c.dismiss(m, row)
+}
+
+var errNoAnswer = fmt.Errorf("no answer within %s", ui.Duration(aloneWithin))
+
+func countLocks(ctx context.Context, m *member, api call.API) results.LockCalls {
+	made, before := results.LockCalls{API: string(api), Calls: locksAlone}, m.LockRequests(ctx)
+	if err := lockRepeatedly(ctx, m, api); err != nil {
+		made.Error = scene.Reason(err)
+	} else if after := m.LockRequests(ctx); before != nil && after != nil && *after >= *before {
+		made.Sent = new(*after - *before)
+	}
+	return made
+}
+
+func lockRepeatedly(ctx context.Context, m *member, api call.API) error {
+	const file call.Handle = 1
+	chain := []call.Request{{Op: call.Open, File: file, Path: string(api), Flags: call.Create, Mode: 0o600}}
+	for range locksAlone {
+		chain = append(chain,
+			call.Request{Op: call.Locking, File: file, Lock: call.Lock{API: api, Action: call.Try, Type: call.Exclusive}},
+			call.Request{Op: call.Locking, File: file, Lock: call.Lock{API: api, Action: call.Unlock}})
+	}
+	chain = append(chain, call.Request{Op: call.Close, File: file})
+	worker, err := m.AcquireWorker(ctx)
+	if err != nil {
+		return err
+	}
+	select {
+	case outcome := <-worker.Start(call.Request{Op: call.Chain, Batch: chain}):
+		worker.Release()
+		for i, reply := range outcome.Batch {
+			if reply.Errno != 0 {
+				return fmt.Errorf("%s: %w", chain[i].Op, reply.Errno)
+			}
+		}
+		return outcome.Err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(aloneWithin):
+		return errNoAnswer
+	}
+}
