@@ -27,7 +27,7 @@ func explainStorage(p page.Page, storage matrix.Family) {
 	var facts []page.Item
 	add := func(kind string, fact matrix.Fact, fix string) {
 		text := kind + ": " + strings.ReplaceAll(strings.TrimSuffix(fact.Text, "."), "{hosts}", "some hosts") + "."
-		detail := "(" + fact.Origin.InWords() + ")"
+		detail := "(" + fact.InWords() + ")"
 		if fix != "" {
 			detail = "Fix: " + strings.ReplaceAll(fix, "{hosts}", "those hosts") + ". " + detail
 		}
@@ -79,7 +79,7 @@ func takeoverInWords(takeover matrix.Takeover) string {
 	if takeover.Least > 0 {
 		parts = append(parts, "Least "+ui.Duration(takeover.Least))
 	}
-	return strings.Join(parts, ". ") + " (" + takeover.Origin.InWords() + ")"
+	return strings.Join(parts, ". ") + " (" + takeover.InWords() + ")"
 }
 
 func storageRows() (rows [][]string) {
