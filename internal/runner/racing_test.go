@@ -59,7 +59,7 @@ func TestEachRaceFindsItsDefect(t *testing.T) {
 		{"fs.race-link", gapInRace(sharedfs.Defects{LinkGap: gap}), "both created"},
 		{"fs.race-rename-noreplace", gapInRace(sharedfs.Defects{RenameGap: gap}), "both created"},
 		{"fcntl.generated", with(sharedfs.Defects{Flaw: sharedfs.AllWaitersWin}), "two holders"},
-		{"fs.generated", with(sharedfs.Defects{Flaw: sharedfs.HoleHasOldBytes}), "lost or stale data"},
+		{"fs.generated", with(sharedfs.Defects{Flaw: sharedfs.ShrinkRoundsUp}), "lost or stale data"},
 		{"fs.race-rename-over", inRace(sharedfs.Rename, 1, func(s *sharedfs.Share, r sharedfs.Request) error {
 			_ = os.Remove(filepath.Join(s.Dir, filepath.Dir(r.Path), "current")) // the run's result shows it
 			time.Sleep(20 * gap)
