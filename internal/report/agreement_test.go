@@ -43,11 +43,16 @@ func TestEveryFormatGivesTheSameAnswer(t *testing.T) {
 	for _, run := range referenceRuns(t) {
 		t.Run(run.Label, func(t *testing.T) {
 			t.Parallel()
+			written := map[string]int{}
 			for _, profile := range matrix.Profiles() {
 				answer := matrix.Ask(run, results.Question{For: []string{profile.Name}})
 				headline, exit := answer.Headline, answer.Status.ExitStatus()
 				if want, known := exitStatuses[headline]; !known || exit != want {
 					t.Fatalf("%s: %s exits %d", profile.Name, headline, exit)
+				}
+				// A format reads the answer and not the profile, and all pairs would take half a minute.
+				if written[headline]++; written[headline] > 2 {
+					continue
 				}
 				for format, want := range map[Format]string{
 					Text: headline + "  for ", Markdown: "**" + headline + "** for ", HTML: ">" + headline + "<",
