@@ -28,7 +28,7 @@ func init() {
 			Name: "kept-across-flap", BearsOn: topic.Exclusion, PerAPI: true, Level: results.Core,
 			Twin: "kept-across-brief-partition", check: checkFlap,
 			Claim: "short cuts in a row lose nothing",
-			Calls: "A is cut off " + ui.Count(flaps, "time") + ", each for a sixth of the lease, or 2 s where there is none, and again as soon as it has written. " +
+			Calls: "A is cut off " + ui.Count(flaps, "time") + ", each as briefly as in kept-across-brief-partition, and again as soon as it has written. " +
 				"B is never granted, no write fails, and A still writes to the locked file. Records the longest stall.",
 			Matters: "Every master behind a bad cable, or a switch that is changing its routes.",
 		}},
