@@ -27,9 +27,14 @@ func unfenced(run *results.Run) bool {
 func byHook(probe results.Probe) bool   { _, has := probe.Measures[results.FenceHook]; return has }
 func byItself(probe results.Probe) bool { _, has := probe.Measures[results.SelfFence]; return has }
 
+// ownFenceProbes is fenceProbes for the user's own fences, and not the storage's.
+func ownFenceProbes(run *results.Run, status results.Status) []results.Probe {
+	return where(fenceProbes(run, status), func(p results.Probe) bool { return byHook(p) || byItself(p) })
+}
+
 // failedFence returns the probe in which the user's own fence was tried, and did not hold.
 func failedFence(run *results.Run) (failed results.Probe, found bool) {
-	tried := where(fenceProbes(run, results.Fail), func(p results.Probe) bool { return byHook(p) || byItself(p) })
+	tried := ownFenceProbes(run, results.Fail)
 	if len(tried) == 0 {
 		return failed, false
 	}
@@ -39,11 +44,12 @@ func failedFence(run *results.Run) (failed results.Probe, found bool) {
 // provenFence names the user's fences that passed their rehearsals, and returns the first such probe. The name is empty
 // if there was none, as where the storage fences by itself.
 func provenFence(run *results.Run) (name string, first results.Probe) {
+	proofs := ownFenceProbes(run, results.Pass)
+	if len(proofs) == 0 || unfenced(run) {
+		return "", first
+	}
 	var names []string
-	for _, proof := range where(fenceProbes(run, results.Pass), func(p results.Probe) bool { return !unfenced(run) && (byHook(p) || byItself(p)) }) {
-		if first.ID == "" {
-			first = proof
-		}
+	for _, proof := range proofs {
 		if byHook(proof) {
 			names = distinct.Append(names, cmp.Or(hooksOf(madeFor(run, proof)), "the fence hook"))
 		}
@@ -51,7 +57,7 @@ func provenFence(run *results.Run) (name string, first results.Probe) {
 			names = distinct.Append(names, "the old master's own watchdog")
 		}
 	}
-	return ui.List(names), first
+	return ui.List(names), proofs[0]
 }
 
 func madeFor(run *results.Run, probe results.Probe) []results.Fault {

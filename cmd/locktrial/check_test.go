@@ -14,10 +14,7 @@ import (
 
 // BenchmarkCheck holds a thousand local agents against a hundred. One of them keeps its locks to itself.
 func BenchmarkCheck(b *testing.B) {
-	binary := filepath.Join(b.TempDir(), "locktrial")
-	if output, err := exec.CommandContext(b.Context(), "../../scripts/build.sh", binary).CombinedOutput(); err != nil {
-		b.Fatalf("%v:\n%s", err, output)
-	}
+	binary := releaseBinary(b)
 	for b.Loop() {
 		hundred, _, _ := timeCheck(b, binary, 100)
 		thousand, coordinator, host := timeCheck(b, binary, 1000)

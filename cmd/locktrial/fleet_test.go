@@ -15,11 +15,7 @@ import (
 // Benchmarks are off, since they never run side by side.
 func BenchmarkFleet(b *testing.B) {
 	const shares, parallel = 50, 2
-	// The test binary would make each worker twice as large as it is in a release.
-	binary := filepath.Join(b.TempDir(), "locktrial")
-	if output, err := exec.CommandContext(b.Context(), "../../scripts/build.sh", binary).CombinedOutput(); err != nil {
-		b.Fatalf("%v:\n%s", err, output)
-	}
+	binary := releaseBinary(b)
 	for b.Loop() {
 		one, _ := timeFleet(b, binary, 1, parallel)
 		all, memory := timeFleet(b, binary, shares, parallel)

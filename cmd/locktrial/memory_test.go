@@ -3,8 +3,10 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"testing"
 )
 
 // ownMemory is the proportional set size of a process, in bytes. One that has just ended counts as none.
@@ -31,4 +33,14 @@ func children(pid string) (pids []string) {
 		pids = append(pids, strings.Fields(string(text))...)
 	}
 	return pids
+}
+
+// releaseBinary builds locktrial. The test binary would make each worker twice as large as it is in a release.
+func releaseBinary(b *testing.B) string {
+	b.Helper()
+	binary := filepath.Join(b.TempDir(), "locktrial")
+	if output, err := exec.CommandContext(b.Context(), "../../scripts/build.sh", binary).CombinedOutput(); err != nil {
+		b.Fatalf("%v:\n%s", err, output)
+	}
+	return binary
 }

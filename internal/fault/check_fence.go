@@ -23,7 +23,7 @@ func checkJournalFenced(h history) verdict {
 			v = v.measuring(results.NewFileTries, int64(max(tries, 1)))
 		}
 	}
-	if fence := h.last(fenceRaised, withFsync.name); succeeded(fence) {
+	if fence := h.takeoverFence(); succeeded(fence) {
 		return v.measuring(results.FenceHook, int64(fence.Ended-fence.Began))
 	} else if h.has(holderStopped) {
 		return v.measuring(results.SelfFence, int64(h.time(holderStopped)-h.time(faultBegan)))
@@ -31,11 +31,14 @@ func checkJournalFenced(h history) verdict {
 	return v
 }
 
+// takeoverFence returns the run of the fence hook that the standby waited for. If there was none, its Outcome is empty.
+func (h history) takeoverFence() results.Operation { return h.last(fenceRaised, withFsync.name) }
+
 // margin says when the old holder was fenced, and when the standby took over.
 func margin(h history) string {
 	since := func(at time.Duration) string { return ui.Duration(at - h.time(faultBegan)) }
 	takeover := since(firstTakeover(h).Ended)
-	switch fence := h.last(fenceRaised, withFsync.name); {
+	switch fence := h.takeoverFence(); {
 	case succeeded(fence):
 		return fmt.Sprintf("takeover at %s, and %s waited until %s was fenced at %s", takeover, h.standby, h.holder, since(fence.Ended))
 	case h.has(holderStopped):
@@ -55,7 +58,7 @@ func (h history) earliestTakeover() time.Duration {
 }
 
 func checkStandbyCanWrite(h history) verdict {
-	if write := h.last(standbyWrites, firstTakeover(h).Subject); succeeded(h.last(fenceRaised, withFsync.name)) && refusedByStorage(write) {
+	if write := h.last(standbyWrites, firstTakeover(h).Subject); succeeded(h.takeoverFence()) && refusedByStorage(write) {
 		return fail(fmt.Sprintf("the fence shut %s out too, so nobody could write", h.standby)).showing(write, "ok")
 	}
 	return pass("")
@@ -63,7 +66,7 @@ func checkStandbyCanWrite(h history) verdict {
 
 // lateWrites returns the old holder's writes that took effect once the standby could start.
 func lateWrites(h history) []results.Operation {
-	start := max(firstTakeover(h).Ended, h.last(fenceRaised, withFsync.name).Ended)
+	start := max(firstTakeover(h).Ended, h.takeoverFence().Ended)
 	return slices.Concat(h.lateRecords(unsynced, math.MaxInt64, h.time(faultUndone)), h.lateRecords(withFsync, start, h.time(faultUndone)),
 		where(h.all(writeNewFile, withFsync.name), succeeded))
 }
@@ -97,7 +100,7 @@ func checkNoLateWrite(h history) verdict {
 	when := h.standby + " had taken over"
 	if h.has(programEnded) {
 		when += " and " + h.holder + "'s program was ended"
-	} else if succeeded(h.last(fenceRaised, withFsync.name)) {
+	} else if succeeded(h.takeoverFence()) {
 		when += " and the fence hook had returned"
 	}
 	summary := fmt.Sprintf("after %s, %s still wrote %s to its journal: %s", when, h.holder, ui.Count(len(late), "record"), ui.List(how))
@@ -163,7 +166,7 @@ func checkStoppedInTime(h history) verdict {
 	stop, earliest := h.last(holderStopped, ""), h.earliestTakeover()
 	from, to := stop.Began-h.time(faultBegan), stop.Ended-h.time(faultBegan)
 	switch {
-	case succeeded(h.last(fenceRaised, withFsync.name)):
+	case succeeded(h.takeoverFence()):
 		return pass("")
 	case h.onlyWorkersFrozen:
 		return inconclusive(h.holder + " stopped itself, which a host that is really paused may not do: pause it with the hooks freeze and thaw")
@@ -181,7 +184,7 @@ func checkStoppedInTime(h history) verdict {
 
 // checkHookIsPrompt judges the second fencing. A hook that was seen to switch the host off needs none.
 func checkHookIsPrompt(h history) verdict {
-	if !succeeded(h.last(fenceRaised, withFsync.name)) || h.has(holderStopped) && !h.has(holderOutlivedFence) {
+	if !succeeded(h.takeoverFence()) || h.has(holderStopped) && !h.has(holderOutlivedFence) {
 		return pass("")
 	}
 	fence := h.last(fenceRaised, whileConnected.name)

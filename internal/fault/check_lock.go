@@ -62,7 +62,7 @@ func timeTakeover(h history, poll results.Operation) verdict {
 			waited, summary = h.Lease, fmt.Sprintf("%s, when %s had booted again; in a lasting cut it waits for the lease", summary, h.holder)
 		}
 	}
-	if fence := h.last(fenceRaised, withFsync.name); succeeded(fence) && fence.Began >= poll.Ended {
+	if fence := h.takeoverFence(); succeeded(fence) && fence.Began >= poll.Ended {
 		waited += fence.Ended - fence.Began
 		summary += ", and the fence took " + ui.Duration(fence.Ended-fence.Began) + " more"
 	} else if succeeded(fence) {

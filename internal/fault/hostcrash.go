@@ -135,7 +135,7 @@ func afterReboot(check checker) checker {
 
 func checkTakeoverAfterCrash(h history) verdict {
 	poll, crashed, booted := h.last(lastPoll, h.lock), h.time(faultBegan), h.time(holderBooted)
-	fence := h.last(fenceRaised, withFsync.name)
+	fence := h.takeoverFence()
 	freedByHook := succeeded(fence) && fence.Began < poll.Ended
 	switch {
 	case booted < poll.Ended:

@@ -90,6 +90,11 @@ func (r *rehearsal) mark(action results.Action, at time.Duration) time.Duration 
 	return at
 }
 
+// markNotOffered records that the storage lacks what a journal or a lock file needs.
+func (r *rehearsal) markNotOffered(subject results.Subject) {
+	r.record(results.Operation{Action: notOffered, Subject: subject, Began: r.now(), Ended: r.now(), Outcome: results.OutcomeOK})
+}
+
 // record adds an operation to the history. A poll with the same result as the one before replaces it
 // and is counted, so that a long wait takes no room.
 func (r *rehearsal) record(op results.Operation) {

@@ -89,7 +89,7 @@ func (r *rehearsal) startJournals(host int, styles ...style) (journals []*journa
 	for _, s := range styles {
 		j := &journal{style: s, size: recordSize}
 		if !r.create(j, r.NewProcess(host)) {
-			r.record(results.Operation{Action: notOffered, Subject: s.name, Began: r.now(), Ended: r.now(), Outcome: results.OutcomeOK})
+			r.markNotOffered(s.name)
 			continue
 		}
 		number := 0

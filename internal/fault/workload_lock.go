@@ -64,7 +64,7 @@ func (r *rehearsal) startReaders() (locks []lockFile) {
 	for _, api := range r.APIs {
 		l := r.openLockFile(api, heldShared)
 		if l.holder.Do(l.holder.LockRequest(call.Try, scene.Read, scene.Whole)).Errno != 0 || !l.standby.Do(tryLock(l.standby)).Refused() {
-			r.record(results.Operation{Action: notOffered, Subject: l.name, Began: r.now(), Ended: r.now(), Outcome: results.OutcomeOK})
+			r.markNotOffered(l.name)
 			continue
 		}
 		r.standBy(l)
