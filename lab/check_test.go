@@ -9,12 +9,14 @@ import (
 	"locktrial/lab/harness"
 )
 
-// mountOddly gives all three guests the share at /mnt/scratch, and b has it with nolock.
-func mountOddly(t *testing.T) {
+// mountScratch gives guests one share at /mnt/scratch, and b has it with nolock.
+func mountScratch(t *testing.T, guests ...string) {
 	t.Helper()
-	t.Cleanup(func() { spoilLab(t) })
-	useLab(t, oldKernel, "nfs3")
-	for guest, options := range map[string]string{"server": "vers=3", "a": "vers=3", "b": "vers=3,nolock,nosharecache"} {
+	for _, guest := range guests {
+		options := "vers=3"
+		if guest == "b" {
+			options += ",nolock,nosharecache"
+		}
 		on(t, guest, "mkdir -p /mnt/scratch && mount -t nfs -o "+options+" server:/srv/nfs /mnt/scratch")
 	}
 }
@@ -35,7 +37,9 @@ PartitionName=all Nodes=ALL Default=YES State=UP
 
 func TestCheckNamesTheOddNode(t *testing.T) {
 	harness.OnlyInFull(t)
-	mountOddly(t)
+	t.Cleanup(func() { spoilLab(t) })
+	useLab(t, oldKernel, "nfs3")
+	mountScratch(t, "server", "a", "b")
 	says := []string{"2 hosts: locks and data are shared", "1 host: flock, fcntl, lockf and ofd locks are not shared", "b, with", "nolock"}
 	t.Run("by ssh", func(t *testing.T) {
 		got := startLocktrial(t, "check", "--out", os.DevNull, "b,a,server:/mnt/scratch").finish()

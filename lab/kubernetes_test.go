@@ -43,6 +43,17 @@ func TestKubeWithTheGuestsAsNodes(t *testing.T) {
 		got.expect(t, 1, "nolock")
 		got.expectStatus(t, results.Fail, bothAPIs("exclusive")...)
 	})
+	t.Run("check names the odd node", func(t *testing.T) {
+		mountScratch(t, "a", "b")
+		got := start(t, binary, "check", "--namespace", "mq", "--pvc", "scratch", "--all-nodes", "--out", os.DevNull).finish()
+		t.Log(got)
+		got.expect(t, 1, "b, with", "nolock")
+	})
+	t.Run("qualify", func(t *testing.T) {
+		got := start(t, binary, "qualify", "--for", "flock-cron", "--namespace", "mq", "--pvc", "nfs42", "--node", "b,a", "--out", os.DevNull).finish()
+		t.Log(got)
+		got.expect(t, 3, "UNDECIDED", "--hook", "--pvc nfs42")
+	})
 	t.Run("partition", func(t *testing.T) {
 		got := kube(t, "nfs42", "--fault", "partition", "--only", "*-partition",
 			"--hook", `cut=./lab.sh on -n "$LOCKTRIAL_HOST" "`+hangTheServer+`"`, "--hook", `heal=./lab.sh on -n "$LOCKTRIAL_HOST" `+mendTheServer)

@@ -113,7 +113,7 @@ func TestAnOpenQuestionComesWithTheCommandForThisStorage(t *testing.T) {
 		{flawless(without("sync.fdatasync")), "testdata/scheduler.toml scheduler",
 			"qualify --resume --profile-file testdata/scheduler.toml --for scheduler a:/mnt/x b:/mnt/x"},
 		{flawless(rehearsing(), byKube), "activemq",
-			"kube --for activemq --fault partition --hook cut=COMMAND --hook heal=COMMAND --pvc store"},
+			"qualify --for activemq --yes --hook cut=COMMAND --hook heal=COMMAND --pvc store"},
 	} {
 		if diff := cmp.Diff("locktrial "+test.want, ask(t, test.run, test.question).Advice().Open[0].Command); diff != "" {
 			t.Error(diff)

@@ -133,18 +133,23 @@ func (a Answer) Fixes() (fixes []Item) {
 // ProveMore returns the command that goes on from a check.
 func (a Answer) ProveMore() Item {
 	if len(a.Run.Hosts) == 1 {
-		command := ui.ShellQuote("locktrial", "check", targetOf(a.Run.Hosts[0]), "OTHER-HOST:"+a.Run.Hosts[0].Path)
-		return Item{What: "Test the locks against a second host", Command: command}
+		hosts := []string{targetOf(a.Run.Hosts[0]), "OTHER-HOST:" + a.Run.Hosts[0].Path}
+		if inPods(a.Run) {
+			hosts = volumeFlags(a.Run)
+		}
+		return Item{What: "Test the locks against a second host", Command: "locktrial check " + ui.ShellQuote(hosts...)}
 	}
-	words := []string{"locktrial", "qualify", "--for", "APP"}
-	var soundestFirst []string
+	var soundestFirst, hosts []string
 	for _, group := range a.HostGroups() {
 		soundestFirst = append(soundestFirst, group.Names...)
 	}
 	for _, host := range where(a.Run.Hosts, func(host results.Host) bool { return slices.Contains(soundestFirst[:2], host.Name) }) {
-		words = append(words, targetOf(host))
+		hosts = append(hosts, targetOf(host))
 	}
-	return Item{What: "Ask whether your application is safe here, also in a failover", Command: ui.ShellQuote(words...)}
+	if inPods(a.Run) {
+		hosts = append(volumeFlags(a.Run), "--node", strings.Join(soundestFirst[:2], ","))
+	}
+	return Item{What: "Ask whether your application is safe here, also in a failover", Command: "locktrial qualify --for APP " + ui.ShellQuote(hosts...)}
 }
 
 // onlyLooked reports whether the run is a check that has looked at its one host.

@@ -39,7 +39,20 @@ func targetOf(host results.Host) string {
 	return target.Target{Host: name, Path: host.Path}.String()
 }
 
-func inPods(run *results.Run) bool { return commandWords(run)[0] == "kube" }
+func inPods(run *results.Run) bool {
+	return slices.ContainsFunc(run.Settings.Reach, among([]string{"--pvc", "--storage-class"}))
+}
+
+// volumeFlags returns those that named a run's volume and shaped its pods, without those that chose the nodes.
+func volumeFlags(run *results.Run) []string {
+	flags := where(run.Settings.Reach[1:], not(among([]string{"--all-nodes"})))
+	for _, chooses := range []string{"--node", "--zone"} {
+		if at := slices.Index(flags, chooses); at >= 0 {
+			flags = slices.Delete(flags, at, min(at+2, len(flags)))
+		}
+	}
+	return flags
+}
 
 // Again returns the command that repeats some probes or benchmarks as the run had them.
 func Again(run *results.Run, ids ...string) string {
@@ -128,9 +141,10 @@ func (in inquiry) qualifyCommand(kinds ...results.FaultKind) string {
 	// A fault that is assumed would not be made.
 	in.Question.Assumed = where(in.Question.Assumed, not(among(kinds)))
 	reach := commandWords(in.Run)
-	words := []string{"locktrial", "qualify", "--resume"}
-	if inPods(in.Run) {
-		words = []string{"locktrial", reach[0]}
+	words := []string{"locktrial", "qualify"}
+	// New pods are other hosts, so there is nothing to go on with.
+	if !inPods(in.Run) {
+		words = append(words, "--resume")
 	}
 	for _, flag := range flagsOf(in.Question) {
 		for _, value := range flag.values {
@@ -140,17 +154,11 @@ func (in inquiry) qualifyCommand(kinds ...results.FaultKind) string {
 		}
 	}
 	for _, kind := range kinds {
-		switch {
-		case inPods(in.Run):
-			words = append(words, faultFlags(in.Run, kinds)...)
-		case builtin(kind) && canCut(in.Run):
+		if builtin(kind) && canCut(in.Run) && !inPods(in.Run) {
 			words = slices.Concat(words, []string{"--yes"}, sudoFlag(in.Run))
-		default:
+		} else {
 			words = slices.Concat(words, []string{"--yes"}, hookFlags(kind))
 		}
 	}
-	if !inPods(in.Run) {
-		words = append(words, fenceFlags(in.Run)...)
-	}
-	return ui.ShellQuote(append(words, reach[1:]...)...)
+	return ui.ShellQuote(slices.Concat(words, fenceFlags(in.Run), reach[1:])...)
 }

@@ -25,7 +25,8 @@ Examples:
   locktrial check /mnt/store
   locktrial check 'n[001-512]:/scratch'
   sinfo -N | locktrial check --hosts /dev/stdin /scratch
-  sbatch --nodes 64 --wrap 'locktrial check --slurm /scratch'`
+  sbatch --nodes 64 --wrap 'locktrial check --slurm /scratch'
+  locktrial check --namespace mq --pvc store --all-nodes`
 
 func checkCommand() *cli.Command {
 	return &cli.Command{
@@ -40,7 +41,7 @@ func checkCommand() *cli.Command {
 			&cli.StringFlag{Name: "label", Usage: "the `NAME` of the run's column in reports", DefaultText: "the directory's name"},
 			&cli.BoolFlag{Name: "allow-same-kernel", Usage: "let targets that share one kernel exit 0"},
 			&cli.Uint64Flag{Name: "parallel", Category: connectionCategory, Value: 8, Usage: "log in to `NUMBER` hosts at a time"},
-		}, connectionFlags(), []cli.Flag{userFlag()}),
+		}, connectionFlags(), []cli.Flag{userFlag()}, volumeFlags()),
 		Action: check,
 	}
 }
@@ -59,14 +60,14 @@ func check(c *cli.Context) error {
 		return err
 	}
 	t, asked := new(runJob), override.Apply(results.Question{})
-	if t.Targets, t.Dialer, err = readTargets(c, c.Args().Slice()); err != nil {
-		return err
-	}
-	t.User, t.Label, t.Status = c.String("user"), c.String("label"), ui.NewStatusLine(c.App.ErrWriter)
+	t.Label, t.Status = c.String("label"), ui.NewStatusLine(c.App.ErrWriter)
 	// The applications only choose the probes. With them in its question, a check could never be anything but undecided.
 	t.Settings = results.Settings{
-		Only: matrix.CheckedProbes(matrix.DemandsOf(asked)), Reach: reachOf(checkName, t.User, t.Targets, t.Dialer),
+		Only:     matrix.CheckedProbes(matrix.DemandsOf(asked)),
 		Question: results.Question{AllowSameKernel: asked.AllowSameKernel, Limits: limits},
+	}
+	if err := t.readHosts(c, checkName, c.Args().Slice()); err != nil {
+		return err
 	}
 	if t.Entries, err = (runner.Selection{Only: t.Settings.Only}).Entries(); err != nil {
 		return err
@@ -75,8 +76,10 @@ func check(c *cli.Context) error {
 		return err
 	}
 	catchSIGPIPE()
-	stopTalking := t.Status.KeepTalking(progressInterval)
-	finished := runner.Check(c.Context, t.Options, int(logins))
-	stopTalking()
-	return t.finish(c, finished)
+	return t.withHosts(c, func() error {
+		stopTalking := t.Status.KeepTalking(progressInterval)
+		finished := runner.Check(c.Context, t.Options, int(logins))
+		stopTalking()
+		return t.finish(c, finished)
+	})
 }

@@ -39,6 +39,9 @@ func readFleet(c *cli.Context, status *ui.StatusLine) (members []member, err err
 	maps.DeleteFunc(shapes, func(key string, _ shape) bool {
 		return slices.Contains([]string{"out", "report", "dry-run", "resume", "fresh", "verbose"}, key)
 	})
+	for _, flag := range volumeFlags() {
+		delete(shapes, flag.Names()[0])
+	}
 	common, err := config.settings(shapes)
 	if err != nil {
 		return nil, usageError{err}

@@ -28,6 +28,7 @@ The run is saved after each step. With --resume it goes on with one that was int
 Examples:
   locktrial qualify --for activemq --max-takeover 2m --user activemq a:/mnt/store b:/mnt/store
   locktrial qualify --config store.toml --yes --out store.json --report store.html
+  locktrial qualify --for activemq --namespace mq --pvc store --user 1000
 
 ` + exitStatusHelp
 
@@ -43,7 +44,7 @@ func qualifyCommand() *cli.Command {
 		Usage:       "decide whether an application can be deployed on a share",
 		ArgsUsage:   "--for APP TARGET...",
 		Description: qualifyHelp,
-		Flags: append(flags,
+		Flags: append(slices.Concat(flags, volumeFlags()),
 			&cli.StringSliceFlag{Name: "fault", Category: faultCategory, Usage: "rehearse just `FAULT`; repeatable", DefaultText: "all that the applications need"},
 			reportFlag(),
 			&cli.BoolFlag{Name: "resume", Usage: "keep the finished steps of an earlier run; only if nothing has changed on the server since"},
@@ -65,6 +66,10 @@ func runQualify(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	return t.withHosts(c, func() error { return t.qualify(c, reports) })
+}
+
+func (t *runJob) qualify(c *cli.Context, reports reportFiles) error {
 	job, err := t.qualification(c)
 	if err != nil {
 		return err
@@ -113,8 +118,12 @@ func (t *runJob) qualification(c *cli.Context) (_ *qualify.Job, err error) {
 
 // forgoWithoutHooks takes out the faults that need a hook which was not given. Only a fault that --fault names may be made by hand.
 func (t *runJob) forgoWithoutHooks(job *qualify.Job) {
-	for _, kind := range job.Faults() {
-		if f := fault.Find(kind); t.Hooks.UsedFor(f) && (t.Hooks[f.Make.Name] == "" || t.Hooks[f.Undo.Name] == "") {
+	kinds, inPods := job.Faults(), t.volume != nil
+	if inPods {
+		kinds = t.choice.Faults // pods have no privilege for a fault that is built in, so the job may have dropped it
+	}
+	for _, kind := range kinds {
+		if f := fault.Find(kind); (inPods || t.Hooks.UsedFor(f)) && (t.Hooks[f.Make.Name] == "" || t.Hooks[f.Undo.Name] == "") {
 			job.Forgo(fmt.Errorf("it needs the hooks %s and %s", f.Make.Name, f.Undo.Name), kind)
 		}
 	}

@@ -37,7 +37,7 @@ func runCommand() *cli.Command {
 	}
 }
 
-// readRun reads the config, the targets and the flags that run and soak share.
+// readRun reads the config, the targets and the flags of a command that makes a run.
 func readRun(c *cli.Context) (*runJob, error) {
 	words, settings, err := applyConfig(c)
 	if err != nil {
@@ -51,17 +51,11 @@ func readRun(c *cli.Context) (*runJob, error) {
 }
 
 func readRunOn(c *cli.Context, words []string) (*runJob, error) {
-	targets, dialer, err := readTargets(c, words)
-	if err != nil {
-		return nil, err
-	}
 	t, err := readRunJob(c)
 	if err != nil {
 		return nil, err
 	}
-	t.Targets, t.Dialer, t.User = targets, dialer, c.String("user")
-	t.Settings.Reach = reachOf("run", t.User, targets, dialer)
-	return t, nil
+	return t, t.readHosts(c, "run", words)
 }
 
 func run(c *cli.Context) error {

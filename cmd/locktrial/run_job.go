@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"locktrial/internal/kube"
 	"locktrial/internal/protocol"
 	"locktrial/internal/report"
 	"locktrial/internal/runner"
@@ -19,12 +20,13 @@ import (
 	"locktrial/results"
 )
 
-// runJob is what the run and kube commands share: the run, its report and its file. Each command fills in the
-// targets and the dialer.
+// runJob is what the commands that make a run share: the run, its report and its file.
 type runJob struct {
 	runner.Options
 	choice runner.Selection
 	out    runFile
+	// volume is set if the targets are still to be made, as pods.
+	volume *kube.Spec
 }
 
 func runFlags() []cli.Flag {

@@ -45,6 +45,25 @@ func storeOwnerFlag() cli.Flag {
 	return &cli.StringFlag{Name: "user", Usage: "look at the path as `NAME`, the application's account, where the server squashes root"}
 }
 
+func mostTargets(c *cli.Context) int {
+	if c.Command.Name == checkName {
+		return target.MostHosts
+	}
+	return target.Max
+}
+
+// readHosts reads where the share is: at targets, or on a volume. The command is the one that tests the targets again.
+func (t *runJob) readHosts(c *cli.Context, command string, words []string) (err error) {
+	if namesVolume(c) {
+		return t.readVolume(c, words)
+	}
+	if t.Targets, t.Dialer, err = readTargets(c, words); err == nil {
+		t.User = c.String("user")
+		t.Settings.Reach = reachOf(command, t.User, t.Targets, t.Dialer)
+	}
+	return err
+}
+
 // readTargets reads the targets, and the flags of connectionFlags.
 func readTargets(c *cli.Context, words []string) ([]target.Target, transport.Dialer, error) {
 	dialer := transport.Dialer{SSH: c.String("ssh"), AgentPath: c.String("agent-path"), Sudo: c.Bool("sudo"), Timeout: c.Duration("timeout")}
@@ -52,11 +71,8 @@ func readTargets(c *cli.Context, words []string) ([]target.Target, transport.Dia
 	if err != nil {
 		return nil, dialer, err
 	}
-	most := target.Max
-	if dialer.Slurm = c.IsSet("slurm"); c.Command.Name == checkName {
-		most = target.MostHosts
-	}
-	targets, err := target.ParseAll(words, most)
+	dialer.Slurm = c.IsSet("slurm")
+	targets, err := target.ParseAll(words, mostTargets(c))
 	if err != nil {
 		return nil, dialer, usageError{err}
 	}

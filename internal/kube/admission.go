@@ -44,7 +44,7 @@ func (p *Pods) admit(ctx context.Context) (podSecurity, error) {
 	if _, err := p.createJob(ctx, trial); err != nil {
 		return podSecurity{}, err
 	}
-	pods, err := p.await(ctx, trial, func(pod) bool { return true })
+	pods, err := p.await(ctx, podsOf{trial.header, 1}, func(pod) bool { return true })
 	if err != nil {
 		return podSecurity{}, err
 	}

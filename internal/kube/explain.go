@@ -16,39 +16,62 @@ import (
 // explanation has a line for each reason why the pods do not start.
 type explanation []string
 
-func (p *Pods) explain(ctx context.Context, of job, pods []pod) (lines explanation) {
+func (p *Pods) explain(ctx context.Context, of podsOf, pods []pod) (lines explanation) {
 	add := func(subject string, why cause) {
 		if why != (cause{}) {
 			lines = append(lines, fmt.Sprintf("%s: %s", subject, why))
 		}
 	}
-	if len(pods) < of.Spec.Parallelism {
-		add("job "+of.Metadata.Name, p.lastEvent(ctx, "Job", of.Metadata.Name))
+	if len(pods) < of.count {
+		add(strings.ToLower(of.Kind)+" "+of.Metadata.Name, p.events(ctx, of.Kind)(of.Metadata.Name))
 	}
 	if slices.ContainsFunc(pods, func(pod pod) bool { return pod.Spec.NodeName == "" }) {
 		name := cmp.Or(p.spec.Claim, p.name)
-		add("claim "+name, p.lastEvent(ctx, "PersistentVolumeClaim", name))
+		add("claim "+name, p.events(ctx, "PersistentVolumeClaim")(name))
 	}
+	const mostLines = 10
+	why := p.whyNotRunning(ctx, pods)
 	for _, pod := range pods {
-		if !pod.notRunning() {
-			continue
-		}
-		// Prefer the status's message. A volume that does not mount shows only in the events.
-		why := pod.problem()
-		if why.Message == "" {
-			why = cmp.Or(p.lastEvent(ctx, "Pod", pod.Metadata.Name), why)
-		}
-		add(fmt.Sprintf("pod %s is %s", pod.Metadata.Name, pod.Status.Phase), cmp.Or(why, cause{Message: "it has no events"}))
+		add(fmt.Sprintf("pod %s is %s", pod.Metadata.Name, pod.Status.Phase), why[pod.Metadata.Name])
+	}
+	if len(lines) > mostLines {
+		lines = append(lines[:mostLines], fmt.Sprintf("and %d more", len(lines)-mostLines))
 	}
 	return lines
 }
 
-func (p *Pods) lastEvent(ctx context.Context, kind, name string) cause {
-	events, err := ask[list[event]](ctx, p.kubectl, nil, "get", "events", "--field-selector=involvedObject.kind="+kind+",involvedObject.name="+name)
-	if err != nil {
-		return cause{"cannot read its events", err.Error()}
+// whyNotRunning has a cause for each pod that does not run, by its name.
+func (p *Pods) whyNotRunning(ctx context.Context, pods []pod) map[string]cause {
+	if !slices.ContainsFunc(pods, pod.notRunning) {
+		return nil
 	}
-	return mostRelevant(events.Items)
+	why, lastEvent := map[string]cause{}, p.events(ctx, "Pod")
+	for _, pod := range pods {
+		// Prefer the status's message. A volume that does not mount shows only in the events.
+		found := pod.problem()
+		if found.Message == "" {
+			found = cmp.Or(lastEvent(pod.Metadata.Name), found, cause{Message: "it has no events"})
+		}
+		if pod.notRunning() {
+			why[pod.Metadata.Name] = found
+		}
+	}
+	return why
+}
+
+// events asks once for those of all objects of a kind. Its result gives the most relevant one of an object.
+func (p *Pods) events(ctx context.Context, kind string) func(name string) cause {
+	events, err := ask[list[event]](ctx, p.kubectl, nil, "get", "events", "--field-selector=involvedObject.kind="+kind)
+	byName := map[string][]event{}
+	for _, e := range events.Items {
+		byName[e.InvolvedObject.Name] = append(byName[e.InvolvedObject.Name], e)
+	}
+	return func(name string) cause {
+		if err != nil {
+			return cause{"cannot read its events", err.Error()}
+		}
+		return mostRelevant(byName[name])
+	}
 }
 
 // scalingUp is the event by which the cluster autoscaler says that a node for the pod is on its way.
@@ -84,7 +107,7 @@ func (e explanation) String() string {
 	return text.String()
 }
 
-// wrongNodes is how the scheduler counts the nodes of another architecture or system.
+// wrongNodes is how the scheduler counts the nodes of another architecture, system or zone.
 const wrongNodes = "didn't match Pod's node affinity/selector"
 
 // onlyWrongNodes reports whether a pod lacks a node of the right kind, and nothing that time would mend is in its way.
@@ -105,10 +128,11 @@ func hintFor(explained string) string {
 		{"FailedCreate", "a quota or a policy refuses the pods: --print shows them, and --user and --image change them"},
 		{"ProvisioningFailed", "check that the storage class exists, gives ReadWriteMany volumes, and allows this --size"},
 		{"unbound", "the claim has no volume yet; if its provisioner is slow, raise --start-timeout"},
-		{wrongNodes, "for nodes of another architecture use a release archive or package, which has the agents for amd64 and arm64"},
+		{"untolerated taint", "if the application's pods run on nodes with that taint, add --toleration"},
+		{wrongNodes, "check --zone; for nodes of another architecture use a release archive or package, which has the agents for amd64 and arm64"},
 		{"anti-affinity", "the test needs two schedulable nodes that can both mount the volume"},
 		{"FailedMount", "the node cannot mount the volume, so the application's pods could not either"},
-		{"Image", "give --image one that the nodes can pull; any with a shell will do"},
+		{"Image", "give --image one that the nodes can pull, or add --pull-secret; any with a shell will do"},
 		{"StartError", "give --image one that has sh, such as busybox"},
 	} {
 		if strings.Contains(explained, known.sign) {

@@ -67,7 +67,7 @@ func ask[Object any](ctx context.Context, k kubectl, input []byte, args ...strin
 }
 
 // create ignores Ctrl-C, or else the object could appear after the clean-up.
-func create[Manifest job | claim](ctx context.Context, k kubectl, manifest Manifest) (header, error) {
+func create[Manifest job | daemonSet | claim](ctx context.Context, k kubectl, manifest Manifest) (header, error) {
 	input, err := json.Marshal(manifest)
 	if err != nil {
 		return header{}, err

@@ -44,34 +44,56 @@ type job struct {
 	} `json:"spec"`
 }
 
+type daemonSet struct {
+	header
+	Spec struct {
+		Selector selector    `json:"selector"`
+		Template podTemplate `json:"template"`
+	} `json:"spec"`
+	Status struct {
+		// ObservedGeneration is 0 until the cluster has counted the nodes.
+		ObservedGeneration     int `json:"observedGeneration"`
+		DesiredNumberScheduled int `json:"desiredNumberScheduled"`
+	} `json:"status,omitzero"`
+}
+
 type podTemplate struct {
 	Metadata metadata `json:"metadata"`
 	Spec     podSpec  `json:"spec"`
 }
 
 type podSpec struct {
-	RestartPolicy                 string `json:"restartPolicy"`
-	DNSPolicy                     string `json:"dnsPolicy"`
-	TerminationGracePeriodSeconds int    `json:"terminationGracePeriodSeconds"`
-	AutomountServiceAccountToken  bool   `json:"automountServiceAccountToken"`
-	NodeSelector                  labels `json:"nodeSelector"`
-	Affinity                      struct {
-		NodeAffinity struct {
-			Required struct {
-				Terms []nodeTerm `json:"nodeSelectorTerms"`
-			} `json:"requiredDuringSchedulingIgnoredDuringExecution"`
-		} `json:"nodeAffinity"`
-		PodAntiAffinity struct {
-			Required []affinityTerm `json:"requiredDuringSchedulingIgnoredDuringExecution"`
-		} `json:"podAntiAffinity"`
-	} `json:"affinity"`
-	SecurityContext podSecurity `json:"securityContext"`
-	Containers      []container `json:"containers"`
-	Volumes         []volume    `json:"volumes"`
+	RestartPolicy                 string       `json:"restartPolicy"`
+	DNSPolicy                     string       `json:"dnsPolicy"`
+	TerminationGracePeriodSeconds int          `json:"terminationGracePeriodSeconds"`
+	AutomountServiceAccountToken  bool         `json:"automountServiceAccountToken"`
+	NodeSelector                  labels       `json:"nodeSelector"`
+	Affinity                      affinity     `json:"affinity,omitzero"`
+	Tolerations                   []Toleration `json:"tolerations,omitempty"`
+	ImagePullSecrets              []reference  `json:"imagePullSecrets,omitempty"`
+	SecurityContext               podSecurity  `json:"securityContext"`
+	Containers                    []container  `json:"containers"`
+	Volumes                       []volume     `json:"volumes"`
+}
+
+type reference struct {
+	Name string `json:"name"`
+}
+
+type affinity struct {
+	NodeAffinity struct {
+		Required struct {
+			Terms []nodeTerm `json:"nodeSelectorTerms"`
+		} `json:"requiredDuringSchedulingIgnoredDuringExecution"`
+	} `json:"nodeAffinity,omitzero"`
+	PodAntiAffinity struct {
+		Required []affinityTerm `json:"requiredDuringSchedulingIgnoredDuringExecution"`
+	} `json:"podAntiAffinity,omitzero"`
 }
 
 type nodeTerm struct {
-	Expressions []expression `json:"matchExpressions"`
+	Labels []expression `json:"matchExpressions,omitempty"`
+	Fields []expression `json:"matchFields,omitempty"`
 }
 
 type expression struct {
@@ -175,6 +197,7 @@ type pod struct {
 	Metadata metadata
 	Spec     struct {
 		NodeName        string
+		Affinity        affinity
 		SecurityContext podSecurity
 		Containers      []container
 	}
@@ -192,7 +215,8 @@ type cause struct{ Reason, Message string }
 
 type event struct {
 	cause
-	Type string
+	Type           string
+	InvolvedObject reference
 	// Which of these is set depends on the component that reports.
 	LastTimestamp, EventTime time.Time
 	Series                   struct{ LastObservedTime time.Time }

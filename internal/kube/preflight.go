@@ -15,6 +15,9 @@ func (p *Pods) checkRights(ctx context.Context) error {
 	if p.spec.StorageClass != "" {
 		rights = append(rights, "delete persistentvolumeclaims")
 	}
+	if p.spec.onEachNode() {
+		rights = append(rights, "create daemonsets.apps", "delete daemonsets.apps")
+	}
 	var missing []string
 	for _, right := range rights {
 		answer, err := p.kubectl.run(ctx, nil, append([]string{"auth", "can-i"}, strings.Fields(right)...)...)

@@ -95,7 +95,7 @@ spec:
 	return directory
 }
 
-// trial is locktrial kube, run by an account that has rights in one namespace only.
+// trial is locktrial, run by an account that has rights in one namespace only.
 type trial struct {
 	*exec.Cmd
 	said    bytes.Buffer
@@ -104,8 +104,13 @@ type trial struct {
 
 func start(t *testing.T, flags string) *trial {
 	t.Helper()
+	return startCommand(t, "kube", flags)
+}
+
+func startCommand(t *testing.T, command, flags string) *trial {
+	t.Helper()
 	tr := &trial{runFile: filepath.Join(t.TempDir(), "run.json")}
-	usual := fmt.Sprintf("kube --context operator --namespace mq --image localhost/busybox:local --user %d ", appUID)
+	usual := fmt.Sprintf("%s --context operator --namespace mq --image localhost/busybox:local --user %d ", command, appUID)
 	tr.Cmd = exec.CommandContext(t.Context(), binary, append(strings.Fields(usual+flags), "--out", tr.runFile)...)
 	tr.Stdout, tr.Stderr, tr.SysProcAttr = &tr.said, &tr.said, &unix.SysProcAttr{Setpgid: true}
 	if err := tr.Start(); err != nil {
@@ -151,7 +156,7 @@ func eventually(t *testing.T, limit time.Duration, what string, holds func() boo
 // objects lists what is in the namespace, with the ids that tell an object from a remade one.
 func objects(t *testing.T) string {
 	t.Helper()
-	return admin(t, "", "get", "jobs,pods,persistentvolumeclaims", "--no-headers",
+	return admin(t, "", "get", "jobs,daemonsets,pods,persistentvolumeclaims", "--no-headers",
 		"--output=custom-columns=:.kind,:.metadata.name,:.metadata.uid,:.metadata.deletionTimestamp")
 }
 

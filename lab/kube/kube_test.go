@@ -50,16 +50,12 @@ func TestAnExistingClaimIsTestedFromBothNodes(t *testing.T) {
 	if !run.Complete || run.CrossHost || run.Label != "store" {
 		t.Errorf("complete %t, cross-host %t, label %q", run.Complete, run.CrossHost, run.Label)
 	}
-	var nodes []string
 	for _, host := range run.Hosts {
-		nodes = append(nodes, host.Node)
 		if host.UID != appUID {
 			t.Errorf("host %s ran as uid %d", host.Name, host.UID)
 		}
 	}
-	if got := strings.Join(nodes, ", "); got != bothNodes {
-		t.Errorf("the nodes are %q", got)
-	}
+	tr.expectNodes(t, bothNodes)
 	if probe := run.Probe("fcntl.exclusive"); probe == nil || probe.Status != results.Pass {
 		t.Errorf("fcntl.exclusive is %+v", probe)
 	}

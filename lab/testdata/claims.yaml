@@ -1,4 +1,4 @@
-# A restricted namespace, with two claims on the NFS server of the lab.
+# A restricted namespace, with claims on the NFS server of the lab.
 apiVersion: v1
 kind: Namespace
 metadata: {name: mq, labels: {pod-security.kubernetes.io/enforce: restricted}}
@@ -30,3 +30,17 @@ apiVersion: v1
 kind: PersistentVolumeClaim
 metadata: {name: nfs3-nolock, namespace: mq}
 spec: {accessModes: [ReadWriteMany], volumeName: nfs3-nolock, resources: {requests: {storage: 1Gi}}}
+---
+# Each node has mounted this share by itself.
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: scratch}
+spec:
+  capacity: {storage: 1Gi}
+  accessModes: [ReadWriteMany]
+  hostPath: {path: /mnt/scratch}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: scratch, namespace: mq}
+spec: {accessModes: [ReadWriteMany], volumeName: scratch, resources: {requests: {storage: 1Gi}}}

@@ -22,6 +22,8 @@ type Dialer struct {
 	// Both are shell commands, to which arguments are appended.
 	SSH string
 	Via map[string]string
+	// Unreachable has the reason for each host that is known to have no way in.
+	Unreachable map[string]error
 	// Slurm reaches the hosts with srun instead of ssh. They must be nodes of the job that this process is in.
 	Slurm bool
 	// AgentPath names an installed binary to use on remote hosts, instead of sending this one.
@@ -79,6 +81,8 @@ func (r Dialer) dial(ctx context.Context, to target.Target, command string) (*Co
 // A bare "sh" means the same to a transport that takes a shell string and to one that takes an argv.
 func (r Dialer) process(to target.Target, command string) (*exec.Cmd, error) {
 	switch {
+	case r.Unreachable[to.Host] != nil:
+		return nil, r.Unreachable[to.Host]
 	case runtime.GOOS == "windows":
 		return nil, ui.WithHint(errors.New("on Windows locktrial reaches no hosts"), "run it in WSL; report, compare, list and explain work here")
 	case runtime.GOOS != "linux" && to.Host == "":

@@ -12,6 +12,7 @@ kind: Role
 metadata: {name: locktrial, namespace: mq}
 rules:
   - {apiGroups: [batch], resources: [jobs], verbs: [create, delete, get, list, watch]}
+  - {apiGroups: [apps], resources: [daemonsets], verbs: [create, delete, get, list, watch]}
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [create, delete, get, list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [get, list]}
   - {apiGroups: [""], resources: [pods/exec], verbs: [create, get]}
