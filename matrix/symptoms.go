@@ -40,7 +40,7 @@ var namedSymptoms = map[string]symptom{
 	"open-sent-no-rpc": openSentNoRPC, "holder-sent-no-rpc": holderSentNoRPC, "holder-traced": holderTraced,
 	"race-stuck": says(race.Stuck), "race-not-woken": says(race.NotWoken), "race-stale-read": says(race.StaleRead),
 	"two-holders": harmed(results.TwoHolders), "two-winners": harmed(results.TwoWinners), "no-winner": harmed(results.NoWinner),
-	"wrong-data": harmed(results.WrongData), "stuck-lock": harmed(results.StuckLock),
+	"wrong-data": harmed(results.WrongData), "stuck-lock": harmed(results.StuckLock), "blocked-try": harmed(results.BlockedTry),
 
 	"granted":        func(f failure) bool { return f.wrong.Result == "ok" },
 	"at-random":      func(f failure) bool { return race.AtRandom(f.Probe) },

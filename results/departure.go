@@ -35,6 +35,7 @@ const (
 	TwoWinners      Harm = "two winners"
 	WrongData       Harm = "lost or stale data"
 	StuckLock       Harm = "a stuck lock"
+	BlockedTry      Harm = "a try that blocks"
 	NoWinner        Harm = "no winner"
 	WrongAnswer     Harm = "a wrong answer"
 	UnexpectedError Harm = "an error"
@@ -45,7 +46,7 @@ func (h Harm) OfNames() bool { return h == TwoWinners || h == NoWinner }
 
 // Compare is negative if h is worse than other.
 func (h Harm) Compare(other Harm) int {
-	order := []Harm{TwoHolders, TwoWinners, WrongData, StuckLock, NoWinner, WrongAnswer, UnexpectedError}
+	order := []Harm{TwoHolders, TwoWinners, WrongData, StuckLock, BlockedTry, NoWinner, WrongAnswer, UnexpectedError}
 	return slices.Index(order, h) - slices.Index(order, other)
 }
 

@@ -26,11 +26,12 @@ func (s *shrinker) needs() (needed Features) {
 func (s *shrinker) departure(first *play) results.Departure {
 	p, needs := s.best, s.needs()
 	d := results.Departure{Harm: p.failure.harm, Uses: needs.names(), Level: results.Core, OneIn: s.oneIn}
-	if needs.lenient() && d.Harm != results.TwoHolders {
+	// A try that blocks loses nothing, and returns once the lock is free.
+	if needs.lenient() && d.Harm != results.TwoHolders || d.Harm == results.BlockedTry {
 		d.Level = results.Standard
 	}
 	d.Summary = fmt.Sprintf("%s: %s", d.Harm, p.failure.what)
-	if d.Harm == results.StuckLock {
+	if d.Harm == results.StuckLock || d.Harm == results.BlockedTry {
 		p.failure.wrong.lasted = first.failure.wrong.lasted
 		d.Summary += " for " + ui.Duration(p.failure.wrong.lasted)
 	}

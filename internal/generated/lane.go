@@ -2,6 +2,7 @@ package generated
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"locktrial/internal/protocol/call"
@@ -110,6 +111,10 @@ func (p *play) send(chains ...chain) [][]*event {
 		}
 		process := p.member(c.process)
 		parts = append(parts, func() {
+			if try := c.requests[0]; len(c.requests) == 1 && try.Lock.Action == call.Try && len(p.held) > 0 {
+				made[i] = []*event{{pending: process.Start(try), process: c.process, request: try}}
+				return
+			}
 			for n, returned := range process.DoUntilError(p.inFiles(c.requests...)...) {
 				made[i] = append(made[i], &event{Call: returned, process: c.process, request: c.requests[n]})
 			}
@@ -122,10 +127,14 @@ func (p *play) send(chains ...chain) [][]*event {
 		p.scene.Together(parts...)
 		group = len(p.history) + 1
 	}
-	for _, events := range made {
-		for _, e := range events {
-			e.group = group
-			p.record(e)
+	events := slices.Concat(made...)
+	for _, e := range events {
+		e.group = group
+		p.record(e)
+	}
+	for _, e := range events {
+		if e.pending != nil && p.failure == nil {
+			p.collectTry(e)
 		}
 	}
 	return made

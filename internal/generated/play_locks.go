@@ -67,6 +67,30 @@ func (p *play) tryLock(s step, index int, alone bool) action {
 	}
 }
 
+// collectTry waits for a try that was made while a lock was held. It must not wait for that lock, or behind a waiter.
+func (p *play) collectTry(try *event) {
+	began := time.Now()
+	if try.pending.Returns(p.scene.Seconds(0.1)) || p.awaitRelease(try.process, try.pending.Returned) {
+		try.Call, try.pending = p.member(try.process).Recall(try.request, try.pending.Outcome()), nil
+		return
+	}
+	var suspects []int
+	for _, l := range slices.Concat(p.held, p.waiting, p.abandoned) {
+		suspects = append(suspects, l.step)
+	}
+	p.fail(violation{
+		harm: results.BlockedTry, wrong: p.stillWaiting(try, began), expected: "it to return", suspects: append(suspects, len(p.steps)-1),
+		what: fmt.Sprintf("on %s a lock call that must not wait did not return", p.hostOf(try.process)),
+	})
+}
+
+// stillWaiting records that a call has not returned since some time.
+func (p *play) stillWaiting(begun *event, since time.Time) *event {
+	e := &event{process: begun.process, request: begun.request, pending: begun.pending, ends: true, lasted: time.Since(since)}
+	p.record(e)
+	return e
+}
+
 // granted judges a lock call that was not refused.
 func (p *play) granted(wanted lock, e *event, expected string) {
 	if p.mustSucceed([]*event{e}); p.failure != nil {
@@ -215,8 +239,7 @@ func (p *play) settle(took time.Duration) {
 		waiter := p.waiters[due.process]
 		woken := func() bool { return slices.ContainsFunc(p.waiters[:], returned) }
 		if !waiter.pending.Returns(time.Millisecond) && !p.awaitRelease(due.process, woken) {
-			e := &event{process: due.process, request: waiter.request, pending: waiter.pending, ends: true, lasted: time.Since(began)}
-			p.record(e)
+			e := p.stillWaiting(waiter, began)
 			what := fmt.Sprintf("with no lock in its way, a waiter on %s was not woken", p.hostOf(due.process))
 			p.fail(violation{harm: results.StuckLock, wrong: e, expected: "it to return", what: what, suspects: p.lastInTheWay(due)})
 		}

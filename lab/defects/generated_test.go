@@ -24,6 +24,7 @@ var flaws = map[sharedfs.Flaw]results.Harm{
 	sharedfs.AllWaitersWin:          results.TwoHolders,
 	sharedfs.InterruptedWaiterStays: results.StuckLock,
 	sharedfs.OnlyOneReaderWakes:     results.StuckLock,
+	sharedfs.TryQueuesBehindWriter:  results.BlockedTry,
 	sharedfs.DowngradeFrees:         results.TwoHolders,
 	sharedfs.RefusedUpgradeFrees:    results.TwoHolders,
 	sharedfs.SplitLosesTail:         results.TwoHolders,

@@ -18,6 +18,7 @@ const (
 	AllWaitersWin          Flaw = "a release grants the lock to every waiter"
 	InterruptedWaiterStays Flaw = "a waiter that was interrupted gets the lock later"
 	OnlyOneReaderWakes     Flaw = "a release wakes only one of the readers that wait"
+	TryQueuesBehindWriter  Flaw = "a try for a read lock waits behind a waiting writer"
 	DowngradeFrees         Flaw = "a downgrade frees the lock"
 	RefusedUpgradeFrees    Flaw = "an upgrade that is refused frees the read lock"
 	SplitLosesTail         Flaw = "an unlock in the middle of a range frees its end too"
@@ -88,6 +89,19 @@ func (m *lockManager) flawedRequest(wanted lock) (answered bool) {
 		return wanted.Typ == unix.F_RDLCK && !blocked && len(readers) >= 2
 	case FarRangesDoNotConflict:
 		return wanted.Typ != unix.F_UNLCK && wanted.Start >= 1<<32
+	}
+	return false
+}
+
+// flawedQueue reports whether a flaw makes a try wait. The caller has the mutex.
+func (m *lockManager) flawedQueue(wanted lock) bool {
+	if !m.defects.has(TryQueuesBehindWriter) || wanted.Typ != unix.F_RDLCK || len(m.inTheWay(wanted)) > 0 {
+		return false
+	}
+	for waiter := range m.waiting {
+		if wanted.conflicts(*waiter) {
+			return true
+		}
 	}
 	return false
 }

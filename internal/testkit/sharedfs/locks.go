@@ -69,6 +69,11 @@ func (m *lockManager) set(wanted lock, wait bool, interrupted <-chan struct{}) e
 	if m.flawedRequest(wanted) {
 		return nil
 	}
+	for !wait && m.flawedQueue(wanted) {
+		if !m.await(m.changed, interrupted) {
+			return unix.EINTR
+		}
+	}
 	// flock(2): a conversion first gives up the old lock.
 	if wanted.flock && !m.defects.Liberties && slices.ContainsFunc(m.held[wanted.inode], func(l lock) bool { return l.owner == wanted.owner && l.overlaps(wanted) && l.Typ != wanted.Typ }) {
 		unlock := wanted
@@ -79,7 +84,7 @@ func (m *lockManager) set(wanted lock, wait bool, interrupted <-chan struct{}) e
 	m.waiting[&wanted] = true
 	d := &m.defects
 	defer func() {
-		if delete(m.waiting, &wanted); d.Liberties {
+		if delete(m.waiting, &wanted); d.Liberties || d.has(TryQueuesBehindWriter) {
 			m.wakeWaiters() // those behind it in the queue
 		}
 	}()
