@@ -22,6 +22,7 @@ var familyMounts = map[string][2]string{
 	"efs":                {"nfs4 fs-0123.efs.eu-west-1.amazonaws.com:/", "collect"},
 	"file-server":        {"nfs4 server:/srv", "collect"},
 	"filestore":          {"nfs 192.0.2.4:/share vers=3", "collect"},
+	"fsx-openzfs":        {"nfs4 server:/fsx vers=4.1", "collect"},
 	"fsx-windows":        {"cifs //server/share nolease", "collect"},
 	"fuse":               {"fuse /dev/fuse", "turn on locking in the daemon"},
 	"ganesha":            {"nfs4 server:/srv", "collect"},
