@@ -119,7 +119,7 @@ func (c *tracerFileCall) fileCall() FileCall {
 	}
 	if c.Inside {
 		call.File = c.joinedNames()
-	} else if c.MountId != 0 {
+	} else if c.MountId != 0 || layout.operation == LockingOutside {
 		call.Base = c.joinedNames()
 	}
 	switch {

@@ -34,10 +34,11 @@ const (
 	Truncating        Operation = 1 << iota // by path
 	RemovingDirectory                       // rmdir. With unlinkat that is Unlinking
 	// These come only with Options.ShareMagic.
-	Calling32Bit // some call of a 32-bit program, which may be given a file under the directory
-	Forking      // a new process, which is the Heir
-	NamingInRing // a request of io_uring that opens, makes, renames or removes some path
-	UsingOutside // some call on a file that was not found under the directory: at most one a second for each mount
+	Calling32Bit   // some call of a 32-bit program, which may be given a file under the directory
+	Forking        // a new process, which is the Heir
+	NamingInRing   // a request of io_uring that opens, makes, renames or removes some path
+	UsingOutside   // some call on a file that was not found under the directory: at most one a second for each mount
+	LockingOutside // a lock call on such a file, which is Base: at most one a second for each process and file
 )
 
 // layout says where a system call has its arguments. They count from 0.
@@ -133,6 +134,7 @@ var layouts = func() map[uint32]layout {
 		uint32(tracerPseudoCallPSEUDO_CALL_32BIT):         {operation: Calling32Bit},
 		uint32(tracerPseudoCallPSEUDO_CALL_IO_URING_PATH): {operation: NamingInRing},
 		uint32(tracerPseudoCallPSEUDO_CALL_OUTSIDE):       {operation: UsingOutside},
+		uint32(tracerPseudoCallPSEUDO_CALL_LOCK_OUTSIDE):  {operation: LockingOutside},
 		uint32(tracerPseudoCallPSEUDO_CALL_FORK):          {operation: Forking},
 		uint32(tracerPseudoCallPSEUDO_CALL_COPY_FROM):     {name: "copy", operation: Reading},
 	}

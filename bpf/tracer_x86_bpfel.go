@@ -137,10 +137,12 @@ type tracerLostLock struct {
 	Inode  uint64
 }
 
-type tracerMountKey struct {
-	_      structs.HostLayout
-	Id     uint32
-	Device uint32
+type tracerOutsideKey struct {
+	_       structs.HostLayout
+	MountId uint32
+	Device  uint32
+	Pid     uint32
+	Inode   uint32
 }
 
 type tracerPseudoCall uint32
@@ -153,6 +155,7 @@ const (
 	tracerPseudoCallPSEUDO_CALL_OUTSIDE       tracerPseudoCall = 516
 	tracerPseudoCallPSEUDO_CALL_COPY_FROM     tracerPseudoCall = 517
 	tracerPseudoCallPSEUDO_CALL_FORK          tracerPseudoCall = 518
+	tracerPseudoCallPSEUDO_CALL_LOCK_OUTSIDE  tracerPseudoCall = 519
 )
 
 type tracerRequest struct {

@@ -30,6 +30,7 @@ enum pseudo_call {
 	PSEUDO_CALL_OUTSIDE,
 	PSEUDO_CALL_COPY_FROM,
 	PSEUDO_CALL_FORK,
+	PSEUDO_CALL_LOCK_OUTSIDE,
 };
 
 enum { MOST_NAMES = 512, LONGEST_NAME = 256, MOST_IOCBS = 16, MOST_MOUNT_STEPS = 256 };
@@ -64,11 +65,12 @@ MAP(scratches, PERCPU_ARRAY, __u32, struct file_call, SCRATCHES);
 MAP(file_calls, HASH, __u32, struct file_call, 2048); // in progress, by thread
 MAP(descendants, HASH, __u32, __u8, 16384);           // of followed processes, by their ids in the initial namespace
 
-struct mount_key {
-	__u32 id, device;
+struct outside_key {
+	__u32 mount_id, device;
+	__u32 pid, inode; // only for a lock
 };
 
-MAP(outside_reports, LRU_HASH, struct mount_key, __u64, 1024); // when each mount's use was last reported
+MAP(outside_reports, LRU_HASH, struct outside_key, __u64, 1024); // when each was last reported
 
 static __always_inline bool is_watched(void)
 {
@@ -155,19 +157,23 @@ static __always_inline void describe_mount(struct file *file, struct file_call *
 }
 
 // report_outside tells, once a second for each mount, of a file from which no way leads up to the directory. The
-// mount may show only a part of the directory, or number its inodes in another way.
+// mount may show only a part of the directory, or number its inodes in another way. A lock on such a file is told
+// once a second for each process, with its name, since it may be what guards the directory.
 static __always_inline void report_outside(struct file *file, struct file_call *call)
 {
 	struct mount *mount = mount_of(BPF_CORE_READ(file, f_path.mnt));
-	struct mount_key key = {BPF_CORE_READ(mount, mnt_id), call->device};
+	bool locks = call->inode && (call->number == NR_FLOCK || call->number == NR_FCNTL);
+	struct outside_key key = {BPF_CORE_READ(mount, mnt_id), call->device, locks ? call->pid : 0, locks ? call->inode : 0};
 	__u64 at = call->start, *last = bpf_map_lookup_elem(&outside_reports, &key);
 	if (last && at < *last + 1000000000)
 		return;
 	bpf_map_update_elem(&outside_reports, &key, &at, BPF_ANY);
 	__u32 number = call->number;
-	call->number = PSEUDO_CALL_OUTSIDE;
+	call->number = locks ? PSEUDO_CALL_LOCK_OUTSIDE : PSEUDO_CALL_OUTSIDE;
+	if (!locks || call->names_length >= MOST_NAMES)
+		call->names_length = 0;
 	describe_mount(file, call);
-	emit(call, __builtin_offsetof(struct file_call, names));
+	emit_file_call(call);
 	call->number = number;
 }
 

@@ -56,7 +56,7 @@ func runLearn(c *cli.Context) error {
 	if err := checkWritable(out, "the profile"); err != nil {
 		return err
 	}
-	if err := keepStore(options.Directory, out); err != nil {
+	if err := keepAllButProfiles(out); err != nil {
 		return err
 	}
 	options.Hurry = secondInterrupt()
@@ -64,9 +64,9 @@ func runLearn(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if err = keepStore(options.Directory, out); learnt.Used(out) {
+	if err = keepAllButProfiles(out); learnt.Used(out) {
 		err = usageErrorf("the program uses %s, so the profile went to standard output", out)
-		err = ui.WithHint(err, outsideTheStore)
+		err = ui.WithHint(err, "give --out a file outside the program's directory")
 	}
 	if err == nil {
 		err = results.ReplaceFile(out, []byte(learnt.Profile))
@@ -82,18 +82,11 @@ func runLearn(c *cli.Context) error {
 	return nil
 }
 
-const outsideTheStore = "give --out a file outside the program's directory"
-
-// keepStore refuses an output that would replace data in the store, even data that the trace does not show in use.
-func keepStore(store, out string) error {
-	info, err := os.Stat(out)
-	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || !learn.Inside(store, out) {
-		return nil // there is nothing to lose
-	}
-	if _, err := matrix.ReadProfiles(out); err != nil {
-		return ui.WithHint(usageErrorf("--out would overwrite the program's data in %s", out), outsideTheStore)
-	}
-	return nil
+func keepAllButProfiles(out string) error {
+	return keepOtherData(out, "profile", func() bool {
+		_, err := matrix.ReadProfiles(out)
+		return err == nil
+	})
 }
 
 func learnOptions(c *cli.Context) (options learn.Options, err error) {

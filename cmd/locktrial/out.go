@@ -110,5 +110,8 @@ func checkRunOut(c *cli.Context) error {
 		return ui.WithHint(usageErrorf("--out saves the run as JSON, so it cannot end in %s", ending(c.String("out"))),
 			"save it as run.json; then locktrial report run.json --out report.html writes other formats")
 	}
-	return nil
+	return keepOtherData(c.String("out"), "run file", func() bool {
+		_, err := report.Load(c.String("out"))
+		return err == nil
+	})
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"locktrial/internal/ui"
+
 	"github.com/urfave/cli/v2"
 )
 
@@ -23,12 +25,25 @@ func named(what string, paths ...string) (files []namedFile) {
 
 // flagInputs returns the files that a command's flags make it read.
 func flagInputs(c *cli.Context) []namedFile {
-	// Any word of a command that reaches a host may name a file, such as ssh's config or key.
-	reaching := strings.Join(append(c.StringSlice("via"), c.String("ssh"), c.String("agent-path")), " ")
-	words := strings.FieldsFunc(reaching, func(r rune) bool { return strings.ContainsRune(` ='"`, r) })
 	return slices.Concat(named("config", c.String(configFlag)), named("profile", c.StringSlice("profile-file")...),
-		named("accepted failures", c.String("accept")),
-		named("means to reach a host", slices.DeleteFunc(words, func(word string) bool { return !isRegular(word) })...))
+		named("accepted failures", c.String("accept")), named("hosts", c.String("hosts")),
+		named("means to reach a host", filesIn(append(c.StringSlice("via"), c.String("ssh"), c.String("agent-path")))...),
+		named("hook", filesIn(c.StringSlice("hook"))...))
+}
+
+// filesIn returns the words of some commands that name files, such as a script, or ssh's config or key.
+func filesIn(commands []string) []string {
+	words := strings.FieldsFunc(strings.Join(commands, " "), func(r rune) bool { return strings.ContainsRune(` ='"`, r) })
+	return slices.DeleteFunc(words, func(word string) bool { return !isRegular(word) })
+}
+
+// keepOtherData refuses an output that would replace a file of another kind. It may belong to the store, or to the
+// program under test, and nothing else would show that.
+func keepOtherData(path, kind string, isOfKind func() bool) error {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || isOfKind() {
+		return nil
+	}
+	return ui.WithHint(usageErrorf("--out would overwrite %s, which is not a %s", path, kind), "choose another name, or remove that file first")
 }
 
 // checkOutputs refuses an output that is, under any name, a file that the command reads, or another of its outputs.

@@ -62,6 +62,8 @@ type Hold struct {
 	// It was held for certain from From until Until, and perhaps a little longer at either end. If Until is the
 	// earlier, it was held at some moment between the two.
 	From, Until time.Duration
+	// Asked is when its call began, if that was one which waits.
+	Asked time.Duration `json:",omitempty"`
 	// Earlier says that it was found in /proc, and so was taken at some time before From.
 	Earlier  bool `json:",omitempty"`
 	Released bool `json:",omitempty"`
@@ -105,6 +107,8 @@ type Writes struct {
 	Count       int64
 	Change      Change `json:",omitempty"`
 	Cover       Cover  `json:",omitzero"`
+	// Renamed says that a change of the kind Removed was a rename.
+	Renamed bool `json:",omitempty"`
 	// Extents were written. With Appended so was the file's end, and with Elsewhere bytes that are not known.
 	Extents             []Extent `json:",omitempty"`
 	Appended, Elsewhere bool     `json:",omitempty"`

@@ -26,9 +26,10 @@ const (
 // checker sets the hosts' holds and writes against each other. It reads no clock and reaches no host.
 type checker struct {
 	sessions []*session
-	// holds, by file, and writes are those that may still meet something that another host has yet to report.
+	// holds, by file, writes and waits are those that may still meet something that another host has yet to report.
 	holds     map[string][]*hold
 	writes    []*writes
+	waits     []wait
 	takeovers map[takeoverKey]*takeover
 	alarms    []results.Alarm
 	// recent has the latest writes to each file that have been judged.
@@ -62,6 +63,7 @@ func (c *checker) check(now time.Duration) {
 	for _, file := range slices.Sorted(maps.Keys(c.holds)) {
 		c.sweep(c.holds[file], now)
 	}
+	c.checkNames()
 	// A host that was only slow to report may turn out to have released its lock in time.
 	maps.DeleteFunc(c.takeovers, func(_ takeoverKey, t *takeover) bool { return t.old.Delivered && t.old.certain.to <= t.by.certain.from })
 	for _, t := range c.takeovers {
@@ -70,6 +72,7 @@ func (c *checker) check(now time.Duration) {
 		}
 	}
 	c.judgeWrites(c.reportedByAll(now) - foundWithin)
+	c.judgeWaits(c.reportedByAll(now) - foundWithin)
 	c.forget(now)
 }
 
@@ -90,6 +93,28 @@ func (c *checker) sweep(holds []*hold, now time.Duration) {
 			t.regained = min(t.regained, later.From)
 		}
 		open = append(open, later)
+	}
+}
+
+// checkNames finds conflicting holds on one file under two names, as after a rename or through a hard link. That is
+// only a gap, since a new file can get the number of one that was deleted.
+func (c *checker) checkNames() {
+	if !c.sameInodes {
+		return
+	}
+	all := slices.SortedFunc(slices.Values(slices.Concat(slices.Collect(maps.Values(c.holds))...)), func(a, b *hold) int {
+		return cmp.Compare(a.certain.from, b.certain.from)
+	})
+	open := map[uint64][]*hold{}
+	for _, later := range all {
+		open[later.Inode] = slices.DeleteFunc(open[later.Inode], func(h *hold) bool { return h.valid <= later.certain.from })
+		for _, earlier := range open[later.Inode] {
+			if earlier.File != later.File && earlier.on != later.on && c.excludes(earlier.Lock, later.Lock) && later.valid > earlier.certain.from {
+				const why = "%s and %s both seem to have held the lock on one file, as %s and as %s"
+				c.onGap(later.certain.from, later.on.Host, fmt.Sprintf(why, earlier.on.Host, later.on.Host, earlier.File, later.File))
+			}
+		}
+		open[later.Inode] = append(open[later.Inode], later)
 	}
 }
 
@@ -123,6 +148,12 @@ func (c *checker) checkPair(earlier, later *hold, now time.Duration) {
 			return h.Inode == later.Inode && h.certain.from < earlier.certain.from
 		})
 		overlap = overlap && (!later.onOldFile || later.certain.to > later.certain.from+time.Second)
+		// A program may lock a new file, publish it by a rename, and keep the lock.
+		if overlap && earlier.renamed {
+			const why = "%s renamed %s while it had the lock, and %s then locked a new file of that name"
+			c.onGap(later.certain.from, later.on.Host, fmt.Sprintf(why, earlier.on.Host, earlier.File, later.on.Host))
+			return
+		}
 	}
 	if earlier.on != later.on && !earlier.takenOver && (overlap || earlier.cutOffAt(later.certain.from, now)) {
 		earlier.takenOver = true
@@ -221,9 +252,9 @@ func (c *checker) forget(now time.Duration) {
 	}
 	c.writes = slices.DeleteFunc(c.writes, func(w *writes) bool { return w.counted || w.last < horizon })
 	maps.DeleteFunc(c.takeovers, func(_ takeoverKey, t *takeover) bool { return t.old.Released && t.old.certain.to < now-forgetTakeover })
-	if kept > mostHolds || len(c.writes) > mostWrites || len(c.takeovers) > mostWrites || len(c.recent) > mostWrites {
+	if kept > mostHolds || len(c.writes) > mostWrites || len(c.takeovers) > mostWrites || len(c.recent) > mostWrites || len(c.waits) > mostHolds {
 		c.drop(func(h *hold) bool { return h.Released })
-		c.writes = nil
+		c.writes, c.waits = nil, nil
 		clear(c.takeovers)
 		clear(c.recent)
 		c.onGap(now, "", "the hosts took more locks, or wrote to more files, than could be compared")
@@ -243,6 +274,8 @@ func (c *checker) addHold(s *session, reported protocol.Hold, o offset) (h *hold
 		s.held[reported.ID], c.holds[reported.File] = h, append(c.holds[reported.File], h)
 		s.Locks++
 		s.noteLockFile(reported.File)
+		asked := o.latest(cmp.Or(reported.Asked, reported.From))
+		c.waits = append(c.waits, wait{s, reported.PID, reported.File, reported.Lock, span{asked, h.certain.from}, h})
 	}
 	before, h.Hold = h.Hold, reported
 	// A time that has not changed keeps the offset that held then.
@@ -266,6 +299,15 @@ func (c *checker) addWrites(s *session, reported protocol.Writes, o offset) *wri
 	w := &writes{Writes: reported, on: s, slack: o.width()}
 	w.first, w.last = o.earliest(reported.First), o.earliest(reported.Last)
 	s.removes = s.removes || reported.Change == protocol.Removed
+	if reported.Renamed && slices.Contains(reported.Cover.Held, reported.File) {
+		for _, h := range c.heldDuring(w, reported.File) {
+			h.renamed = h.renamed || h.PID == reported.PID
+		}
+		if !c.sameInodes {
+			const why = "%s renamed %s while it had the lock, and here a file cannot be known under another name"
+			c.onGap(w.first, s.Host, fmt.Sprintf(why, s.Host, reported.File))
+		}
+	}
 	c.writes, s.Writes = append(c.writes, w), s.Writes+reported.Count
 	return w
 }

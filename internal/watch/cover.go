@@ -45,28 +45,20 @@ func (c *checker) heldDuring(w *writes, file string) (held []*hold) {
 	return held
 }
 
-// inheritedBy returns the hold, if any, that may have lasted unseen through a write, as that of `flock 9` does in its
-// shell. It does not count if another host got the lock in between: either it had ended, or it kept nobody out.
+// inheritedBy returns the hold, if any, that was found in /proc after a write, and so had lasted unseen through it.
+// It does not count if another host got the lock in between: then it kept nobody out.
 func (c *checker) inheritedBy(w *writes, file string) []*hold {
-	var nearest *hold
-	for _, h := range c.holds[file] { // in the order of their starts
-		if h.on == w.on && (h.From <= w.First || nearest == nil && h.Earlier) {
-			nearest = h
-		}
-	}
-	if nearest == nil {
+	at := slices.IndexFunc(c.holds[file], func(h *hold) bool { return h.on == w.on && h.Earlier && h.From > w.First })
+	if at < 0 {
 		return nil
 	}
-	unseen := span{nearest.certain.from, w.last}
-	if nearest.From > w.First { // it was found in /proc afterwards
-		unseen = span{w.first, max(w.last, nearest.certain.from)}
-	}
+	found := c.holds[file][at]
 	if slices.ContainsFunc(c.holds[file], func(h *hold) bool {
-		return h.on != w.on && unseen.from <= h.certain.from && h.certain.from < unseen.to && c.conflict(nearest, h)
+		return h.on != w.on && w.first <= h.certain.from && h.certain.from < max(w.last, found.certain.from) && c.conflict(found, h)
 	}) {
 		return nil
 	}
-	return []*hold{nearest}
+	return []*hold{found}
 }
 
 // noteDoubled adds to the time in which the older of two holds, which may be this one, was not alone.

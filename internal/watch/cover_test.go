@@ -8,14 +8,15 @@ import (
 	"locktrial/internal/protocol"
 )
 
-// changed is one change to the start of a file named data, in seconds of true time.
+// changed is one change to the start of a file, by default named data, in seconds of true time.
 type changed struct {
 	at   float64
 	pid  int
 	kind protocol.Change
 	// held and doubtful are the files of its cover.
 	held, doubtful []string
-	many           bool
+	many, renamed  bool
+	file           string
 }
 
 func TestOnlyLocksThatExcludeEachOtherKeepWritesApart(t *testing.T) {
@@ -37,7 +38,15 @@ func TestOnlyLocksThatExcludeEachOtherKeepWritesApart(t *testing.T) {
 		a, b story
 		gap  string
 	}{
-		"inherited locks in turn":        {inherits(1, 1.3), inherits(1.301, 1.6), ""},
+		"locks that may have been inherited": {inherits(1, 1.3), inherits(1.301, 1.6), apart},
+		"a lock on a file of its own": {
+			story{holds: []held{{from: 1, until: 9}}},
+			does(changed{at: 3, held: []string{"pid"}}, held{from: 2, until: 9, file: "pid"}), "without a lock",
+		},
+		"a locked file that is published by a rename": {
+			does(changed{at: 1.5, file: "lock", kind: protocol.Removed, renamed: true, held: lock}, held{from: 1, until: 9}),
+			story{holds: []held{{from: 3, until: 9, replaced: true}}}, "a renamed lock while it had the lock",
+		},
 		"inherited locks at once":        {inherits(1, 1.3), inherits(1.1, 1.4), apart},
 		"inherited locks at one instant": {inherits(1, 1.3), inherits(1, 1.3), apart},
 		"renames under the lock":         {does(removal(1.5, "lock"), first), does(removal(3.5, "lock"), second), ""},
@@ -67,6 +76,8 @@ func TestOnlyLocksThatExcludeEachOtherKeepWritesApart(t *testing.T) {
 		},
 		"a replaced lock file on two hosts": {under(old, 5.5), under(remade, 5.3), doubled},
 	} {
+		// Each case begins with the evidence that the lock works.
+		c.a.holds, c.b.refused = append(c.a.holds, held{from: 0.1, until: 0.6}), 0.3
 		for seed := range uint64(20) {
 			saved := play(rand.New(rand.NewPCG(seed, 0)), 12, c.a, c.b).saved()
 			gaps := strings.Join(saved.Gaps, "; ")

@@ -53,7 +53,7 @@ func newRecord(show func(results.Event)) *record {
 func (r *record) connect(name string, now time.Duration) *session {
 	i := slices.IndexFunc(r.hosts, func(h *host) bool { return h.Host == name })
 	if i < 0 {
-		added := &host{Watched: results.Watched{Host: name}, lockFiles: map[string]bool{}}
+		added := &host{Watched: results.Watched{Host: name}, lockFiles: map[string]bool{}, unexplained: map[string]bool{}}
 		i, r.hosts = len(r.hosts), append(r.hosts, added)
 	}
 	r.sessions = slices.DeleteFunc(r.sessions, func(s *session) bool { return s.Host == name })
@@ -108,6 +108,10 @@ func (r *record) addReport(s *session, report protocol.Activity, sent, received 
 		event := eventOfCall(call, o.earliest(call.Began))
 		if event.Kind == results.EventWait {
 			s.noteLockFile(call.File)
+			// The hold tells of a wait that was granted.
+			if call.StillBlocked || call.Error != "" {
+				r.addWait(s, call, o, received)
+			}
 		}
 		if events = append(events, event); event.Kind == results.EventWait && r.onWait != nil {
 			r.onWait(s, call)
@@ -177,6 +181,7 @@ func (r *record) advance(now time.Duration) {
 func (r *record) finish(now time.Duration) {
 	r.advance(now)
 	r.judgeWrites(forever)
+	r.judgeWaits(forever)
 	r.requireLocking(now)
 	for _, s := range r.sessions {
 		if _, stalled := s.stallAt(now, now); stalled && !s.gone && s.Host != r.crashed {
@@ -199,26 +204,6 @@ func (r *record) finish(now time.Duration) {
 		}
 	}
 	r.timeline.endPeriod(now)
-}
-
-// requireLocking makes a gap of each host that was not seen to lock what another locks. Nothing has been shown of it.
-func (r *record) requireLocking(now time.Duration) {
-	for _, h := range r.hosts {
-		meets := slices.ContainsFunc(r.hosts, func(other *host) bool {
-			return other != h && slices.ContainsFunc(slices.Collect(maps.Keys(h.lockFiles)), func(file string) bool {
-				return other.lockFiles[file]
-			})
-		})
-		switch {
-		case len(r.alarms) > 0:
-		case len(h.lockFiles) == 0:
-			r.gap(now, h.Host, h.Host+" took no lock in this directory, and asked for none: "+
-				"is it the right one, and does the program run?")
-		case !meets && len(r.hosts) > 1:
-			r.gap(now, h.Host, "no other host asked for a lock on a file that "+h.Host+" locks, "+
-				"so its locks were not seen to work")
-		}
-	}
 }
 
 func (r *record) showTakeover(old, by *hold) {

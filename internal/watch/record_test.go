@@ -1,6 +1,7 @@
 package watch
 
 import (
+	stdcmp "cmp"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -30,13 +31,15 @@ type story struct {
 	onlyLocked bool
 	// changes are made besides the writes.
 	changes []changed
+	// refused is when it asks for the lock in vain.
+	refused float64
 }
 
 type held struct {
-	from, until, lost                  float64
+	asked, from, until, lost           float64
 	shared, replaced, delivered, flock bool
 	pid                                int
-	// Without these, it is on all of the file named lock.
+	// Without these, it is on all of the file named lock. The name link is that file's too.
 	file     string
 	onlyByte int64
 }
@@ -60,6 +63,12 @@ func (s story) report(since, now, skew time.Duration) protocol.Activity {
 		}
 		if h.file != "" {
 			hold.File = h.file
+		}
+		if h.file != "" && h.file != "link" {
+			hold.Inode = 9
+		}
+		if h.asked != 0 {
+			hold.Asked = seconds(h.asked) + skew
 		}
 		if h.onlyByte != 0 {
 			hold.Start, hold.Length = h.onlyByte, 1
@@ -93,8 +102,8 @@ func (s story) report(since, now, skew time.Duration) protocol.Activity {
 	for _, c := range s.changes {
 		if at := seconds(c.at); since < at && at <= now {
 			report.Writes = append(report.Writes, protocol.Writes{
-				Process: protocol.Process{PID: max(c.pid, 1), Name: "java"}, File: "data",
-				First: at + skew, Last: at + skew, Count: 1, Change: c.kind, Extents: []protocol.Extent{{To: 1}},
+				Process: protocol.Process{PID: max(c.pid, 1), Name: "java"}, File: stdcmp.Or(c.file, "data"),
+				First: at + skew, Last: at + skew, Count: 1, Change: c.kind, Renamed: c.renamed, Extents: []protocol.Extent{{To: 1}},
 				Cover: protocol.Cover{Held: c.held, Doubtful: c.doubtful, Many: c.many},
 			})
 		}
@@ -106,6 +115,12 @@ func (s story) report(since, now, skew time.Duration) protocol.Activity {
 				report.Writes[i].Cover.Locks[h.File] = append(report.Writes[i].Cover.Locks[h.File], h.Lock)
 			}
 		}
+	}
+	if at := seconds(s.refused); since < at && at <= now {
+		report.Calls = []protocol.Call{{
+			Process: protocol.Process{PID: 1, Name: "java"}, File: "lock", Syscall: "fcntl",
+			Lock: proc.Lock{API: proc.Fcntl, Mode: proc.Write}, Began: at + skew, Error: "EAGAIN", Count: 1,
+		}}
 	}
 	if at := seconds(s.lostEvents); since < at && at <= now {
 		report.Lost = 1
@@ -142,7 +157,7 @@ func play(random *rand.Rand, length float64, stories ...story) *record {
 
 func TestAlarms(t *testing.T) {
 	const end = 99
-	standby := story{holds: []held{{from: 20, until: end}}, writes: [2]float64{21, end}}
+	standby := story{holds: []held{{from: 20, until: end}}, writes: [2]float64{21, end}, refused: 1.5}
 	cut := [2]float64{10, 25}
 	for name, c := range map[string]struct {
 		a, b story
@@ -154,7 +169,7 @@ func TestAlarms(t *testing.T) {
 		"two masters":                             {story{holds: []held{{from: 1, until: end}}, writes: [2]float64{1, end}}, standby, "takeover two-holders two-writers"},
 		"a brief hold inside a long one":          {story{holds: []held{{from: 30, until: 30.0001}}}, standby, "takeover two-holders two-writers"},
 		"an overlap of 20 ms":                     {story{holds: []held{{from: 1, until: 20.02}}}, standby, "takeover two-holders"},
-		"two readers":                             {story{holds: []held{{from: 1, until: end, shared: true}}}, story{holds: []held{{from: 2, until: end, shared: true}}}, ""},
+		"two readers":                             {story{holds: []held{{from: 1, until: end, shared: true}}}, story{holds: []held{{from: 2, until: end, shared: true}}}, "gap"},
 		"a lock file deleted at the end":          {story{holds: []held{{from: 1, until: 20.1, replaced: true}}}, standby, ""},
 		"a lock file deleted too early":           {story{holds: []held{{from: 1, until: end, replaced: true}}}, standby, "takeover two-holders"},
 		"a partition, and a fenced master":        {story{holds: []held{{from: 1, until: end, lost: 26}}, cut: cut, writes: [2]float64{1, 10}}, standby, "takeover"},
@@ -164,7 +179,7 @@ func TestAlarms(t *testing.T) {
 		"a release just before the cut":           {story{holds: []held{{from: 1, until: 9.9, delivered: true}}, cut: cut, writes: [2]float64{25, 26}}, standby, "unlocked-write"},
 		"a new process after that":                {story{holds: []held{{from: 1, until: 11, pid: 9}}, cut: cut, writes: [2]float64{25, 26}}, standby, "takeover unlocked-write"},
 		"a stall before a clean hand-over":        {story{holds: []held{{from: 1, until: 19}}, cut: [2]float64{10, 19.5}, writes: [2]float64{1, 22}}, standby, "gap unlocked-write"},
-		"flock beside fcntl on a cluster":         {story{holds: []held{{from: 1, until: end, flock: true}}}, standby, ""},
+		"flock beside fcntl on a cluster":         {story{holds: []held{{from: 1, until: end, flock: true}}}, standby, "gap"},
 		"a clean hand-over that is reported late": {story{holds: []held{{from: 1, until: 19, delivered: true}}, silent: [2]float64{10, 25}, writes: [2]float64{26, 27}}, standby, "takeover unlocked-write"},
 		"writes that wait in the page cache":      {story{holds: []held{{from: 1, until: end, lost: 26}}, cut: cut, writes: [2]float64{1, 12}, buffered: true}, standby, "gap takeover"},
 		"a failed release, and no heal":           {story{holds: []held{{from: 1, until: 11}}, cut: [2]float64{10, end}}, standby, "gap takeover"},
@@ -172,15 +187,23 @@ func TestAlarms(t *testing.T) {
 		"a host that stays silent":                {story{holds: []held{{from: 1, until: end}}, silent: [2]float64{10, end}, writes: [2]float64{1, 10}}, standby, "gap takeover"},
 		"a waiter that finds its lock file deleted": {
 			story{holds: []held{{from: 1, until: 19.9}, {from: 20.1, until: 20.2}}},
-			story{holds: []held{{from: 20, until: end, replaced: true}}}, "",
+			story{holds: []held{{from: 20, until: end, replaced: true}}, refused: 5}, "",
 		},
 		"a failback": {
 			story{holds: []held{{from: 1, until: 27, lost: 26}, {from: 40, until: end}}, cut: cut, writes: [2]float64{40, end}},
-			story{holds: []held{{from: 20, until: 39}}, writes: [2]float64{21, 39}}, "takeover",
+			story{holds: []held{{from: 20, until: 39}}, writes: [2]float64{21, 39}, refused: 5}, "takeover",
 		},
-		"news that comes late": {story{holds: []held{{from: 1, until: 40}}, silent: [2]float64{10, 40}, writes: [2]float64{40, 41}}, standby, "takeover two-writers"},
-		"an idle host":         {story{}, standby, "gap"},
-		"lost events":          {story{holds: []held{{from: 1, until: 2}}, lostEvents: 5}, standby, "gap"},
+		"news that comes late":  {story{holds: []held{{from: 1, until: 40}}, silent: [2]float64{10, 40}, writes: [2]float64{40, 41}}, standby, "takeover two-writers"},
+		"hosts that never meet": {story{holds: []held{{from: 1, until: 2}}}, story{holds: []held{{from: 5, until: 6}}}, "gap"},
+		"a standby that waited": {story{holds: []held{{from: 1, until: 2}}}, story{holds: []held{{asked: 1.5, from: 2.1, until: 6}}}, ""},
+		"a holder that is not watched": {
+			story{holds: []held{{from: 1, until: 3}}, refused: 30}, story{holds: []held{{from: 5, until: 6}}, refused: 2}, "gap",
+		},
+		"one file under two names": {
+			story{holds: []held{{from: 1, until: 3}, {from: 19, until: end, file: "link"}}}, standby, "gap",
+		},
+		"an idle host": {story{}, standby, "gap"},
+		"lost events":  {story{holds: []held{{from: 1, until: 2}}, lostEvents: 5}, standby, "gap"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			seeded.Check(t, func(t *rapid.T) {
@@ -220,7 +243,7 @@ func TestHostsThatTakeTurnsRaiseNoAlarmAndNeedNoMoreMemory(t *testing.T) {
 	stories := make([]story, 3)
 	for at := 0.1; at < 600; {
 		next, length := &stories[random.IntN(3)], random.Float64()/5
-		next.holds, next.writes = append(next.holds, held{from: at, until: at + length}), [2]float64{0, 600}
+		next.holds, next.writes = append(next.holds, held{asked: at - 0.05, from: at, until: at + length}), [2]float64{0, 600}
 		next.onlyLocked = true
 		at += length + 1e-6
 	}

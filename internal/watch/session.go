@@ -29,6 +29,10 @@ type host struct {
 	lockFiles map[string]bool
 	// removes says that it has removed or renamed a file, as a program does that locks by making one.
 	removes bool
+	// excluded says that it has kept another host out, or been kept out by one.
+	excluded bool
+	// unexplained has the files whose lock it did not get at its last try, though no holder was seen.
+	unexplained map[string]bool
 }
 
 func (h *host) noteLockFile(file string) {
@@ -102,6 +106,8 @@ type hold struct {
 	takenOver bool
 	// evicted says that the storage has shut its host out, which ends the lock.
 	evicted bool
+	// renamed says that its own process has given the file another name.
+	renamed bool
 	// onOldFile says that another file of its name had been locked when it began, and its own before that.
 	onOldFile bool
 	// doubled is when another file of its name was locked too, since one had replaced the other. Its keys are the

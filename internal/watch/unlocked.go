@@ -72,8 +72,12 @@ func (w *writes) addLateLocks(foundLate []*hold) {
 }
 
 func (c *checker) judge(w *writes, holds []*hold) {
-	if len(w.Cover.Held) == 0 {
+	// A lock that no other host asks for, such as one on a pid file, does not stand in for one that they share.
+	if !slices.ContainsFunc(w.Cover.Held, func(file string) bool { return file == w.File || c.othersAskFor(w.on.host, file) }) {
 		for _, h := range holds {
+			if len(w.Cover.Held) > 0 && !w.on.lockFiles[h.File] {
+				continue // each host may have a part of the store, with its own lock
+			}
 			// Only an exclusive lock can make an alarm of it, so that goes before a shared one.
 			if (w.despite == nil || w.despite.Mode != proc.Write && h.Mode == proc.Write) && w.ignores(h) {
 				w.despite = h

@@ -44,6 +44,8 @@ func TestWhatNoProbeTestsIsLeftOpen(t *testing.T) {
 		{`ln -s 4242 "$0/lock"; rm "$0/lock"`, ""},
 		{python(update + "; " + update), "file-stays-open"},
 		{python(update), ""},
+		{`cd "$0"; flock ../lock sh -c 'echo >a'`, "lock-outside"},
+		{`cd "$0"; ln -s ../lock link; flock own flock link true`, "lock-outside"},
 		{`cd "$0"; echo >a; mkfifo b`, "no-rule-for-mknodat"},
 		{`cd "$0"; echo >a; sync -f a`, "no-rule-for-syncfs"},
 		{`sqlite3 "$0/db" 'create table t(n); insert into t values(1)'`, ""},

@@ -143,3 +143,19 @@ func TestAnotherFilesystemInTheStoreIsNotPassedOver(t *testing.T) {
 	}
 	start(t, binary, "watch", "--duration", "300ms", store).finish(3, "journal has a mount of its own")
 }
+
+func TestALockThatCannotBeFollowedIsAGap(t *testing.T) {
+	t.Parallel()
+	const lock = "l = os.open(%q, os.O_RDWR | os.O_CREAT); fcntl.flock(l, fcntl.LOCK_EX); "
+	for code, says := range map[string]string{
+		fmt.Sprintf(lock, "../outer") + "open('data', 'w')": "outer, which is outside this directory",
+		fmt.Sprintf(lock, "mapped") + "os.write(l, b'x'); import ctypes, time; " +
+			"ctypes.CDLL(None).mmap(None, 1, 1, 2, l, 0); os.close(l); time.sleep(1.5)": "has outlived its descriptors",
+	} {
+		share := sharedfs.New(t)
+		store, local := newStore(t, share), share.MountWithLocalLocks().Dir
+		watch, _ := startWatch(t, local+store, share.B.Dir+store)
+		start(t, "env", "-C", local+store, "python3", "-c", "import fcntl, os; "+code).finish(0)
+		watch.interrupt(3, says)
+	}
+}

@@ -119,6 +119,8 @@ fcntl.lockf(f, fcntl.LOCK_EX, 8, n); os.pwrite(f, b"12345678", n); print("active
 		perFile  = `flock one sh -c 'echo x >>one'; flock two sh -c 'echo x >>two'; flock one sh -c 'echo active; cat'`
 		inMkdir  = "mkdir l; " + overwrite + "; rmdir l"
 		unlocked = "UNLOCKED WRITE"
+		// These show that a lock works.
+		keepsOut, keptOut = "exec 8>other; flock 8; ", "flock -n other true; "
 	)
 	for name, c := range map[string]struct {
 		a, b   string
@@ -130,13 +132,14 @@ fcntl.lockf(f, fcntl.LOCK_EX, 8, n); os.pwrite(f, b"12345678", n); print("active
 		"the journal is emptied": {holding, standby + ": >data", 1, unlocked},
 		"a standby's own log":    {holding, standby + "echo x >>standby.log", 3, "changed standby.log without a lock"},
 		"the lock is removed":    {holding, standby + "rm lock", 3, "changed lock without a lock"},
-		"two different locks":    {holding, standby + "flock other sh -c '" + overwrite + "'", 3, "no lock was seen"},
+		"two different locks":    {holding, standby + "flock other sh -c '" + overwrite + "'", 1, unlocked},
 		"mkdir as a lock":        {inMkdir, inMkdir, 3, "no lock was seen"},
 		"a shared mapping":       {holding, standby + mapping, 3, "can write to data through a shared mapping"},
 		"a standby that polls":   {holding, "exec 9>lock; flock -n 9", 0, "NO ALARM"},
-		"a shell's descriptor":   {inTurn, inTurn, 0, "NO ALARM"},
-		"range locks":            {inRange + "0", inRange + "8", 0, "NO ALARM"},
-		"a lock for each file":   {perFile, "flock two sh -c 'echo x >>two'", 0, "NO ALARM"},
+		"a shell's descriptor":   {keepsOut + inTurn + "; echo active; cat", keptOut + inTurn, 0, "NO ALARM"},
+		"hosts that never meet":  {inTurn, inTurn, 3, "neither kept another host out"},
+		"range locks":            {keepsOut + inRange + "0", keptOut + inRange + "8", 0, "NO ALARM"},
+		"a lock for each file":   {perFile, "flock -n one true; flock two sh -c 'echo x >>two'", 0, "NO ALARM"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -142,7 +142,7 @@ func TestAWaiterFromBeforeTheWatchIsFoundWhenItGetsTheLock(t *testing.T) {
 	watch.await(fmt.Sprintf("flock (pid %d) holds lock", waiter.Process.Pid))
 	waiter.finish(0)
 	master(t, share.B.Dir).finish(0)
-	watch.interrupt(0, fmt.Sprintf("flock (pid %d) released lock", waiter.Process.Pid))
+	watch.interrupt(3, "neither kept another host out nor was kept out", fmt.Sprintf("flock (pid %d) released lock", waiter.Process.Pid))
 }
 
 func TestItWritesNothingAndSaysWhatItCannotTell(t *testing.T) {

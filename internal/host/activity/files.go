@@ -28,7 +28,7 @@ func NewFiles(mount *mountinfo.Info, store protocol.Store, wanted bpf.Operation)
 // one, says why it may be on the store all the same.
 func (f *Files) Place(call *bpf.FileCall) (inside bool, gap string) {
 	switch {
-	case call.Operation == bpf.UsingOutside:
+	case call.Operation == bpf.UsingOutside, call.Operation == bpf.LockingOutside:
 		return false, f.judgeOutside(*call)
 	case call.Path != "":
 		call.File, gap = f.paths.nameOf(*call)
@@ -40,6 +40,13 @@ func (f *Files) Place(call *bpf.FileCall) (inside bool, gap string) {
 		f.paths.expect(*call)
 	}
 	return inside, gap
+}
+
+// LocksOutside reports whether a call locks a file that is on the store's share, but not in the store.
+func (f *Files) LocksOutside(call bpf.FileCall) bool {
+	// Every JVM locks a file of its own counters, in /tmp.
+	return call.Operation == bpf.LockingOutside && (call.Device == f.share.device || f.share.agreed[call.Device]) &&
+		!strings.Contains(call.Base, "hsperfdata_")
 }
 
 func (f *Files) judgeOutside(call bpf.FileCall) (gap string) {

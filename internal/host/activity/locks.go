@@ -20,6 +20,8 @@ type Locks struct {
 	lastID uint64
 	// doubted says when a hold on each file last ended in a way that may have left the lock in place.
 	doubted map[string]time.Duration
+	// closed has those of them that ended with a close, by inode.
+	closed map[uint64]*hold
 }
 
 const (
@@ -43,7 +45,7 @@ type hold struct {
 
 // NewLocks returns a table without locks, which passes each hold that ends to onEnd.
 func NewLocks(onEnd func(protocol.Hold)) *Locks {
-	return &Locks{held: map[uint64][]*hold{}, onEnd: onEnd, doubted: map[string]time.Duration{}}
+	return &Locks{held: map[uint64][]*hold{}, onEnd: onEnd, doubted: map[string]time.Duration{}, closed: map[uint64]*hold{}}
 }
 
 func (l *Locks) all() []*hold { return slices.Concat(slices.Collect(maps.Values(l.held))...) }
@@ -163,7 +165,7 @@ func (l *Locks) Apply(call bpf.FileCall) {
 		l.release(h, call)
 		for _, part := range h.Without(asked.Lock) {
 			rest := *h
-			rest.Lock, rest.From, rest.Released, rest.Delivered = part, call.Start, false, false
+			rest.Lock, rest.Asked, rest.From, rest.Released, rest.Delivered = part, 0, call.Start, false, false
 			l.add(&rest)
 		}
 	}
@@ -173,6 +175,9 @@ func (l *Locks) Apply(call bpf.FileCall) {
 			Device: call.Device, Inode: call.Inode, Lock: asked.Lock, From: call.End(),
 		},
 		description: call.Description, descriptor: int(call.Arguments[0]),
+	}
+	if asked.Blocks {
+		taken.Asked = call.Start
 	}
 	if asked.API != proc.Fcntl {
 		taken.heir = call.Heir
@@ -233,7 +238,9 @@ func (l *Locks) release(h *hold, by bpf.FileCall) {
 	h.Delivered = by.Operation != bpf.ClosingAll && by.Error == "" && by.Duration < slowCall
 	// Another descriptor may keep a description's lock, and an exec keeps any.
 	if by.Operation != bpf.Locking && (h.API != proc.Fcntl || by.Operation == bpf.ClosingAll && by.Syscall != "exit") {
-		l.doubt(h, by.Start)
+		if l.doubt(h, by.Start); by.Operation == bpf.Closing && len(l.closed) < mostItems {
+			l.closed[h.Inode] = h
+		}
 	}
 	l.end(h, by.Start)
 }
@@ -259,6 +266,7 @@ func (l *Locks) lose(lost bpf.LostLock) {
 // have gone in some way that was not traced. inProgress must have been read after listed, and all earlier calls applied.
 func (l *Locks) confirm(at time.Duration, listed []proc.Entry, inProgress []bpf.FileCall, isOpen func(*hold) bool) {
 	maps.DeleteFunc(l.doubted, func(_ string, ended time.Duration) bool { return at-ended > doubtLasts })
+	maps.DeleteFunc(l.closed, func(_ uint64, h *hold) bool { return at-h.Until > doubtLasts })
 	byInode := map[uint64][]proc.Entry{}
 	for _, entry := range listed {
 		byInode[entry.File.Inode] = append(byInode[entry.File.Inode], entry)

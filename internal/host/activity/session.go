@@ -84,6 +84,9 @@ func (s *Session) record(event bpf.Event) {
 	case bpf.LostLock:
 		s.locks.lose(event)
 	case bpf.FileCall:
+		if s.files.LocksOutside(event) {
+			s.noteLockOutside(event)
+		}
 		if !s.isInStore(&event) {
 			return
 		}

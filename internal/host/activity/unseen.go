@@ -47,11 +47,19 @@ func (s *Session) noteUnseen(call bpf.FileCall) {
 	s.judgeUser(user, name)
 }
 
+func (s *Session) noteLockOutside(call bpf.FileCall) {
+	user := s.userOf(call)
+	user.lockedOutside = call.Base
+	s.judgeUser(user, call.Process.Name)
+}
+
 // user is what is known of a process until it exits.
 type user struct {
 	// hidesCalls says that it makes requests through io_uring whose files are not seen.
 	usesStore, hidesCalls bool
 	nextLook              time.Duration
+	// lockedOutside is a file of the share that it has locked, and that is not in the store.
+	lockedOutside string
 }
 
 func (s *Session) userOf(call bpf.FileCall) *user {
@@ -67,5 +75,8 @@ func (s *Session) userOf(call bpf.FileCall) *user {
 func (s *Session) judgeUser(user *user, name string) {
 	if user.usesStore && user.hidesCalls {
 		s.tally.gap("%s uses io_uring in a way that this kernel does not show", name)
+	}
+	if user.usesStore && user.lockedOutside != "" {
+		s.tally.gap("%s also locks %s, which is outside this directory: name one that holds it too", name, user.lockedOutside)
 	}
 }

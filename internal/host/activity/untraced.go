@@ -76,6 +76,9 @@ func (s *Session) findUntracedHolds(asked time.Duration, listed []proc.Entry) {
 	}
 	for _, entry := range wanted {
 		holder, inside := found[entry]
+		if h := s.locks.closed[entry.File.Inode]; !inside && h != nil && h.is(entry) && entry.PID == h.PID {
+			s.tally.gap("the lock of %s on %s has outlived its descriptors, as through a mapping, so its end is not seen", h.Name, h.File)
+		}
 		if s.unexplained[entry] = !inside; inside && !s.locks.knows(entry) {
 			h := &hold{listed: true, Hold: protocol.Hold{
 				Process: protocol.Process{PID: holder.PID, Name: holder.Name}, File: holder.File,

@@ -49,6 +49,7 @@ func (t *tally) addWrite(call bpf.FileCall, change protocol.Change, cover protoc
 		}
 	}
 	writes.Last, writes.Count = call.End(), writes.Count+1
+	writes.Renamed = writes.Renamed || call.Operation == bpf.Renaming && !call.Created
 	if change == protocol.Wrote || change == protocol.Emptied {
 		addBytes(&writes, call)
 	}

@@ -82,6 +82,9 @@ func (b *behaviour) record(event bpf.Event) {
 	if !is || call.Process.PID == os.Getpid() {
 		return
 	}
+	if b.store.LocksOutside(call) {
+		b.leaveOpen(lockOutside, call.Process.Name+" locked "+call.Base)
+	}
 	switch inside, gap := b.store.Place(&call); {
 	case inside:
 		b.recordCall(call, call.File)

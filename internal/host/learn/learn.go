@@ -50,12 +50,6 @@ type Learnt struct {
 // Used reports whether the program used the file at a path, which need not exist any more.
 func (l Learnt) Used(path string) bool { return l.seen.files[l.seen.directory.nameAt(path)] != nil }
 
-// Inside reports whether a path leads into a directory.
-func Inside(directory, path string) bool {
-	d, err := openDirectory(directory)
-	return err == nil && d.nameAt(path) != ""
-}
-
 // Trace traces the program and its children. The end of ctx ends the trace.
 func Trace(ctx context.Context, options Options) (Learnt, error) {
 	directory, err := openDirectory(options.Directory)

@@ -47,6 +47,10 @@ var (
 		name: "files-not-followed", why: "It may have used its files through a mount or a path that the trace cannot follow.",
 		settle: "Learn the profile again, with all its files on one mount, and under the path that you name.",
 	}
+	lockOutside = question{
+		name: "lock-outside", why: "It locks a file outside the directory, and that lock has no rules here.",
+		settle: "Learn the profile again, from a directory that holds that file too, unless each host has its own.",
+	}
 	lostCalls = question{
 		name: "calls-lost", why: "The trace lost some of its calls, so rules may be missing.",
 		settle: "Learn the profile again, under a lighter load.",
