@@ -89,7 +89,7 @@ func TestInspectFindsTwoHoldersWithoutLocking(t *testing.T) {
 	lock := newStore(t, "nfs3-nolock") + "/lock"
 	holdLock(t, "a", "fcntl", lock)
 	inspect(t, "--query", "b:"+lock).expect(t, 3, "does not show every lock of other hosts")
-	inspect(t, "--query", "a:"+lock, "b:"+lock).expect(t, 3, "to b it is free", "nolock")
+	inspect(t, "--query", "a:"+lock, "b:"+lock).expect(t, 3, "a second master can start", "nolock keeps fcntl locks on a")
 	holdLock(t, "b", "fcntl", lock)
 	inspect(t, "a:"+lock, "b:"+lock).expect(t, 1, "TWO HOLDERS", "nolock keeps fcntl locks on a")
 }

@@ -136,6 +136,20 @@ func TestAStaleReadCountsOnlyAgainstThoseWhoReadUnderTheLock(t *testing.T) {
 	}
 }
 
+func TestALostUpdateOfUnknownCauseLeavesExclusionOpen(t *testing.T) {
+	run := flawless()
+	for _, id := range []string{"flock.race-hand-over", "fcntl.race-hand-over"} {
+		run.Probe(id).Status = results.Fail
+		run.Probe(id).Summary = "an update was lost: b got the lock too early, or read stale data; the times are too close to tell which"
+	}
+	for application, want := range map[string]string{"flock-cron": Undecided, "sqlite": NoGo} {
+		got := ask(t, run, application+":locking")
+		if reply := got.SixQuestions()[0].Reply; got.Headline != want || want == Undecided && reply != "Not known" {
+			t.Errorf("%s: got %v and %q", application, got.Result, reply)
+		}
+	}
+}
+
 func TestANewFileThatIsHiddenBreaksEveryLock(t *testing.T) {
 	run := flawless()
 	run.Probe(probes.NewFileShared).Status = results.Fail

@@ -7,6 +7,7 @@ import (
 	"locktrial/internal/base/distinct"
 	"locktrial/internal/fault"
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/race"
 	"locktrial/probes"
 	"locktrial/results"
 )
@@ -133,7 +134,8 @@ func (j *judgement) applyExclusion(rule results.Rule, api call.API) {
 		seen, entry := observe(j.Run, results.Rule{}, id), probes.Find(id)
 		// Generated programs only add to what the named probes show, so a run from before them keeps its verdicts.
 		tooOld := entry.Behaviour == probes.Generated && !existed(j.Run, entry)
-		if !seen.status.Answered() && !skippedForFailure(j.Run, entry) && !tooOld {
+		unclear := seen.status == results.Fail && race.MayBeTwoHolders(*j.Run.Probe(id))
+		if !seen.status.Answered() && !skippedForFailure(j.Run, entry) && !tooOld || unclear {
 			j.addOpen(id, seen.text)
 		}
 	}

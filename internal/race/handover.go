@@ -18,6 +18,7 @@ const (
 	Stuck     = "a lock stuck"
 	NotWoken  = "was not woken"
 	StaleRead = "a stale read"
+	tooClose  = "the times are too close to tell which"
 )
 
 // ring is the processes of a hand-over, and one slice's files and loops.
@@ -181,7 +182,7 @@ func (r *ring) showWrongRead(t *tally, wrong wrongRead) {
 	}
 	what := fmt.Sprintf(StaleRead+": %s got the lock in its turn, and did not see what had been written and synced under it", p.Host)
 	if wrong.why == eitherOne {
-		what = fmt.Sprintf("an update was lost: %s got the lock too early, or read stale data; the times are too close to tell which", p.Host)
+		what = fmt.Sprintf("an update was lost: %s got the lock too early, or read stale data; "+tooClose, p.Host)
 	}
 	var got call.Reply
 	if counter := m.turns[wrong.turn].Read; counter != call.NoCounter {

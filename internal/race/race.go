@@ -45,9 +45,14 @@ func AtRandom(probe results.Probe) bool {
 	return probe.Status == results.Fail && probe.Level == results.Core && rare(probe.Measures[results.WrongTrials], probe.Measures[results.Trials])
 }
 
-// OnlyStale reports whether a probe failed by a stale read under a lock that had one holder at a time.
+// OnlyStale reports whether a probe failed by a wrong read, and saw no second holder.
 func OnlyStale(probe results.Probe) bool {
-	return probe.Status == results.Fail && strings.HasPrefix(probe.Summary, StaleRead+":")
+	return probe.Status == results.Fail && strings.HasPrefix(probe.Summary, StaleRead+":") || MayBeTwoHolders(probe)
+}
+
+// MayBeTwoHolders reports whether a probe failed by a wrong read that a second holder could also explain.
+func MayBeTwoHolders(probe results.Probe) bool {
+	return probe.Status == results.Fail && strings.Contains(probe.Summary, tooClose)
 }
 
 const tooFewTrials = "too little contention: "

@@ -92,7 +92,7 @@ func hideProfile(profile *results.Profile) {
 	profile.Product, profile.Versions = profile.Name, ""
 	for i := range profile.Rules {
 		profile.Rules[i].Name = fmt.Sprint("rule", i+1)
-		hide(&profile.Rules[i].Why, &profile.Rules[i].Condition, &profile.Rules[i].Source)
+		hide(&profile.Rules[i].Why, &profile.Rules[i].Condition, &profile.Rules[i].Source, &profile.Rules[i].Open)
 	}
 	for i := range profile.Notes {
 		hide(&profile.Notes[i].Text)
@@ -165,6 +165,16 @@ func (a *aliases) learnCommand(command []string) {
 			a.of(userName, word)
 		case "-J", "ProxyJump", "--namespace", "--context", "--pvc", "--storage-class":
 			a.of(otherName, word)
+		}
+	}
+	// After its program, any word of a command that reaches a host may be a name.
+	for i, reaching := range command {
+		if flag := command[max(i-1, 0)]; (flag == "--via" || flag == "--ssh") && len(strings.Fields(reaching)) > 1 {
+			for _, word := range strings.Fields(reaching)[1:] {
+				if !strings.ContainsAny(word[:1], "-/") && !strings.ContainsAny(word, "@=") && word != ui.Mask {
+					a.of(otherName, word)
+				}
+			}
 		}
 	}
 }

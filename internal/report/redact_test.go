@@ -25,18 +25,20 @@ func TestNoNameSurvives(t *testing.T) {
 	run.Hosts[1].Source = "//nas9/finance"
 	run.Hosts[1].Options = append(run.Hosts[1].Options, "username=carol", "domain=ACME", `unc=\\nas9\finance`)
 	run.Problems = append(run.Problems, `carol of ACME was refused by \\nas9\finance at [fe80::1%eth0]:445, 52:54:00:ab:cd:ef`)
+	run.Settings.Reach = append(run.Settings.Reach, "--via", "b=ssh bastion4")
+	run.Problems = append(run.Problems, "cannot connect to bastion4")
 	prose := "ask carol about srv/payroll on switch3"
 	run.Settings.Question.Accepted = []results.Acceptance{{Probes: []string{"flock.exclusive"}, Reason: prose + " or vault9"}}
 	run.Settings.Question.Profiles = []results.Profile{{
 		Name: "own", Product: "vault9", Notes: []results.Note{{Text: "vault9"}},
-		Rules: []results.Rule{{Aspect: results.AspectLocking, Name: "one", Why: prose, Condition: "vault9", Source: "vault9/wiki"}},
+		Rules: []results.Rule{{Aspect: results.AspectLocking, Name: "one", Why: prose, Condition: "vault9", Source: "vault9/wiki", Open: "vault9"}},
 	}}
 	Redact([]*results.Run{run})
 	var saved strings.Builder
 	if err := run.Encode(&saved); err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range strings.Fields("vault9 broker- example payroll /srv filer7 ledger 192.0 2001: 5f0c1c1e amqsvc deploy netops switch3 /home nas9 finance carol acme fe80 52:54") {
+	for _, name := range strings.Fields("bastion4 vault9 broker- example payroll /srv filer7 ledger 192.0 2001: 5f0c1c1e amqsvc deploy netops switch3 /home nas9 finance carol acme fe80 52:54") {
 		if i := strings.Index(strings.ToLower(saved.String()), name); i >= 0 {
 			t.Errorf("%s survives: %.80s", name, saved.String()[max(0, i-30):])
 		}

@@ -39,6 +39,8 @@ var (
 	commandWord = regexp.MustCompile(`\S*(?:\$[({]|\x60)(?s:.*)|` + shellWord + `|['"\\](?s:.*)`)
 	// plainWord has no quote, no variable and nothing else that could wrap further words.
 	plainWord = regexp.MustCompile(`^[\pL\pN_./~@:,%+-]+$`)
+	// password is stricter than MaskSource, which must leave a path such as server:/pool/@home alone.
+	password = regexp.MustCompile(`^((?:\w+://)?[^:@/]+:)[^/].*@`)
 	// nameAndValue matches the assignment of a variable, and a long flag with its value.
 	nameAndValue = regexp.MustCompile(`^((?:--)?[A-Za-z_][\w-]*)=(?s:(.*))$`)
 )
@@ -50,21 +52,17 @@ func HarmlessParts(command string) string {
 }
 
 // WithoutSecrets masks, in the message of a command that failed, the words of that command which HarmlessParts would
-// mask. A word of letters alone that is no value of a flag or a variable stays, since the message may have it as prose.
+// mask.
 func WithoutSecrets(message, command string) string {
 	const shortest = 4 // a shorter piece would garble the message
 	pieces := func(text string) []string {
 		return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("='\"`$(){}", r) })
 	}
-	harmless, previous := pieces(HarmlessParts(command)), ""
-	for _, word := range commandWord.FindAllString(command, -1) {
-		prose := !strings.HasPrefix(previous, "-") && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) })
-		for _, piece := range pieces(word) {
-			if !prose && len(piece) >= shortest && !slices.Contains(harmless, piece) {
-				message = strings.ReplaceAll(message, piece, Mask)
-			}
+	harmless := pieces(HarmlessParts(command))
+	for _, piece := range pieces(command) {
+		if len(piece) >= shortest && !slices.Contains(harmless, piece) {
+			message = strings.ReplaceAll(message, piece, Mask)
 		}
-		previous = word
 	}
 	return MaskCommand(message)
 }
@@ -74,15 +72,24 @@ func harmlessCommand(words []string) []string {
 	if len(words) == 0 {
 		return nil
 	} else if variable := nameAndValue.FindStringSubmatch(words[0]); variable != nil {
-		return append([]string{variable[1] + "=" + Mask}, harmlessCommand(words[1:])...)
+		rest := harmlessCommand(words[1:])
+		// What seems to be the program may be the rest of a value that lacks its quotes.
+		if len(rest) > 0 && !nameAndValue.MatchString(rest[0]) && !isKnown(rest[0]) {
+			rest = []string{Mask}
+		}
+		return append([]string{variable[1] + "=" + Mask}, rest...)
 	} else if !plainWord.MatchString(words[0]) {
 		return []string{Mask}
 	}
-	program, known := knownPrograms[path.Base(words[0])]
-	if !known && len(words) > 1 {
+	if !isKnown(words[0]) && len(words) > 1 {
 		return []string{words[0], Mask}
 	}
-	return append([]string{words[0]}, program.harmlessArguments(words[1:])...)
+	return append([]string{words[0]}, knownPrograms[path.Base(words[0])].harmlessArguments(words[1:])...)
+}
+
+func isKnown(program string) bool {
+	_, known := knownPrograms[path.Base(program)]
+	return known
 }
 
 func (p knownProgram) harmlessArguments(words []string) (kept []string) {
@@ -103,7 +110,7 @@ func (p knownProgram) harmlessArguments(words []string) (kept []string) {
 		case !strings.HasPrefix(word, "-") && p.operands == 0:
 			return append(kept, harmlessCommand(words[i:])...)
 		case !strings.HasPrefix(word, "-") && plainWord.MatchString(word):
-			kept, p.operands = append(kept, MaskSource(word)), p.operands-1
+			kept, p.operands = append(kept, password.ReplaceAllString(MaskSource(word), "${1}"+Mask+"@")), p.operands-1
 		default:
 			// It is not known how many of the next words belong to this one.
 			return append(kept, Mask)

@@ -1,6 +1,9 @@
 package ui
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestSecretsAreMaskedAndTheRestIsKept(t *testing.T) {
 	for _, c := range []struct {
@@ -39,6 +42,14 @@ func TestSecretsAreMaskedAndTheRestIsKept(t *testing.T) {
 	} {
 		if got := c.mask(c.text); got != c.want {
 			t.Errorf("%q became %q, want %q", c.text, got, c.want)
+		}
+	}
+}
+
+func TestASecretThatLooksLikeSomethingElseIsMasked(t *testing.T) {
+	for _, command := range []string{"env PW=my hunter2", "ssh bob:hun/hunter2/@b", "login as hunter"} {
+		if got := HarmlessParts(command) + " " + WithoutSecrets("failed: "+command, command); strings.Contains(got, "hunter") {
+			t.Errorf("%s gave %s", command, got)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"locktrial/internal/base/distinct"
+	"locktrial/internal/report"
 	"locktrial/matrix"
 	"locktrial/results"
 )
@@ -95,6 +96,10 @@ func Runs(before, after *results.Run, options Options) Result {
 	}
 	result.Changes = slices.Concat([]Change{}, runChanges(before, after, *cmp.Or(options.AllowSameKernel, new(false))),
 		evidenceChanges(before, after, options.Threshold), verdictChanges(old, now, len(options.Given.For) > 0))
+	// Runs of two shares may be compared in any order.
+	if len(result.Warnings) > 0 && before.Label == after.Label && report.StorageName(before) == report.StorageName(after) {
+		result.Changes = append(result.Changes, Change{Unconfirmed, Run, "the new run", "", "is not newer", "it says nothing of what has changed since"})
+	}
 	if len(options.Given.For) > 0 {
 		result.setAside(now)
 	}

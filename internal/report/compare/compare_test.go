@@ -138,6 +138,7 @@ func TestOutcomes(t *testing.T) {
 		}, results.Pass, Unchanged, "sync.fsync p50 on a"},
 	} {
 		old, now := baseline(), baseline()
+		now.ID = "another"
 		test.change(old, now)
 		got := compared(t, old, now)
 		if got.Status != test.status || !slices.ContainsFunc(got.with(test.weight), func(c Change) bool { return c.Subject == test.subject }) {
@@ -157,7 +158,7 @@ func TestEnvironmentIsShownAndDecidesNothing(t *testing.T) {
 	}
 }
 
-func TestTheWrongFilesGetAWarning(t *testing.T) {
+func TestTheWrongFilesAreNoPass(t *testing.T) {
 	dated := func(id string, day int) *results.Run {
 		run := baseline()
 		run.ID, run.Started = id, time.Date(2026, 3, day, 2, 0, 0, 0, time.UTC)
@@ -176,7 +177,7 @@ func TestTheWrongFilesGetAWarning(t *testing.T) {
 		if _, err := p.WriteTo(text); err != nil {
 			t.Fatal(err)
 		}
-		if (len(got.Warnings) == 0) != (test.warning == "") || !strings.Contains(text.String(), test.warning) ||
+		if (got.Status == results.Pass) != (test.warning == "") || !strings.Contains(text.String(), test.warning) ||
 			strings.Count(text.String(), "02:00:00 UTC, Linux 6.1: PASS") != 2 {
 			t.Errorf("want %q, and both dates and kernels, in:\n%s", test.warning, text)
 		}

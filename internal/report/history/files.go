@@ -37,8 +37,9 @@ type file struct {
 	path string
 	run  *results.Run
 	err  error
-	// damaged is when a file was written that may be a run, and cannot be read. It is zero for any other.
-	damaged time.Time
+	// doubt says why a file that is left out may have bad news, which is then from the time written.
+	doubt   string
+	written time.Time
 }
 
 func readFile(path string) file {
@@ -49,8 +50,11 @@ func readFile(path string) file {
 	}
 	if f.run, f.err = report.Load(path); f.err == nil && f.run.Watch != nil {
 		f.err = fmt.Errorf("%s: a watch, which has no probes", path)
+		if len(f.run.Watch.Alarms) > 0 {
+			f.doubt, f.written = "a newer watch has raised an alarm", f.run.Started
+		}
 	} else if info, err := os.Lstat(path); f.err != nil && err == nil && !errors.Is(f.err, results.ErrOtherJSON) {
-		f.damaged = info.ModTime()
+		f.doubt, f.written = "a newer file cannot be read", info.ModTime()
 	}
 	return f
 }

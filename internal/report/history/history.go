@@ -16,6 +16,7 @@ import (
 
 	"locktrial/internal/report"
 	"locktrial/internal/report/compare"
+	"locktrial/internal/ui"
 	"locktrial/matrix"
 	"locktrial/results"
 )
@@ -27,7 +28,7 @@ type History struct {
 	Skipped []string `json:"skipped,omitempty"`
 }
 
-// Share is the runs with one label and one source, the oldest first.
+// Share is the runs with one label, one source and one set of clients, the oldest first.
 type Share struct {
 	Name string  `json:"name"`
 	Runs []Point `json:"runs"`
@@ -157,11 +158,15 @@ func byShare(points []Point) (shares []Share) {
 	sharing := map[string]int{}
 	for _, share := range shares {
 		sharing[share.latest().run.Label]++
+		sharing[share.latest().run.Label+" from "+share.storage]++
 	}
 	for i, share := range shares {
 		label := share.latest().run.Label
 		if shares[i].Name = cmp.Or(label, "run"); sharing[label] > 1 {
 			shares[i].Name += " from " + cmp.Or(share.storage, fmt.Sprint("unknown storage ", i+1))
+		}
+		if sharing[shares[i].Name] > 1 {
+			shares[i].Name += " on " + ui.Some(share.latest().run.HostNames(), 2)
 		}
 	}
 	slices.SortFunc(shares, func(a, b Share) int { return strings.Compare(a.Name, b.Name) })
@@ -175,7 +180,14 @@ func (s Share) has(run *results.Run) bool {
 		sameTarget := func(a, b results.Host) bool { return a.Name == b.Name && a.Path == b.Path }
 		return latest.Label == run.Label && slices.EqualFunc(latest.Hosts, run.Hosts, sameTarget)
 	}
-	return latest.Label == run.Label && s.storage == storage
+	return latest.Label == run.Label && s.storage == storage && slices.ContainsFunc(run.Hosts, s.hadClient)
+}
+
+// hadClient is false for other machines, whose pass says nothing of how the share's own clients mount it.
+func (s Share) hadClient(host results.Host) bool {
+	return slices.ContainsFunc(s.latest().run.Hosts, func(known results.Host) bool {
+		return known.Name == host.Name || known.Hostname != "" && known.Hostname == host.Hostname
+	})
 }
 
 // sumUp fills in one point, from its run and the run before.

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
 	"locktrial/internal/report"
+	"locktrial/probes"
 	"locktrial/results"
 )
 
@@ -24,7 +26,7 @@ func nights(tb testing.TB, from string, count int, edit func(night int, run *res
 		tb.Fatal(err)
 	}
 	for night := range count {
-		run.Started = time.Date(2027, 1, 1+night, 2, 0, 0, 0, time.UTC)
+		run.Started = time.Date(2024, 1, 1+night, 2, 0, 0, 0, time.UTC)
 		edit(night, run)
 		var text strings.Builder
 		// The names run against the dates, which alone give the order.
@@ -61,7 +63,7 @@ func TestAHistoryNamesTheFirstChangeAndWhatCameWithIt(t *testing.T) {
 	}
 	for format, phrases := range map[report.Format][]string{
 		report.Text: {
-			"FAIL  since 2027-01-12 02:00, in 1 of 12 runs", "2027-01-12 02:00, in 9988.json: fs.close-to-open: pass → fail",
+			"FAIL  since 2024-01-12 02:00, in 1 of 12 runs", "2024-01-12 02:00, in 9988.json: fs.close-to-open: pass → fail",
 			"along with    kernel: 6.1", "… 9 more", "notes.json: not a locktrial run file",
 		},
 		report.HTML:       {"store &#34;&lt;1&gt;&#34;", `class="axis marked"`},
@@ -133,14 +135,64 @@ func TestACasualRunDoesNotCloseTheQuestionOfTheRunBefore(t *testing.T) {
 	}
 }
 
+func TestANoGoStandsThroughRunsThatAskSomethingElse(t *testing.T) {
+	for later, want := range map[string]results.Status{"": results.Fail, "activemq:locking": results.Fail, "activemq": results.Inconclusive} {
+		folder := nights(t, "../../../results/reference/04-nfs42.json", 3, func(night int, run *results.Run) {
+			if run.Settings.Question.For = []string{"activemq"}; night > 0 {
+				run.Settings.Question.For, run.Faults = strings.Fields(later), nil
+				run.Probes = slices.DeleteFunc(run.Probes, func(p results.Probe) bool { return probes.Find(p.ID).Fault != "" })
+			}
+		})
+		if got := latestStatus(t, folder); got != want {
+			t.Errorf("after runs for %q: got %s, want %s", later, got, want)
+		}
+	}
+}
+
+func TestALaterPassHidesNoFailureOfOtherClientsOrOfALaterDay(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit func(*results.Run)
+		want results.Status
+	}{
+		"the same clients": {func(*results.Run) {}, results.Pass},
+		"other clients": {func(run *results.Run) {
+			run.Hosts[0].Name, run.Hosts[0].Hostname, run.Hosts[1].Name, run.Hosts[1].Hostname = "c", "c", "d", "d"
+		}, results.Fail},
+		"a date in the future": {func(run *results.Run) { run.Started = time.Now().AddDate(1, 0, 0) }, results.Inconclusive},
+	} {
+		folder := nights(t, "../../../results/reference/04-nfs42.json", 2, func(night int, run *results.Run) {
+			run.Faults, run.Benchmarks = nil, []results.Benchmark{}
+			run.Probes = slices.DeleteFunc(run.Probes, func(p results.Probe) bool { return probes.Find(p.ID).Fault != "" })
+			if run.Probe("fcntl.exclusive").Status = results.Fail; night == 1 {
+				run.Probe("fcntl.exclusive").Status = results.Pass
+				c.edit(run)
+			}
+		})
+		files, _ := Files([]string{folder}) // the folder is there
+		read, err := Read(files, Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := results.Pass
+		for _, answer := range read.Latest() {
+			if answer.Status.Worse(got) {
+				got = answer.Status
+			}
+		}
+		if got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
 func TestANewerFileThatCannotBeReadLeavesTheAnswerOpen(t *testing.T) {
 	for _, test := range []struct {
 		text string
 		year int
 		want results.Status
 	}{
-		{`{"format": 1, "hos`, 2028, results.Inconclusive}, {"", 2028, results.Inconclusive},
-		{`{"format": 2}`, 2028, results.Inconclusive}, {"", 2026, results.Pass}, {`{"name": "other"}`, 2028, results.Pass},
+		{`{"format": 1, "hos`, 2025, results.Inconclusive}, {"", 2025, results.Inconclusive},
+		{`{"format": 2}`, 2025, results.Inconclusive}, {"", 2023, results.Pass}, {`{"name": "other"}`, 2025, results.Pass},
 	} {
 		folder := nights(t, "../../../results/reference/09-gfs2.json", 1, func(int, *results.Run) {})
 		path, written := filepath.Join(folder, "last.json"), time.Date(test.year, 1, 1, 0, 0, 0, 0, time.UTC)

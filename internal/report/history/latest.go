@@ -3,6 +3,7 @@ package history
 import (
 	"path/filepath"
 	"slices"
+	"time"
 
 	"locktrial/internal/base/distinct"
 	"locktrial/matrix"
@@ -12,11 +13,16 @@ import (
 
 // This file keeps a share's latest run from passing where the folder has worse news.
 
-// doubtLatest leaves a share's answer open if a file that cannot be read may be its latest run. A file that is named
+// doubtLatest leaves a share's answer open if a file that is left out may have later news of it. A file that is named
 // like those of some shares puts only those in doubt.
 func (h History) doubtLatest(files []file, redact bool) {
+	for _, share := range h.Shares {
+		if run := share.latest().run; len(share.Runs) > 1 && time.Until(run.Started) > 24*time.Hour {
+			run.Problems = distinct.Append(run.Problems, "its date is in the future, so another run may be the latest")
+		}
+	}
 	for _, f := range files {
-		if f.damaged.IsZero() {
+		if f.doubt == "" {
 			continue
 		}
 		suspects := slices.DeleteFunc(slices.Clone(h.Shares), func(s Share) bool {
@@ -25,12 +31,12 @@ func (h History) doubtLatest(files []file, redact bool) {
 		if len(suspects) == 0 {
 			suspects = h.Shares
 		}
-		problem := "a newer file cannot be read"
+		problem := f.doubt
 		if !redact {
 			problem += ": " + filepath.Base(f.path)
 		}
 		for _, share := range suspects {
-			if run := share.latest().run; run.Started.Before(f.damaged) && share.latest().File != "" {
+			if run := share.latest().run; run.Started.Before(f.written) && share.latest().File != "" {
 				run.Problems = distinct.Append(run.Problems, problem)
 			}
 		}
@@ -40,21 +46,40 @@ func (h History) doubtLatest(files []file, redact bool) {
 // carryFailures gives each run that --only narrowed the failures of the runs before that it did not test again.
 // A run for an application needs none: it is undecided if it lacks anything that the application needs. A run that is
 // narrowed or unfinished, and names no application, is asked the question of the run before, which it cannot close.
+// And an application that has got a NO GO is asked about until it passes, whatever later runs were for.
 func (s Share) carryFailures(override matrix.Override) {
 	var before *results.Run
+	var stands bool
 	for i, point := range s.Runs {
 		run, forAll := point.run, len(override.Apply(point.run.Settings.Question).For) == 0
-		if before != nil && forAll && len(run.Settings.Only) > 0 {
+		if before != nil && len(override.Given.For) == 0 && dropsAnApplication(before, run) {
+			status := override.Ask(before).Status
+			stands = status == results.Fail || stands && status != results.Pass
+		} else {
+			stands = false
+		}
+		if stands || before != nil && forAll && len(run.Settings.Only) > 0 {
 			run, s.Runs[i].carried = withFailuresOf(before, run)
 		}
-		if before != nil && forAll && (len(run.Settings.Only) > 0 || !run.Complete) && len(before.Settings.Question.For) > 0 {
-			run.Settings.Question = before.Settings.Question
+		switch question := &run.Settings.Question; {
+		case before == nil || len(before.Settings.Question.For) == 0:
+		case forAll && (stands || len(run.Settings.Only) > 0 || !run.Complete):
+			*question = before.Settings.Question
+		case stands:
+			both := matrix.JoinQuestions(before.Settings.Question, *question)
+			question.For, question.Profiles, question.Limits = both.For, both.Profiles, both.Limits
 		}
 		if s.Runs[i].run = run; before != nil && !run.Complete {
 			run, _ = withFailuresOf(before, run)
 		}
 		before = run
 	}
+}
+
+func dropsAnApplication(earlier, later *results.Run) bool {
+	return slices.ContainsFunc(earlier.Settings.Question.For, func(asked string) bool {
+		return !slices.Contains(later.Settings.Question.For, asked)
+	})
 }
 
 // withFailuresOf returns a copy of the later run with those failures of the earlier one for which it has no answer.
