@@ -85,6 +85,9 @@ func (j *judgement) applyDepartures(profile results.Profile, aspect results.Aspe
 			switch accepted := j.acceptance(probe.ID, true); {
 			case accepted != "":
 				j.add(newReason(acceptedFailure, results.GradeAccepted, text+" That is "+accepted+".", probe.ID))
+			case departure.Harm == results.BlockedTry:
+				const condition = "The application must be able to wait for a lock that it only tries."
+				j.add(newCondition(fromEvidence, text, condition, probe.ID))
 			case rule.Condition != "":
 				j.add(newCondition(fromEvidence, text, rule.Condition, probe.ID))
 			default:

@@ -85,10 +85,10 @@ var (
 	}
 	// hung holds if a call that has nothing to wait for did not return.
 	hung symptom = func(f failure) bool {
-		return f.wrong.Result == "waiting" && strings.Contains(f.Summary, "did not return")
+		return f.wrong.Result == "waiting" && strings.Contains(f.Summary, "did not return") && len(f.Departures) == 0
 	}
 	// notWoken holds if a blocking lock call did not return after the release.
-	notWoken symptom = func(f failure) bool { return f.wrong.Result == "waiting" && !hung(f) }
+	notWoken symptom = func(f failure) bool { return f.wrong.Result == "waiting" && !strings.Contains(f.Summary, "did not return") }
 	// silent holds if the call returned, and gave a wrong answer rather than an error. A refusal is an answer.
 	silent symptom = func(f failure) bool {
 		return f.wrong.Result != "waiting" && (f.errno() == "" || returned("EAGAIN", "EACCES")(f))

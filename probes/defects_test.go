@@ -325,6 +325,17 @@ func appendsAtCachedSize() layer {
 	}}
 }
 
+func dropsRepeatedTruncations() layer {
+	cached := int64(-1)
+	return when(op(call.Truncate), func(p *process, r call.Request) call.Reply {
+		if r.Size == cached {
+			return call.Reply{}
+		}
+		cached = r.Size
+		return p.real(r)
+	})()
+}
+
 // renameUnlinksFirst leaves the name missing, once, until a reader has looked.
 func renameUnlinksFirst() layer {
 	missed := make(chan struct{})

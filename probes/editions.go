@@ -20,7 +20,7 @@ var added = map[int][]string{2: {
 }, 3: {"fs.loser-errno", NewFileShared, CoherentAfterStat}, 4: {
 	"shared-freed-after-partition", "shared-freed-after-host-crash", "shared-freed-after-freeze", "shared-freed-after-long-partition",
 	Generated, GeneratedFiles, "fs.read-only-create", "fs.rename-over-open", "fs.symlink-lock", "fs.rename-claims",
-	"fs.rename-loser-reads", "fs.shared-mapping", "fs.atomic-append", "fs.notifies",
+	"fs.rename-loser-reads", "fs.shared-mapping", "fs.atomic-append", "fs.notifies", "coherent-truncate",
 }}
 
 func since(name string) int {

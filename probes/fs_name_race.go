@@ -36,9 +36,16 @@ func raceForNames(s *scene.Scene, lost func(scene.Call) bool, wanted int) {
 	}
 	fewest := wanted
 	for _, create := range forms {
-		collided, until := 0, time.Now().Add(s.Limits.Call/6)
+		collided, inRounds, began := 0, 0, time.Now()
+		until, all := began.Add(s.Limits.Call/6), make([][]scene.Call, len(racers))
 		for round := 0; round < mostNameRounds; round++ {
-			collided += createAtOnce(s, racers, delays, create, lost)
+			attempts := createAtOnce(s, racers, delays, create, lost)
+			for i := range all {
+				all[i] = append(all[i], attempts[i]...)
+			}
+			// Where a host keeps the directory for a whole round, as on GFS2, only the rounds together show an overlap.
+			inRounds += collisionsAmong(attempts, 0)
+			collided = max(inRounds, collisionsAmong(all, time.Since(began)/mostDrift))
 			// A first round without a collision is repeated in any case, with the early hosts delayed.
 			if (round > 0 || collided > 0) && (collided >= wanted || time.Now().After(until)) {
 				break
@@ -56,10 +63,22 @@ func raceForNames(s *scene.Scene, lost func(scene.Call) bool, wanted int) {
 // mostNameRounds bounds the names that a race leaves to clean up.
 const mostNameRounds = 200
 
+// mostDrift says that two clocks drift apart by at most one part in so many: NTP slews each by up to 500 ppm.
+const mostDrift = 1000
+
+func collisionsAmong(attempts [][]scene.Call, drift time.Duration) (count int) {
+	for i := range attempts {
+		for j := range i {
+			count += collisions(attempts[j], attempts[i], drift)
+		}
+	}
+	return count
+}
+
 // collisions returns how many calls of two racers must have overlapped the other's, whatever the offset between
 // their clocks. A name that a won without an overlap bounds that offset from above, and one that b won from below.
 // Of two bounds that contradict each other, one is that of an overlap.
-func collisions(a, b []scene.Call) (count int) {
+func collisions(a, b []scene.Call, drift time.Duration) (count int) {
 	var above, below []time.Duration
 	for n := range a {
 		if a[n].Errno == 0 {
@@ -70,7 +89,7 @@ func collisions(a, b []scene.Call) (count int) {
 	}
 	slices.Sort(above)
 	slices.Sort(below)
-	for count < min(len(above), len(below)) && above[count] < below[len(below)-1-count] {
+	for count < min(len(above), len(below)) && above[count]+drift < below[len(below)-1-count] {
 		count++
 	}
 	return count
@@ -92,9 +111,9 @@ func offersLinks(s *scene.Scene, racers []*scene.Process) bool {
 	return true
 }
 
-// createAtOnce has all racers create the same names, and returns how many losers collided with the winner. It sets
+// createAtOnce has all racers create the same names, and returns the calls of each. It sets
 // each delay to how much earlier than the last that racer started, and holds back one that won every name.
-func createAtOnce(s *scene.Scene, racers []*scene.Process, delays []time.Duration, create call.Request, lost func(scene.Call) bool) (collided int) {
+func createAtOnce(s *scene.Scene, racers []*scene.Process, delays []time.Duration, create call.Request, lost func(scene.Call) bool) [][]scene.Call {
 	const names = 20
 	stem := s.FreshName("race/name")
 	attempts, starts := make([][]scene.Call, len(racers)), make([]time.Duration, len(racers))
@@ -135,14 +154,11 @@ func createAtOnce(s *scene.Scene, racers []*scene.Process, delays []time.Duratio
 		if first, last := attempts[i][0], attempts[i][names-1]; wins[i] == names {
 			delays[i] += rand.N((last.Began+last.Took-first.Began)/2 + 1)
 		}
-		for j := range i {
-			collided += collisions(attempts[j], attempts[i])
-		}
 		if len(closes[i]) > 0 {
 			racers[i].DoAll(closes[i]...)
 		}
 	}
-	return collided
+	return attempts
 }
 
 // onlyWinner returns which of the calls for one name succeeded. It ends the script unless all the others lost.

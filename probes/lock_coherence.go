@@ -62,6 +62,30 @@ var coherenceProbes = []probe{{
 		reader.Read(0, 2*len(log)).Holds(log, "records that were appended under the lock overwrote one another")
 	},
 }, {
+	Name: "coherent-truncate", BearsOn: topic.Coherence, APIs: familyAPIs, Level: standard,
+	Claim: "ftruncate under the lock cuts off what the last holder added, with no fstat before it",
+	Calls: "B locks, cuts the file to 4 bytes, syncs and unlocks. Then five rounds: A does the same with a write beyond that, " +
+		"B cuts the file again, and A opens it afresh and reads it.",
+	Matters: "Programs that keep a queue or a pid file open, and empty it under its lock without reading it.",
+	Causes:  "A client that drops an ftruncate to the size which it has cached.",
+	Advice:  "Have the program call fstat between the lock and ftruncate.",
+	Run: func(s *scene.Scene) {
+		const size = 4
+		a := s.A().Create("queue", 0)
+		b := s.B().Open(a.Name, 0)
+		cut := func() { b.UnderLock(call.Request{Op: call.Truncate, File: b.Handle, Size: size}, b.Request(call.Fsync)) }
+		cut()
+		for round := range rounds {
+			a.UnderLock(a.Writing(version(round, size), size), a.Request(call.Fsync))
+			cut()
+			reader := s.A().Open(a.Name, 0)
+			reader.Hold(write, whole)
+			reader.Do(reader.Request(call.Stat)).OK()
+			reader.Read(0, 2*size).Holds(make([]byte, size), "ftruncate succeeded, and left what the last holder had added")
+			reader.Close()
+		}
+	},
+}, {
 	Name: "coherent-create", BearsOn: topic.Coherence, APIs: familyAPIs, Level: trait, Idle: true,
 	Claim:   "the next holder sees at once a file that the last one made, although it had found that name missing before",
 	Calls:   "Five rounds: under the lock B stats a missing name beside the lock file, A creates it under the lock, and B stats it once under the lock.",

@@ -65,6 +65,10 @@ func (m *model) uses(s step) (used Features, allowed bool) {
 		return used | abandonedWaits, waiting && len(holds) == 0
 	case waiting:
 		return 0, false
+	case s.kind == tryLock, s.kind == waitLock, s.onData() && !m.covered(wanted):
+		if m.riskOfDeadlock(wanted) {
+			return 0, false
+		}
 	}
 	switch s.kind {
 	case tryLock:
@@ -128,6 +132,15 @@ func (m *model) mayHoldAndWait(wanted lock) bool {
 	return len(m.waiting)+len(m.abandoned) == 0 && !forItself && !givesUp
 }
 
+// riskOfDeadlock reports whether a flock could wait for its own process. On GFS2 even a try can wait for any holder, and
+// no signal ends that wait, so the host could never unmount the filesystem.
+func (m *model) riskOfDeadlock(wanted lock) bool {
+	holds := m.heldBy(wanted.process)
+	forItself := slices.ContainsFunc(holds, func(held lock) bool { return held.file == wanted.file && held.through != wanted.through })
+	waiterHolds := slices.ContainsFunc(m.waiting, func(waiter lock) bool { return len(m.heldBy(waiter.process)) > 0 })
+	return m.rules == call.Flock && (forItself || len(holds) > 0 && waiterHolds)
+}
+
 func usedByData(s step) Features {
 	used := resizing.when(s.op == call.Truncate) | allocation.when(s.op == call.Fallocate) | mappings.when(s.mapped())
 	used |= appends.when(s.slot == appendSlot) | directIO.when(s.slot == directSlot)
@@ -135,7 +148,7 @@ func usedByData(s step) Features {
 	if s.inDataFile {
 		return used | dataFiles
 	}
-	used |= readsWithoutStat.when(s.kind == read && s.withoutStat)
+	used |= readsWithoutStat.when(s.kind == read && s.withoutStat) | resizingWithoutStat.when(s.op == call.Truncate && s.withoutStat)
 	return used | lockFileData | unsynced.when(s.kind == change && s.sync == "")
 }
 

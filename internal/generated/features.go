@@ -34,6 +34,7 @@ const (
 	unsynced
 	appends
 	resizing
+	resizingWithoutStat
 	allocation
 	directIO
 	mappings
@@ -91,6 +92,7 @@ var features = map[Features]Feature{
 	unsynced:         {Name: "unsynced writes", Probes: []string{"coherent-unsynced"}, Lenient: true},
 	appends:          {Name: "appends", Probes: []string{"coherent-append"}, Lenient: true},
 	resizing:         {Name: "ftruncate"},
+	resizingWithoutStat: {Name: "ftruncate without fstat", Probes: []string{"coherent-truncate"}, Lenient: true},
 	allocation:       {Name: "fallocate"},
 	directIO:         {Name: "direct I/O", Probes: []string{"fs.direct-aio", "fs.direct-sectors"}, Lenient: true},
 	mappings:         {Name: "mappings", Probes: []string{"coherent-mmap", "fs.shared-mapping"}, Lenient: true},

@@ -185,7 +185,7 @@ func (g *generator) access(s *step) {
 	case g.sometimes(6, appends):
 		s.op, s.slot, s.bytes.Len = call.Append, appendSlot, min(s.bytes.Len, 5000)
 	case g.sometimes(5, resizing):
-		s.op = call.Truncate
+		s.op, s.withoutStat = call.Truncate, g.sometimes(2, resizingWithoutStat)
 	case g.sometimes(12, allocation):
 		s.op = call.Fallocate
 	}

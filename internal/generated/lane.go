@@ -106,19 +106,10 @@ func (p *play) send(chains ...chain) [][]*event {
 	made := make([][]*event, len(chains))
 	var parts []func()
 	for i, c := range chains {
-		if len(c.requests) == 0 {
-			continue
+		if len(c.requests) > 0 {
+			process := p.member(c.process)
+			parts = append(parts, func() { made[i] = p.makeCalls(process, c) })
 		}
-		process := p.member(c.process)
-		parts = append(parts, func() {
-			if try := c.requests[0]; len(c.requests) == 1 && try.Lock.Action == call.Try && len(p.held) > 0 {
-				made[i] = []*event{{pending: process.Start(try), process: c.process, request: try}}
-				return
-			}
-			for n, returned := range process.DoUntilError(p.inFiles(c.requests...)...) {
-				made[i] = append(made[i], &event{Call: returned, process: c.process, request: c.requests[n]})
-			}
-		})
 	}
 	group := 0
 	if len(parts) == 1 {
@@ -127,17 +118,42 @@ func (p *play) send(chains ...chain) [][]*event {
 		p.scene.Together(parts...)
 		group = len(p.history) + 1
 	}
-	events := slices.Concat(made...)
-	for _, e := range events {
+	for _, e := range slices.Concat(made...) {
 		e.group = group
 		p.record(e)
 	}
-	for _, e := range events {
-		if e.pending != nil && p.failure == nil {
-			p.collectTry(e)
+	for i, c := range chains {
+		if len(made[i]) == 0 || made[i][0].pending == nil || p.failure != nil {
+			continue
+		}
+		if p.awaitTry(made[i][0]); p.failure == nil && made[i][0].Errno == 0 && len(c.requests) > 1 {
+			made[i] = append(made[i], p.do(c.process, c.requests[1:]...)...)
 		}
 	}
 	return made
+}
+
+// makeCalls sends a chain. While a lock is held, a try at its start goes alone, and is left pending if it is slow.
+func (p *play) makeCalls(process *member, c chain) (made []*event) {
+	if try := c.requests[0]; try.Lock.Action == call.Try && len(p.held) > 0 {
+		try.Patience = p.scene.Limits.Release
+		e := &event{pending: process.Start(try), process: c.process, request: c.requests[0]}
+		if e.pending.Returns(p.scene.Seconds(0.1)) {
+			e.returnedTo(process)
+		}
+		if made, c.requests = []*event{e}, c.requests[1:]; e.pending != nil || e.Errno != 0 || len(c.requests) == 0 {
+			return made
+		}
+	}
+	for n, returned := range process.DoUntilError(p.inFiles(c.requests...)...) {
+		made = append(made, &event{Call: returned, process: c.process, request: c.requests[n]})
+	}
+	return made
+}
+
+// returnedTo makes the event of a pending call that of one which has returned.
+func (e *event) returnedTo(process *member) {
+	e.Call, e.pending = process.Recall(e.request, e.pending.Outcome()), nil
 }
 
 // recall records a call that did not go through send.

@@ -75,7 +75,10 @@ func (p *play) reading(s step, file *contents) []call.Request {
 func (p *play) changing(s step) (calls []call.Request) {
 	switch s.op {
 	case call.Truncate:
-		calls = []call.Request{{Op: s.op, Size: s.bytes.Start}}
+		if !s.withoutStat {
+			calls = []call.Request{{Op: call.Stat}}
+		}
+		calls = append(calls, call.Request{Op: s.op, Size: s.bytes.Start})
 	case call.Fallocate:
 		calls = []call.Request{{Op: s.op, Size: s.bytes.Start + s.bytes.Len}}
 	default:

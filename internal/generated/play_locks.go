@@ -67,11 +67,11 @@ func (p *play) tryLock(s step, index int, alone bool) action {
 	}
 }
 
-// collectTry waits for a try that was made while a lock was held. It must not wait for that lock, or behind a waiter.
-func (p *play) collectTry(try *event) {
+// awaitTry waits for a try that was made while a lock was held. It must not wait for that lock, or behind a waiter.
+func (p *play) awaitTry(try *event) {
 	began := time.Now()
-	if try.pending.Returns(p.scene.Seconds(0.1)) || p.awaitRelease(try.process, try.pending.Returned) {
-		try.Call, try.pending = p.member(try.process).Recall(try.request, try.pending.Outcome()), nil
+	if p.awaitRelease(try.process, try.pending.Returned) {
+		try.returnedTo(p.member(try.process))
 		return
 	}
 	var suspects []int

@@ -53,7 +53,7 @@ func Locks(s *scene.Scene) {
 
 // Files plays programs that take no lock. They hand data over by close and open, and race for names.
 func Files(s *scene.Scene) {
-	(&search{scene: s, offered: (dataFeatures | nameFeatures | neighbours | twoFiles) &^ (lockFileData | readsWithoutStat)}).run()
+	(&search{scene: s, offered: (dataFeatures | nameFeatures | neighbours | twoFiles) &^ (lockFileData | readsWithoutStat | resizingWithoutStat)}).run()
 }
 
 func (s *search) run() {

@@ -87,7 +87,7 @@ type step struct {
 	pieces int
 	// sync follows a change, unless it is empty.
 	sync call.Op
-	// withoutStat leaves out the fstat before a read.
+	// withoutStat leaves out the fstat before a read or an ftruncate.
 	withoutStat bool
 
 	// flags are those of a peek.

@@ -30,6 +30,7 @@ func (s *slowest) observe(request call.Request, reply call.Reply) {
 		if request.Loop.Writes != nil && reply.Measured != nil {
 			s.keep(results.Step{Call: "write", Args: "in a benchmark, with its sync", Result: "ok", Duration: reply.Measured.Latency.Max})
 		}
+	case request.Patience > 0 && reply.Took >= request.Patience:
 	case request.Lock.Action != call.Wait && request.Op != call.Fill && reply.Took > s.get().Duration:
 		name, args := request.Describe()
 		s.keep(results.Step{Call: name, Args: args, Result: reply.Describe(request), Duration: reply.Took})

@@ -201,6 +201,9 @@ func (b *behaviour) recordChange(f *file, example string) {
 
 func (b *behaviour) recordResize(call bpf.FileCall, f *file, example func(...string) string) {
 	b.recordChange(f, example())
+	if api := b.lockOn(call); api != "" && call.Syscall == "ftruncate" && f.size.askedBy != call.Process.PID {
+		b.saw(truncatesWithoutFstat, api, example())
+	}
 	if mode := call.Arguments[1]; call.Syscall == "fallocate" && mode&^unix.FALLOC_FL_KEEP_SIZE != 0 {
 		b.noRuleFor(call.Syscall, example(fmt.Sprintf("mode %#x", mode)))
 	}

@@ -30,6 +30,7 @@ func (b *behaviour) recordFstat(call bpf.FileCall, f *file, example string) {
 		f.size.askedBy, f.size.early = call.Process.PID, evidence{}
 		b.saw(readsAfterFstat, api, example)
 	case api != "": // the size is itself something that the last holder wrote
+		f.size.askedBy = call.Process.PID
 		f.size.asked.add(example)
 	case f.lockedWith == "":
 		f.countLook(call, example)

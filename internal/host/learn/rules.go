@@ -52,6 +52,7 @@ const (
 	writesReadOnlyFile
 	appends
 	appendsUnlocked
+	truncatesWithoutFstat
 	writesDirectly
 	writesSectors
 	syncsDirectory
@@ -148,6 +149,8 @@ var rules = []rule{
 		"It sets the times of files, as programs do to show that they are alive.", "fs.prompt-mtime").
 		unless("If another host reads those times, it may see them a minute late."),
 	lockingRule("KIND-appends", appends, anyAPI, "It appends to the file that it has locked.", "KIND.coherent-append"),
+	lockingRule("KIND-truncates", truncatesWithoutFstat, anyAPI, "It cuts the file that it has locked, with no fstat since the lock.", "KIND.coherent-truncate").
+		unless("If another host can write that file after this one has opened it, have it call fstat before ftruncate."),
 	lockingRule("unlocked-appends", appendsUnlocked, nil, "It appends to a file while it holds no lock.", "fs.atomic-append").
 		unless("Give each host a file of its own, or lines may be lost."),
 	lockingRule("inotify", watches, nil, "It watches files with inotify.", "fs.notifies").

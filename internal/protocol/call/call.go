@@ -101,6 +101,8 @@ type Request struct {
 	Fresh bool      `json:",omitzero"`
 	Lock  Lock      `json:",omitzero"`
 	Batch []Request `json:",omitzero"`
+	// Patience is when the sender takes the call for one that waits for a lock. One that is slower is then no stall.
+	Patience time.Duration `json:"-"`
 	// Threads is how many calls of a Batch may be under way at once. They may begin and end in any order.
 	Threads int `json:",omitzero"`
 	// Pace is the time from the start of one call of a Sweep to the next, if they are that quick.
