@@ -88,7 +88,9 @@ var (
 		return f.wrong.Result == "waiting" && strings.Contains(f.Summary, "did not return") && len(f.Departures) == 0
 	}
 	// notWoken holds if a blocking lock call did not return after the release.
-	notWoken symptom = func(f failure) bool { return f.wrong.Result == "waiting" && !strings.Contains(f.Summary, "did not return") }
+	notWoken symptom = func(f failure) bool {
+		return f.wrong.Result == "waiting" && !strings.Contains(f.Summary, "did not return")
+	}
 	// silent holds if the call returned, and gave a wrong answer rather than an error. A refusal is an answer.
 	silent symptom = func(f failure) bool {
 		return f.wrong.Result != "waiting" && (f.errno() == "" || returned("EAGAIN", "EACCES")(f))

@@ -62,7 +62,7 @@ var coherenceProbes = []probe{{
 		reader.Read(0, 2*len(log)).Holds(log, "records that were appended under the lock overwrote one another")
 	},
 }, {
-	Name: "coherent-truncate", BearsOn: topic.Coherence, APIs: familyAPIs, Level: standard,
+	Name: "coherent-truncate", BearsOn: topic.Coherence, APIs: familyAPIs, Level: standard, Needs: []string{"fs.close-to-open"},
 	Claim: "ftruncate under the lock cuts off what the last holder added, with no fstat before it",
 	Calls: "B locks, cuts the file to 4 bytes, syncs and unlocks. Then five rounds: A does the same with a write beyond that, " +
 		"B cuts the file again, and A opens it afresh and reads it.",
@@ -73,7 +73,9 @@ var coherenceProbes = []probe{{
 		const size = 4
 		a := s.A().Create("queue", 0)
 		b := s.B().Open(a.Name, 0)
-		cut := func() { b.UnderLock(call.Request{Op: call.Truncate, File: b.Handle, Size: size}, b.Request(call.Fsync)) }
+		cut := func() {
+			b.UnderLock(call.Request{Op: call.Truncate, File: b.Handle, Size: size}, b.Request(call.Fsync))
+		}
 		cut()
 		for round := range rounds {
 			a.UnderLock(a.Writing(version(round, size), size), a.Request(call.Fsync))

@@ -42,7 +42,7 @@ var proofs = map[string][]proof{
 	"coherent-after-stat": {{caches(call.Read, 1), "stale data"}, {keepsCachedSize, "had grown"}},
 	"coherent-unsynced":   {{writesBackOnlyAtSync, "stale data"}},
 	"coherent-append":     {{appendsAtCachedSize, "overwrote one another"}},
-	"coherent-truncate": {{dropsRepeatedTruncations, "left what the last holder had added"}},
+	"coherent-truncate":   {{dropsRepeatedTruncations, "left what the last holder had added"}},
 	"coherent-mmap":       {{caches(call.Load, 1), "stale data"}},
 	"ranges": {
 		{ignoresRanges, "nobody held was refused"}, {oneByteTooLong, "nobody held was refused"},

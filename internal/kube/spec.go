@@ -76,7 +76,7 @@ func (s Spec) Check() error {
 	case !regexp.MustCompile(`^[0-9]+(\.[0-9]+)?([KMGTP]i|[kMGTP])$`).MatchString(s.Size):
 		return fmt.Errorf("--size is %q, and must be a size such as 1Gi or 500M", s.Size)
 	}
-	return s.Placement.check()
+	return s.check()
 }
 
 var objectName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$`)

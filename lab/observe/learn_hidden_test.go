@@ -83,7 +83,7 @@ func TestReadsThatFollowAnFstatNeedLess(t *testing.T) {
 		lock + field + stat:                                     strict,
 		"fcntl.flock(f, fcntl.LOCK_EX); " + stat + read:         "flock.coherent",
 		lock + "os.lseek(f, 0, os.SEEK_END); os.write(f, b'x')": "fcntl.coherent-append",
-		lock + "os.ftruncate(f, 0)": "fcntl.coherent-truncate",
+		lock + "os.ftruncate(f, 0)":                             "fcntl.coherent-truncate",
 		lock + "os.sendfile(os.open('/dev/null', 1), f, 0, 1)":  strict,
 	} {
 		needs := needsOf(t, learn(t, t.TempDir(), python(code)))
