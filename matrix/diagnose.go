@@ -48,6 +48,10 @@ func Diagnose(run *results.Run) []Finding {
 		} else if failed.entry.API == "" {
 			key = failed.ID
 		}
+		// A finding shows only its first program, which must stand for all.
+		if len(failed.Departures) > 0 {
+			key += fmt.Sprint(failed.Departures[0].Uses)
+		}
 		keys = distinct.Append(keys, key)
 		groups[key] = append(groups[key], failed)
 	}

@@ -56,6 +56,8 @@ func (m *model) uses(s step) (used Features, allowed bool) {
 	switch {
 	case m.rules == "" && !s.onData() && s.kind != race:
 		return 0, false
+	case s.kind == createTogether:
+		return newLockFile, m.opens == 0
 	case s.kind == pause:
 		return 0, len(m.held) > 0
 	case s.kind == kill && !waiting:

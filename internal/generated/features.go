@@ -28,6 +28,7 @@ const (
 	touches
 	twoFiles
 	concurrent
+	newLockFile
 	lockFileData
 	dataFiles
 	readsWithoutStat
@@ -85,18 +86,19 @@ var features = map[Features]Feature{
 	touches:      {Name: "other calls on the lock file"},
 	twoFiles:     {Name: "two lock files"},
 	concurrent:   {Name: "calls at the same time"},
+	newLockFile:  {Name: "a lock file that two hosts make at once", Probes: []string{"fs.new-file-shared"}, Lenient: true},
 
-	lockFileData:     {Name: "data in the lock file", Probes: []string{"coherent", "coherent-after-stat"}},
-	dataFiles:        {Name: "data in other files", Probes: []string{"fs.close-to-open"}},
-	readsWithoutStat: {Name: "reads without fstat", Probes: []string{"coherent"}},
-	unsynced:         {Name: "unsynced writes", Probes: []string{"coherent-unsynced"}, Lenient: true},
-	appends:          {Name: "appends", Probes: []string{"coherent-append"}, Lenient: true},
-	resizing:         {Name: "ftruncate"},
+	lockFileData:        {Name: "data in the lock file", Probes: []string{"coherent", "coherent-after-stat"}},
+	dataFiles:           {Name: "data in other files", Probes: []string{"fs.close-to-open"}},
+	readsWithoutStat:    {Name: "reads without fstat", Probes: []string{"coherent"}},
+	unsynced:            {Name: "unsynced writes", Probes: []string{"coherent-unsynced"}, Lenient: true},
+	appends:             {Name: "appends", Probes: []string{"coherent-append"}, Lenient: true},
+	resizing:            {Name: "ftruncate"},
 	resizingWithoutStat: {Name: "ftruncate without fstat", Probes: []string{"coherent-truncate"}, Lenient: true},
-	allocation:       {Name: "fallocate"},
-	directIO:         {Name: "direct I/O", Probes: []string{"fs.direct-aio", "fs.direct-sectors"}, Lenient: true},
-	mappings:         {Name: "mappings", Probes: []string{"coherent-mmap", "fs.shared-mapping"}, Lenient: true},
-	largeIO:          {Name: "large reads and writes"},
+	allocation:          {Name: "fallocate"},
+	directIO:            {Name: "direct I/O", Probes: []string{"fs.direct-aio", "fs.direct-sectors"}, Lenient: true},
+	mappings:            {Name: "mappings", Probes: []string{"coherent-mmap", "fs.shared-mapping"}, Lenient: true},
+	largeIO:             {Name: "large reads and writes"},
 
 	exclusiveCreate:      {Name: "O_EXCL", Probes: []string{"fs.exclusive-create", "fs.race-create", "fs.new-file-shared"}},
 	mkdirs:               {Name: "mkdir", Probes: []string{"fs.race-mkdir"}},

@@ -24,7 +24,7 @@ type generator struct {
 }
 
 // odds has the features that a program gets less often: they cost a new process or megabytes, or make its calls meet less.
-var odds = map[Features]float64{killedHolders: 0.15, abandonedWaits: 0.5, largeIO: 0.15, farRanges: 0.2, twoFiles: 0.3}
+var odds = map[Features]float64{killedHolders: 0.15, abandonedWaits: 0.5, largeIO: 0.15, farRanges: 0.2, twoFiles: 0.3, newLockFile: 0.3}
 
 // drawFeatures returns some of the offered features, but all of no set that is banned.
 func drawFeatures(dice *rand.Rand, offered Features, banned []Features) (drawn Features) {
@@ -80,6 +80,9 @@ func (g *generator) sometimes(n int, needs Features) bool {
 // steps yields so many steps, and those that go with them.
 func (g *generator) steps(count int) iter.Seq[step] {
 	return func(yield func(step) bool) {
+		if g.features.has(newLockFile) && !yield(step{kind: createTogether}) {
+			return
+		}
 		for range count {
 			for _, s := range g.withCompany(g.step()) {
 				if !yield(s) {
@@ -113,9 +116,12 @@ func (g *generator) withCompany(s step) []step {
 		return []step{s, look}
 	case s.kind == tryLock && s.together:
 		return []step{s, next}
-	case s.kind == tryLock && s.aim != 0 && g.sometimes(2, 0):
-		// The first may have been a conversion, whose outcome only another process can show.
-		next.aim, next.lockType = 1+g.dice.IntN(1000), call.Exclusive
+	case s.kind == tryLock && g.sometimes(2, 0):
+		// The first may have changed its owner's other locks, which only another process can show. A write lock that
+		// has become a read lock shows only to a reader.
+		if next.aim, next.lockType = 1+g.dice.IntN(1000), call.Exclusive; g.sometimes(3, sharedLocks) {
+			next.lockType = call.Shared
+		}
 		return []step{s, next}
 	}
 	return []step{s}
@@ -171,7 +177,7 @@ func (g *generator) access(s *step) {
 	near := where(g.cuts, func(cut int64) bool { return cut < 1<<31 })
 	s.bytes, s.pieces = g.between(near), pick(g.dice, 1, 2, 8)
 	s.inDataFile = g.sometimes(2, dataFiles) || !g.features.has(lockFileData)
-	s.withoutStat = g.sometimes(2, readsWithoutStat)
+	s.withoutStat, s.zeros = g.sometimes(2, readsWithoutStat), g.sometimes(6, 0)
 	if s.sync = pick(g.dice, call.Fsync, call.Fdatasync); g.sometimes(3, unsynced) {
 		s.sync = ""
 	}

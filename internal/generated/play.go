@@ -40,6 +40,8 @@ type play struct {
 	writes, races int
 	failure       *violation
 	took          time.Duration
+	// madeTogether says that the first lock file is one that the program has made.
+	madeTogether bool
 	// cutShort says that a call was not offered, which has left the state unknown.
 	cutShort bool
 }
@@ -157,7 +159,7 @@ func (p *play) begin(s step, index int, alone bool) action {
 		briefly := descriptor{s.process, s.file, slots}
 		p.opened(briefly)
 		p.closed(briefly, index)
-		return p.succeeding(p.visit(briefly, lockName(s.file), s.flags)...)
+		return p.succeeding(p.visit(briefly, p.lockName(s.file), s.flags|p.createFlag(s.file))...)
 	case touch:
 		return p.touch(s)
 	case interrupt:
@@ -167,6 +169,8 @@ func (p *play) begin(s step, index int, alone bool) action {
 	case pause:
 		p.scene.Sleep(s.length)
 		p.record(&event{process: s.process, request: call.Request{Op: opPause}, lasted: s.length})
+	case createTogether:
+		p.createTogether()
 	case read, change:
 		return p.access(s, index)
 	case race:
@@ -180,7 +184,35 @@ func (p *play) succeeding(requests ...call.Request) action {
 	return action{requests: requests, judge: p.mustSucceed}
 }
 
-func lockName(file int) string { return fmt.Sprint("lock", file+1) }
+// lockName gives a file that hosts make at once a name that none has in its cache.
+func (p *play) lockName(file int) string {
+	if p.createFlag(file) != 0 {
+		return "new-lock"
+	}
+	return fmt.Sprint("lock", file+1)
+}
+
+// createFlag is for every open of that file, as in a real program, since a host may be slow to see its name.
+func (p *play) createFlag(file int) call.OpenFlags {
+	if p.madeTogether && file == 0 {
+		return call.MayCreate
+	}
+	return 0
+}
+
+func (p *play) createTogether() {
+	p.madeTogether = true
+	var opens []chain
+	for process := range 2 {
+		d := descriptor{process: process}
+		opens = append(opens, chain{process, []call.Request{{Op: call.Open, File: p.handle(d), Path: p.lockName(0), Flags: call.MayCreate}}})
+		p.opened(d)
+	}
+	for _, made := range p.send(opens...) {
+		p.mustSucceed(made)
+	}
+}
+
 func dataName(file int) string { return fmt.Sprint("data", file+1) }
 
 // fileNames lists the files that the program may use.
@@ -190,7 +222,7 @@ func (p *play) fileNames() (names []string) {
 			break
 		}
 		if p.api != "" {
-			names = append(names, lockName(file))
+			names = append(names, fmt.Sprint("lock", file+1))
 		}
 		if p.features.has(dataFiles) {
 			names = append(names, dataName(file))
@@ -237,7 +269,7 @@ func (p *play) makeFiles() {
 func (p *play) openFor(s step) bool {
 	needs := slices.Contains([]kind{tryLock, waitLock, unlock, strayUnlock, query, touch, read, change}, s.kind)
 	if d := s.lockDescriptor(); needs && p.api != "" && p.open[d] == 0 {
-		made := p.do(s.process, call.Request{Op: call.Open, File: p.handle(d), Path: lockName(s.file), Flags: d.slot.flags()})
+		made := p.do(s.process, call.Request{Op: call.Open, File: p.handle(d), Path: p.lockName(s.file), Flags: d.slot.flags() | p.createFlag(s.file)})
 		if p.cutShort = p.isNotOffered(made[0], directIO.when(d.slot == directSlot)); p.cutShort {
 			return false
 		}
@@ -259,7 +291,11 @@ func (p *play) cleanUp() {
 		}
 	}
 	p.send(resets...)
-	for _, name := range p.fileNames() {
+	names := p.fileNames()
+	if p.madeTogether {
+		names = append(names, p.lockName(0))
+	}
+	for _, name := range names {
 		// What cannot be removed now goes with the run's directory.
 		p.do(0, call.Request{Op: call.Unlink, Path: name})
 	}

@@ -92,6 +92,9 @@ func (p *play) changing(s step) (calls []call.Request) {
 		for done := int64(0); done < s.bytes.Len; done += size {
 			p.writes++
 			data := pattern(p.writes, min(size, s.bytes.Len-done))
+			if s.zeros {
+				clear(data)
+			}
 			calls = append(calls, call.Request{Op: s.op, Offset: s.bytes.Start + done, Data: data, Fresh: s.op == call.Store})
 		}
 	}
@@ -156,9 +159,9 @@ func (p *play) judgeRead(s step, index int, e *event, calls []call.Request) {
 	v.what = fmt.Sprintf("at byte %d, %s read what nobody had written", offset, p.hostOf(s.process))
 	if change, found := file.lastChange(offset); found {
 		v.suspects = []int{change.step, index}
-		how := map[bool]string{true: "under the lock", false: "and closed"}[p.api != ""]
+		how := map[bool]string{true: "under the lock", false: "at its close"}[p.api != ""]
 		writer := p.other(change.process, s.process)
-		v.what = fmt.Sprintf("at byte %d, %s did not read what %s had written %s", offset, p.hostOf(s.process), writer, how)
+		v.what = fmt.Sprintf("at byte %d, %s did not read what %s had left %s", offset, p.hostOf(s.process), writer, how)
 	}
 	p.fail(v)
 }

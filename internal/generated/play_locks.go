@@ -196,7 +196,7 @@ func (p *play) touch(s step) action {
 	case call.Chmod:
 		request.Mode = p.scene.Hosts[0].Dir().Mode&0o666 | 0o600
 	case call.SetTimes:
-		request.Path = lockName(s.file)
+		request.Path = p.lockName(s.file)
 	case call.Read:
 		request.Size = 8
 	}

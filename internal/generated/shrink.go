@@ -135,6 +135,7 @@ var simplifications = []func(*step){
 	func(s *step) { s.span = call.Range{} },
 	func(s *step) { s.lockType = call.Exclusive },
 	func(s *step) { s.withoutStat = false },
+	func(s *step) { s.zeros = false },
 	func(s *step) { s.sync = call.Fsync },
 	func(s *step) {
 		if s.slot = firstSlot; s.op == call.Append {

@@ -39,6 +39,8 @@ const (
 	interrupt
 	kill
 	pause
+	// createTogether has two hosts make the first lock file at once, with O_CREAT. It can only be a program's first call.
+	createTogether
 	// read and change take their lock and give it up again, unless the process holds it already.
 	read
 	change
@@ -85,6 +87,8 @@ type step struct {
 	inDataFile bool
 	// pieces is how many calls a write is cut into.
 	pieces int
+	// zeros makes a write one of zero bytes, which storage may take for a hole.
+	zeros bool
 	// sync follows a change, unless it is empty.
 	sync call.Op
 	// withoutStat leaves out the fstat before a read or an ftruncate.

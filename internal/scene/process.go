@@ -171,7 +171,7 @@ func (p *Process) inScene(request call.Request) call.Request {
 	case request.Mode != 0:
 	case request.Op == call.Mkdir:
 		request.Mode = mode&0o777 | 0o700
-	case request.Flags&call.Create != 0:
+	case request.Flags&(call.Create|call.MayCreate) != 0:
 		request.Mode = mode&0o666 | 0o600
 	}
 	if p.scene.ReopenNewFiles && request.Flags&call.Create != 0 {

@@ -72,7 +72,7 @@ func openFlags(portable call.OpenFlags) int {
 		flags = unix.O_WRONLY
 	}
 	for flag, native := range map[call.OpenFlags]int{
-		call.Create: unix.O_CREAT | unix.O_EXCL, call.Appending: unix.O_APPEND, call.Direct: unix.O_DIRECT,
+		call.Create: unix.O_CREAT | unix.O_EXCL, call.MayCreate: unix.O_CREAT, call.Appending: unix.O_APPEND, call.Direct: unix.O_DIRECT,
 		call.Sync: unix.O_SYNC, call.DataSync: unix.O_DSYNC, call.Directory: unix.O_DIRECTORY,
 	} {
 		if portable&flag != 0 {

@@ -78,6 +78,7 @@ const (
 	WriteOnly
 	// Reopen goes with Create, and closes the new file and opens it again. Some storage shows it to others only then.
 	Reopen
+	MayCreate // O_CREAT
 )
 
 // Request is one operation, with the fields that it uses.

@@ -77,7 +77,7 @@ func (f OpenFlags) String() string {
 	} else if f&WriteOnly != 0 {
 		text = "O_WRONLY"
 	}
-	for bit, name := range []string{"", "|O_CREAT|O_EXCL", "|O_APPEND", "|O_DIRECT", "|O_SYNC", "|O_DSYNC", "|O_DIRECTORY"} {
+	for bit, name := range []string{"", "|O_CREAT|O_EXCL", "|O_APPEND", "|O_DIRECT", "|O_SYNC", "|O_DSYNC", "|O_DIRECTORY", "", "", "|O_CREAT"} {
 		if f&(1<<bit) != 0 {
 			text += name
 		}

@@ -27,6 +27,10 @@ func (f *filesystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut)
 func (f *filesystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, out *fuse.CreateOut) fuse.Status {
 	return f.answer(Create, in.NodeId, name, func(dir int) error {
 		opened := -1
+		if f.defects().has(LoserReplacesFile) && in.Flags&unix.O_EXCL == 0 {
+			sleep(flawGap)
+			_ = unix.Unlinkat(dir, name, 0) // it is there only if another host has just made it
+		}
 		err := f.defects().makeName(f.defects().CreateGap, dir, name, func() (err error) {
 			opened, err = unix.Openat(dir, name, realFlags(in.Flags)|unix.O_CREAT|unix.O_EXCL, in.Mode)
 			return err

@@ -19,6 +19,7 @@ const (
 	InterruptedWaiterStays Flaw = "a waiter that was interrupted gets the lock later"
 	OnlyOneReaderWakes     Flaw = "a release wakes only one of the readers that wait"
 	TryQueuesBehindWriter  Flaw = "a try for a read lock waits behind a waiting writer"
+	ReadLockSpreads        Flaw = "a read lock downgrades its owner's write lock beside it"
 	DowngradeFrees         Flaw = "a downgrade frees the lock"
 	RefusedUpgradeFrees    Flaw = "an upgrade that is refused frees the read lock"
 	SplitLosesTail         Flaw = "an unlock in the middle of a range frees its end too"
@@ -38,6 +39,8 @@ const (
 	LargeWriteLosesTail  Flaw = "a write of 128 KiB loses its last page"
 	AppendsAtOwnSize     Flaw = "an append goes to the size that the host last saw"
 	OverwrittenReadStale Flaw = "1 read in 300 returns what the host had read there before"
+	ZerosAreSkipped      Flaw = "a write of 512 zero bytes or more inside a file is skipped"
+	LoserReplacesFile    Flaw = "the loser of a race with O_CREAT replaces the winner's file"
 	SymlinkHasGap        Flaw = "two hosts both make one symlink"
 	RenameOfMissingWins  Flaw = "a rename succeeds although another host has just taken its source"
 )
@@ -65,6 +68,12 @@ func (m *lockManager) flawedRequest(wanted lock) (answered bool) {
 			wanted.Typ = unix.F_UNLCK
 			m.replace(wanted)
 			return true
+		}
+	case ReadLockSpreads:
+		for i, l := range held {
+			if wanted.Typ == unix.F_RDLCK && !blocked && l.owner == wanted.owner && (l.End+1 == wanted.Start || wanted.End+1 == l.Start) {
+				held[i].Typ = unix.F_RDLCK
+			}
 		}
 	case RefusedUpgradeFrees:
 		if wanted.Typ == unix.F_WRLCK && blocked {
@@ -176,6 +185,10 @@ func (f *filesystem) flawedWrite(in *fuse.WriteIn, fd int, data []byte) ([]byte,
 	case HoleHasOldBytes:
 		if size := sizeOf(fd); in.Offset > size && in.Flags&unix.O_APPEND == 0 {
 			return append([]byte{'?'}, data...), in.Offset - 1
+		}
+	case ZerosAreSkipped:
+		if len(data) >= 512 && in.Offset+uint64(len(data)) <= sizeOf(fd) && slices.Max(data) == 0 {
+			return nil, 0
 		}
 	case LargeWriteLosesTail:
 		if len(data) >= 128<<10 {
