@@ -52,6 +52,12 @@ func TestTheScriptFindsNothingOnSoundStorage(t *testing.T) {
 	expectFromScript(t, oldKernel, "nfs42", "sound", slices.Compact(slices.Sorted(maps.Values(secondOpinions))))
 }
 
+// The script that reproduce writes cannot show this one, since it depends on which waiter is first.
+func TestTheScriptConfirmsTwoHoldersOnSMBAfterAWakeUp(t *testing.T) {
+	harness.OnlyInFull(t)
+	expectFromScript(t, oldKernel, "smb3", "broken", []string{"woken_writer"})
+}
+
 // expected.tsv does this for Linux's own servers.
 func TestTheScriptConfirmsEachCoreFailureOfTheOtherServers(t *testing.T) {
 	harness.OnlyInFull(t)

@@ -108,6 +108,32 @@ def last_reader(a: Process, b: Process) -> Optional[str]:
     return f"b got a write lock with {let_in}" if let_in else None
 
 
+def woken_writer(a: Process, b: Process) -> Optional[str]:
+    """A writer keeps readers out, after it and a reader on its host were woken by one release."""
+    writer, reader = Process("a"), Process("a")
+    for turn in range(60):
+        share(a, b)
+        path = a("readlink(f'/proc/self/fd/{f}')")
+        a.must("lockf(f, LOCK_EX, 100)")
+        with ThreadPoolExecutor() as pool:
+            for process in writer, reader:
+                process.must(f"(f := open({path!r}, O_RDWR))")
+            writes = pool.submit(writer.must, "lockf(f, LOCK_EX, 100)")
+            time.sleep(0.15)
+            pool.submit(reader.must, "lockf(f, LOCK_SH, 100), lockf(f, LOCK_UN, 100)")
+            time.sleep(0.15)
+            a.must("lockf(f, LOCK_UN, 100)")
+            writes.result()
+            time.sleep(0.1)
+            got = b("lockf(f, LOCK_SH | LOCK_NB, 100)")
+            writer.must("lockf(f, LOCK_UN, 100)")
+        if got == "ok":
+            break
+    writer.child.communicate()
+    reader.child.communicate()
+    return f"in turn {turn}, b got a read lock beside the writer" if got == "ok" else None
+
+
 def coherent(a: Process, b: Process) -> Optional[str]:
     """The next holder of a lock reads what was synced under it, past the old end of the file and then in place."""
     for lock in LOCKS:
@@ -245,7 +271,7 @@ def host_crash(a: Process, b: Process) -> Optional[str]:
 
 CHECKS: Dict[str, Callable[[Process, Process], Optional[str]]] = {
     check.__name__: check
-    for check in [exclusive, other_descriptor, last_reader, coherent, counter, close_to_open, rename_race, converted_range,
+    for check in [exclusive, other_descriptor, last_reader, woken_writer, coherent, counter, close_to_open, rename_race, converted_range,
                   server_crash, partition, host_crash]
 }
 
