@@ -7,11 +7,11 @@ set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 reference=$root/results/reference
 
-# Only failures keep a transcript, and the lab's ssh command means nothing elsewhere.
+# Only failures keep a transcript and their calls, and the lab's ssh command means nothing elsewhere.
 mkdir -p "$reference"
 for run in "$1"/*.json; do
 	jq -c 'del(.settings.reach, .result) | .verdicts = []
-		| .probes |= map(if .status == "fail" then .steps_left_out += ([(.steps | length) - 8, 0] | max) | .steps |= .[-8:] | del(.calls) else del(.steps, .pairs, .calls) end)
+		| .probes |= map(if .status == "fail" then .steps_left_out += ([(.steps | length) - 8, 0] | max) | .steps |= .[-8:] else del(.steps, .pairs, .calls) end)
 		| del(.traces[].rpcs, .traces[].syscalls, .benchmarks[].rpcs[]?.latency.histogram, .benchmarks[].sync_latency.histogram)' \
 		"$run" >"$reference/${run##*/}"
 done
