@@ -63,7 +63,7 @@ func (s *search) run() {
 	if s.isEmpty() {
 		s.scene.Skip("the probes of all its calls have failed")
 	}
-	s.lanes = max(2, (len(s.scene.Hosts)+hostsPerLane-1)/hostsPerLane)
+	s.lanes = max(2*s.stepWeight(), (len(s.scene.Hosts)+hostsPerLane-1)/hostsPerLane)
 	var lanes []*lane
 	for n := range s.lanes {
 		lanes = append(lanes, s.newLane(n))
@@ -84,6 +84,15 @@ func (s *search) run() {
 		}
 	}
 	s.conclude(fewestSteps)
+}
+
+// stepWeight is 2 for programs that take no lock: each step opens and closes, or races for many names. So they get
+// more lanes and want fewer steps, or on a network they would take several times as long as the others.
+func (s *search) stepWeight() int {
+	if s.api == "" {
+		return 2
+	}
+	return 1
 }
 
 // isEmpty reports whether no program is left to play.
@@ -111,7 +120,7 @@ func (s *search) playUntilFailure(lanes []*lane) *play {
 	budget := s.scene.Race.Budget(enoughSteps, fewestSteps)
 	// The scale is infinite if the user has given the time, which must then hold on slow storage too.
 	if scale := s.scene.Race.Scale; !math.IsInf(scale, 1) {
-		budget.Fewest = int64(wantedSteps * min(scale, 1))
+		budget.Fewest = int64(wantedSteps*min(scale, 1)) / int64(s.stepWeight())
 	}
 	start, before := time.Now(), s.taken.Load()
 	s.found.Store(false)

@@ -15,6 +15,9 @@ import (
 // mostOwners is how many contenders each lock API has on all hosts together. With a round trip of 2 ms, they reach the cap on the rate.
 const mostOwners = 16
 
+// wantedTries rules out a wrong grant of 1 in 10,000. A default run takes up to twice its time to reach it.
+const wantedTries = 30_000
+
 // contest is one holder's files, as another host has them open.
 type contest struct {
 	// The holder has an exclusive lock on the first two, and a shared one on the third.
@@ -62,8 +65,16 @@ func HeldLock(s *scene.Scene) {
 	// The first owners begin alone. If one of their other calls frees the lock, a crowd would hide which.
 	opening := t.slice(len(contests), math.MaxInt64)
 	opening.Enough = min(opening.Enough, 2*opening.Fewest)
-	for tryAll(opening, contest.meanwhile); t.goesOn(); {
-		try(crowd, t.slice(len(crowd), math.MaxInt64), contest.meanwhile)
+	tryInCrowd := func() {
+		for t.goesOn() {
+			try(crowd, t.slice(len(crowd), math.MaxInt64), contest.meanwhile)
+		}
+	}
+	tryAll(opening, contest.meanwhile)
+	tryInCrowd()
+	if isDefault := s.Race.Scale == 1; isDefault {
+		t.Time, t.Enough = 2*t.Time, wantedTries
+		tryInCrowd()
 	}
 	if t.trials >= fewestTrials {
 		// However long it takes, a pass needs each of the other calls from each host, and then a try of each target.

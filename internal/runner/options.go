@@ -73,15 +73,15 @@ func (o Options) Length(entry probes.Entry) call.Length {
 	if o.Settings.BenchTime > 0 {
 		return call.Length{Least: o.Settings.BenchTime, Most: o.Settings.BenchTime}
 	}
-	length := call.Length{Least: max(time.Second, o.MinTime[entry.ID]), Most: 10 * time.Second, Samples: results.SamplesForP99}
-	if len(entry.Needs) > 0 {
-		length.Samples = 0 // a lock benchmark, which polling could stretch for nothing
+	length := call.Length{Least: time.Second, Most: 10 * time.Second, Samples: results.SamplesForP99}
+	// Polling could stretch a lock benchmark for nothing, and where locks are local a part of a second is plenty.
+	if isLocking := len(entry.Needs) > 0; isLocking {
+		length = call.Length{Least: time.Second / 4, Most: time.Second, Samples: 100_000}
 	}
+	length.Least = max(length.Least, o.MinTime[entry.ID])
 	if needed := o.MinSamples[entry.ID]; needed > 0 {
-		length.Samples, length.Most = needed, 5*time.Minute
+		length = call.Length{Least: max(length.Least, time.Second), Most: 5 * time.Minute, Samples: needed}
 	}
-	if length.Most = max(length.Most, length.Least); length.Samples == 0 {
-		length.Most = length.Least
-	}
+	length.Most = max(length.Most, length.Least)
 	return length
 }

@@ -47,8 +47,14 @@ func BenchmarkDefaultRunOverANetwork(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	tries, stage := float64(matrix.Trials(run, "race-held")), 2*float64(probes.Find("fcntl.race-held").Shares())
 	b.ReportMetric(run.Duration.Seconds(), "s/run")
-	b.ReportMetric(tries, "tries/API")
-	b.ReportMetric(tries*float64(len(probes.APIs()))/stage/plain, "x-C-loop")
+	b.ReportMetric(float64(matrix.Trials(run, "race-held")), "tries/API")
+
+	// A run does not save how long a race took, so the rate is from a race of a fixed time.
+	const stage = 6 * time.Second
+	output(binary, "run", "--allow-same-kernel", "--only", "*.race-held", "--race-time", stage.String(), "--bench", "off", "--out", saved, share.A.Dir, share.B.Dir)
+	if run, err = report.Load(saved); err != nil {
+		b.Fatal(err)
+	}
+	b.ReportMetric(float64(matrix.Trials(run, "race-held"))*float64(len(probes.APIs()))/stage.Seconds()/plain, "x-C-loop")
 }
