@@ -73,8 +73,12 @@ func only(these, others []string) string {
 	return fmt.Sprintf("%q", strings.Join(own, ","))
 }
 
-// StorageName tells the storage of a run from any other. It is empty if the run did not reach its hosts.
+// StorageName tells the storage of a run from any other. It is empty if only the run's targets can tell.
 func StorageName(run *results.Run) string {
+	// In a check, hosts that are down or lack the mount are news about one share, and do not make it another.
+	if run.Check != nil && len(run.Hosts) > 1 {
+		return ""
+	}
 	name := strings.Join(storageFacts(run, func(h results.Host) []string { return []string{h.Source} }), ", ")
 	hosts := storageFacts(run, func(h results.Host) []string { return []string{cmp.Or(h.Node, h.Hostname, h.Name)} })
 	if name == "" || slices.ContainsFunc(run.Hosts, namesServer) {

@@ -34,6 +34,7 @@ type Kind string
 // The kinds.
 const (
 	Run         Kind = "run"
+	Host        Kind = "host"
 	Probe       Kind = "probe"
 	Benchmark   Kind = "benchmark"
 	Latency     Kind = "latency"
@@ -95,7 +96,7 @@ func Runs(before, after *results.Run, options Options) Result {
 		OldRun: identify(options.Ask(before)), NewRun: identify(now),
 	}
 	result.Changes = slices.Concat([]Change{}, runChanges(before, after, *cmp.Or(options.AllowSameKernel, new(false))),
-		evidenceChanges(before, after, options.Threshold), verdictChanges(old, now, len(options.Given.For) > 0))
+		checkChanges(old, now), evidenceChanges(before, after, options.Threshold), verdictChanges(old, now, len(options.Given.For) > 0))
 	// Runs of two shares may be compared in any order.
 	if len(result.Warnings) > 0 && before.Label == after.Label && report.StorageName(before) == report.StorageName(after) {
 		result.Changes = append(result.Changes, Change{Unconfirmed, Run, "the new run", "", "is not newer", "it says nothing of what has changed since"})
@@ -120,7 +121,7 @@ const DefaultThreshold = 0.2
 
 func evidenceChanges(before, after *results.Run, threshold float64) []Change {
 	hosts := pairHosts(before, after)
-	return slices.Concat(probeChanges(before, after), benchmarkChanges(before, after, hosts),
+	return slices.Concat(hostChanges(before, after), probeChanges(before, after), benchmarkChanges(before, after, hosts),
 		latencyChanges(before, after, hosts, threshold), environmentChanges(before, after, hosts))
 }
 
@@ -148,7 +149,9 @@ func (r *Result) setAside(answer matrix.Answer) {
 func identify(answer matrix.Answer) Identity {
 	kernels := []string{}
 	for _, host := range answer.Run.Hosts {
-		kernels = distinct.Append(kernels, host.Kernel)
+		if host.Kernel != "" {
+			kernels = distinct.Append(kernels, host.Kernel)
+		}
 	}
 	return Identity{answer.Run.Started, kernels, answer.Headline}
 }

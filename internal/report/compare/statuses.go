@@ -80,6 +80,8 @@ func probeChanges(before, after *results.Run) []Change {
 		case now.Status == old.Status && (now.Status != results.Inconclusive || now.Level != results.Core):
 			changes = append(changes, delayChanges(*old, *now)...)
 			continue
+		case change.Weight == Improvement && after.Check != nil:
+			continue // the host that had failed may only be down: its own row tells
 		case now.Level == results.Trait:
 			change.Weight = Neutral // either answer is legal, and the verdicts weigh it
 		}

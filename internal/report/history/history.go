@@ -173,7 +173,7 @@ func byShare(points []Point) (shares []Share) {
 	return shares
 }
 
-// has reports whether a run is of this share. One that did not reach its hosts knows only their names and paths.
+// has reports whether a run is of this share. Without a name for its storage, the hosts' names and paths decide.
 func (s Share) has(run *results.Run) bool {
 	latest, storage := s.latest().run, report.StorageName(run)
 	if storage == "" || s.storage == "" {
