@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,9 +22,11 @@ import (
 
 const (
 	// sampleSize is how many hosts are looked at to learn how most of them mount the share.
-	sampleSize = 9
+	sampleSize = 32
 	// testsAtOnce bounds the hosts that are connected at one time, and with it the coordinator's memory.
 	testsAtOnce = 16
+
+	noPartner = "no other host could be tested against it"
 )
 
 // checker tests each host against one other that has passed, so its work grows only as the hosts do. Hosts that
@@ -33,10 +35,13 @@ type checker struct {
 	*runner
 	// keeper makes the run's directory and removes it, so it stays connected.
 	keeper *member
+	// halfMade says that a host has failed in making the directory. If it cannot see it, it cannot remove it either.
+	halfMade bool
 	// partners are the hosts that a newcomer may be tested against, each by one newcomer at a time.
 	partners chan *member
 	// The runner's mutex guards these.
-	spare, decided int
+	spare   int
+	decided map[int]bool
 }
 
 // member is a host that is logged in, with its place among the targets.
@@ -51,7 +56,7 @@ type member struct {
 // logins at a time. A host that cannot be reached costs only its own row. One host alone only makes some lock calls.
 func Check(ctx context.Context, options Options, logins int) *results.Run {
 	started := time.Now()
-	c := &checker{runner: &runner{Options: options, run: newRun(options)}, partners: make(chan *member, 2*testsAtOnce+sampleSize)}
+	c := &checker{runner: &runner{Options: options, run: newRun(options)}, partners: make(chan *member, 2*testsAtOnce+sampleSize), decided: map[int]bool{}}
 	defer c.Status.Clear()
 	c.run.Check = &results.Checked{}
 	for _, t := range c.Targets {
@@ -87,7 +92,8 @@ func Check(ctx context.Context, options Options, logins int) *results.Run {
 // logIn sends each host that has the directory, once its facts are known.
 func (c *checker) logIn(ctx context.Context, atOnce int) <-chan *member {
 	places, arrivals := make(chan int, len(c.Targets)), make(chan *member)
-	for place := range c.Targets {
+	// Odd hosts are often neighbours in the list, such as one rack, and must not make up the sample.
+	for _, place := range rand.New(rand.NewPCG(0, 0)).Perm(len(c.Targets)) {
 		places <- place
 	}
 	close(places)
@@ -129,71 +135,6 @@ func (c *checker) enter(ctx context.Context, place int) *member {
 	return nil
 }
 
-// commonestFirst puts those hosts first that mount the share as most do, so that an odd one does not become the measure of all.
-func commonestFirst(sample []*member) []*member {
-	rank := map[*member]int{}
-	for _, m := range sample {
-		for _, other := range sample {
-			if hostinfo.SameMount(m.Facts(), other.Facts()) {
-				rank[m]++
-			}
-		}
-		// A mount point with no mount is a local directory, however many hosts have that.
-		if !hostinfo.Local(m.Facts()) {
-			rank[m] += len(sample)
-		}
-	}
-	slices.SortFunc(sample, func(a, b *member) int { return cmp.Or(rank[b]-rank[a], a.place-b.place) })
-	return sample
-}
-
-// begin makes the directory and finds the first partner. It returns the hosts of the sample that are still to test.
-func (c *checker) begin(ctx context.Context, sample []*member) (untested []*member) {
-	for _, m := range sample {
-		switch {
-		case len(c.Targets) == 1:
-			c.lookAlone(ctx, m)
-		case c.keeper != nil || m.Dir().ReadOnly:
-			untested = append(untested, m)
-		default:
-			c.makeDirectory(ctx, m)
-		}
-	}
-	if c.keeper == nil || len(c.Targets) == 1 {
-		return untested
-	}
-	// Where the keeper is the odd one, the next two hosts show it by passing without it.
-	candidates := slices.DeleteFunc(slices.Clone(untested), func(m *member) bool { return c.join(ctx, m) != nil })
-	slices.SortStableFunc(candidates, func(a, b *member) int { return c.sharesKernel(a) - c.sharesKernel(b) })
-	first := c.keeper
-	if len(candidates) >= 2 && !c.agree(ctx, c.keeper, candidates[0]) && !c.agree(ctx, c.keeper, candidates[1]) && c.agree(ctx, candidates[0], candidates[1]) {
-		first = candidates[0]
-		untested = append(slices.DeleteFunc(untested, func(m *member) bool { return m == first }), c.keeper)
-	}
-	c.partners <- first
-	return untested
-}
-
-func (c *checker) sharesKernel(m *member) int {
-	if hostinfo.DifferentKernels(m.Facts(), c.keeper.Facts()) {
-		return 0
-	}
-	return 1
-}
-
-func (c *checker) makeDirectory(ctx context.Context, m *member) {
-	err := c.space.Create(ctx, []*remote.Host{m.Host}, c.Dialer.Timeout, c.Status.Say)
-	if err == nil {
-		c.keeper, m.joined, c.run.ID = m, true, c.space.ID
-		return
-	}
-	if !errors.As(err, new(workspace.NotMadeError)) {
-		c.hosts = []*remote.Host{m.Host}
-		c.cleanUp(context.WithoutCancel(ctx))
-	}
-	c.dismiss(m, results.HostCheck{Status: results.Inconclusive, Reason: c.withoutName(m.place, err)})
-}
-
 func (c *checker) join(ctx context.Context, m *member) (err error) {
 	if !m.joined {
 		err = c.space.Join(ctx, m.Host)
@@ -209,13 +150,23 @@ func (c *checker) test(ctx context.Context, m *member) {
 		return
 	}
 	partner := <-c.partners
-	row := c.playBothWays(ctx, partner, m, true)
-	// A partner that has hung or gone says nothing about the newcomer.
-	if row.Status != results.Pass && partner.Usable().Err() != nil && c.dropPartner(partner) {
-		c.test(ctx, m)
+	met := c.meet(ctx, partner, m)
+	c.recordScenes(met.scenes)
+	row := met.row
+	// A partner that has broken says nothing about the newcomer.
+	if met.broken == partner {
+		row.Partner = m.Target.Name
+		c.dismiss(partner, row)
+		if c.takeSpare() {
+			c.test(ctx, m)
+		} else {
+			c.decide(m.place, results.HostCheck{Status: results.Inconclusive, Reason: noPartner})
+			c.partners <- m
+		}
 		return
+	} else if met.broken == nil {
+		c.creditFirstPartner(partner, m, row)
 	}
-	c.creditFirstPartner(partner, m, row)
 	if row.Status != results.Pass {
 		c.partners <- partner
 		c.dismiss(m, row)
@@ -257,18 +208,15 @@ func (c *checker) admit(ctx context.Context, m *member) (row results.HostCheck, 
 	return row, true
 }
 
-// dropPartner gives up a partner, unless it is the last.
-func (c *checker) dropPartner(partner *member) bool {
+// takeSpare reports whether there is another partner in place of one that has gone.
+func (c *checker) takeSpare() bool {
 	c.mu.Lock()
-	dropped := c.spare > 0
-	if dropped {
-		c.spare--
+	defer c.mu.Unlock()
+	if c.spare == 0 {
+		return false
 	}
-	c.mu.Unlock()
-	if dropped {
-		c.release(partner)
-	}
-	return dropped
+	c.spare--
+	return true
 }
 
 // creditFirstPartner gives the first partner, which was tested against nobody, the best row of those that it has met.
@@ -286,8 +234,8 @@ func (c *checker) decide(place int, row results.HostCheck) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	row.Host = c.Targets[place].Name
-	c.run.Check.Hosts[place], c.decided = row, c.decided+1
-	c.Status.Show(fmt.Sprintf("hosts: %d of %d", c.decided, len(c.Targets)))
+	c.run.Check.Hosts[place], c.decided[place] = row, true
+	c.Status.Show(fmt.Sprintf("hosts: %d of %d", len(c.decided), len(c.Targets)))
 }
 
 func (c *checker) dismiss(m *member, row results.HostCheck) {

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"time"
@@ -35,7 +36,7 @@ func (c *checker) lookAlone(ctx context.Context, m *member) {
 			return
 		}
 		for _, entry := range c.Entries {
-			if entry.API != "" && !slices.ContainsFunc(row.Locks, func(made results.LockCalls) bool { return made.Error == errNoAnswer.Error() }) {
+			if entry.API != "" && !slices.ContainsFunc(row.Locks, func(made results.LockCalls) bool { return made.Error == noAnswerWithin(aloneWithin).Error() }) {
 				row.Locks = append(row.Locks, countLocks(ctx, m, entry.API))
 			}
 		}
@@ -43,11 +44,13 @@ func (c *checker) lookAlone(ctx context.Context, m *member) {
 	c.dismiss(m, row)
 }
 
-var errNoAnswer = fmt.Errorf("no answer within %s", ui.Duration(aloneWithin))
+func noAnswerWithin(limit time.Duration) error {
+	return fmt.Errorf("no answer within %s", ui.Duration(limit))
+}
 
 func countLocks(ctx context.Context, m *member, api call.API) results.LockCalls {
 	made, before := results.LockCalls{API: string(api), Calls: locksAlone}, m.LockRequests(ctx)
-	if err := lockRepeatedly(ctx, m, api); err != nil {
+	if err := lockRepeatedly(ctx, m, api, aloneWithin); err != nil {
 		made.Error = scene.Reason(err)
 	} else if after := m.LockRequests(ctx); before != nil && after != nil && *after >= *before {
 		made.Sent = new(*after - *before)
@@ -55,10 +58,11 @@ func countLocks(ctx context.Context, m *member, api call.API) results.LockCalls 
 	return made
 }
 
-func lockRepeatedly(ctx context.Context, m *member, api call.API) error {
+// lockRepeatedly locks and unlocks a new file. Without an API it only makes the file.
+func lockRepeatedly(ctx context.Context, m *member, api call.API, limit time.Duration) error {
 	const file call.Handle = 1
-	chain := []call.Request{{Op: call.Open, File: file, Path: string(api), Flags: call.Create, Mode: 0o600}}
-	for range locksAlone {
+	chain := []call.Request{{Op: call.Open, File: file, Path: "alone-" + rand.Text(), Flags: call.Create, Mode: 0o600}}
+	for made := 0; made < locksAlone && api != ""; made++ {
 		chain = append(chain,
 			call.Request{Op: call.Locking, File: file, Lock: call.Lock{API: api, Action: call.Try, Type: call.Exclusive}},
 			call.Request{Op: call.Locking, File: file, Lock: call.Lock{API: api, Action: call.Unlock}})
@@ -79,7 +83,7 @@ func lockRepeatedly(ctx context.Context, m *member, api call.API) error {
 		return outcome.Err
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-time.After(aloneWithin):
-		return errNoAnswer
+	case <-time.After(limit):
+		return noAnswerWithin(limit)
 	}
 }
