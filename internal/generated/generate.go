@@ -99,7 +99,10 @@ func (g *generator) withCompany(s step) []step {
 	next.process, next.together = (s.process+1)%processes, false
 	switch {
 	case s.kind == change && s.together && s.span != (call.Range{}):
-		// Another host writes the neighbouring range at the same time, and then both are read.
+		// Another host writes the neighbouring range at the same time, and then both are read. Two short writes would
+		// seldom overlap, and only those to the lock file may.
+		s.pieces, s.inDataFile = 16, !g.features.has(lockFileData)
+		next.pieces, next.inDataFile = s.pieces, s.inDataFile
 		next.bytes.Start += s.bytes.Len
 		next.span = next.bytes
 		both := next

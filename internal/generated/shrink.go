@@ -172,6 +172,7 @@ func renumberings() (changes []func(*step)) {
 	}
 	return append(changes,
 		func(s *step) { s.rivals[0] = s.rivals[1] },
+		func(s *step) { s.pieces = min(s.pieces, 4) },
 		func(s *step) { s.pieces = min(s.pieces, 1) },
 	)
 }

@@ -52,7 +52,7 @@ var alwaysFound = []sharedfs.Flaw{
 	sharedfs.InterruptFreesHolder, sharedfs.WriterPassesReader, sharedfs.SymlinkHasGap, sharedfs.PageWrittenBack, sharedfs.UnlockedWriteHidden,
 }
 
-// misses returns with how many seeds generated programs alone do not find a defect. The first seed's script must show it again.
+// misses returns with how many seeds generated programs alone do not find a defect. The script of the first seed's shortest program must show it again.
 func misses(t *testing.T, defects sharedfs.Defects, harms ...results.Harm) (missed int) {
 	t.Helper()
 	for seed := 1; seed <= *seeds; seed++ {
@@ -64,14 +64,15 @@ func misses(t *testing.T, defects sharedfs.Defects, harms ...results.Harm) (miss
 			if err != nil {
 				t.Fatal(err)
 			}
-			at := slices.IndexFunc(run.Probes, func(p results.Probe) bool {
-				return len(p.Departures) > 0 && slices.Contains(harms, p.Departures[0].Harm)
+			found := slices.DeleteFunc(slices.Clone(run.Probes), func(p results.Probe) bool {
+				return len(p.Departures) == 0 || !slices.Contains(harms, p.Departures[0].Harm)
 			})
-			if at < 0 {
+			if len(found) == 0 {
 				missed++
 				t.Logf("no generated program found %s", harms)
 			} else if seed == 1 {
-				t.Run("script", func(t *testing.T) { expectFromScript(t, share, script(t, run, run.Probes[at].ID), 1, "FAIL") })
+				shortest := slices.MinFunc(found, func(a, b results.Probe) int { return len(a.Departures[0].Calls) - len(b.Departures[0].Calls) })
+				t.Run("script", func(t *testing.T) { expectFromScript(t, share, script(t, run, shortest.ID), 1, "FAIL") })
 			}
 		})
 	}
