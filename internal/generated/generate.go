@@ -24,7 +24,7 @@ type generator struct {
 }
 
 // odds has the features that a program gets less often: they cost a new process or megabytes, or make its calls meet less.
-var odds = map[Features]float64{killedHolders: 0.15, abandonedWaits: 0.5, largeIO: 0.15, farRanges: 0.2, twoFiles: 0.3, newLockFile: 0.3}
+var odds = map[Features]float64{killedHolders: 0.15, abandonedWaits: 0.5, largeIO: 0.3, farRanges: 0.2, twoFiles: 0.3, newLockFile: 0.3}
 
 // drawFeatures returns some of the offered features, but all of no set that is banned.
 func drawFeatures(dice *rand.Rand, offered Features, banned []Features) (drawn Features) {

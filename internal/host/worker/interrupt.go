@@ -18,11 +18,18 @@ type waiter struct {
 	interrupted atomic.Bool
 }
 
-// waitForLock makes a blocking lock call. It gives EINTR only once that has been asked for, since the Go runtime sends
-// signals of its own.
+// waitForLock makes a blocking lock call. It gives EINTR only once that has been asked for.
 func (w *Worker) waitForLock(fd int, l call.Lock) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	// The Go runtime preempts with SIGURG. The storage would see a wait that is cancelled and made again, which no
+	// transcript shows.
+	var before unix.Sigset_t
+	preemption := unix.Sigset_t{Val: [16]uint64{1 << (unix.SIGURG - 1)}}
+	if err := unix.PthreadSigmask(unix.SIG_BLOCK, &preemption, &before); err != nil {
+		return errors.Join(errLocal, err)
+	}
+	defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) }() // the same call has just worked
 	this := &waiter{thread: unix.Gettid()}
 	w.waiter.Store(this)
 	defer w.waiter.CompareAndSwap(this, nil)
