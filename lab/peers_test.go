@@ -26,6 +26,10 @@ type venue struct {
 	inLab bool
 }
 
+func inLab(mount string) venue {
+	return venue{dirs: [2]string{"/mnt/" + mount, "/mnt/" + mount}, inLab: true}
+}
+
 // atEachVenue runs a benchmark three times. The FUSE share has a server to wait for, as the lab has, but no emulated CPU.
 func atEachVenue(b *testing.B, benchmark func(*testing.B, venue)) {
 	b.Helper()
@@ -40,7 +44,7 @@ func atEachVenue(b *testing.B, benchmark func(*testing.B, venue)) {
 	})
 	b.Run("nfs42", func(b *testing.B) {
 		useLab(b, oldKernel, "nfs42")
-		benchmark(b, venue{dirs: [2]string{"/mnt/nfs42", "/mnt/nfs42"}, inLab: true})
+		benchmark(b, inLab("nfs42"))
 	})
 }
 
@@ -58,7 +62,7 @@ func (v venue) shell(tb testing.TB, host int, command string) *process {
 func (v venue) ours(tb testing.TB, hosts int, args ...string) trial {
 	tb.Helper()
 	if v.inLab {
-		return run(tb, append(args, bothHosts("nfs42")[:hosts]...)...)
+		return run(tb, append(args, bothHosts(filepath.Base(v.dirs[0]))[:hosts]...)...)
 	}
 	file := filepath.Join(tb.TempDir(), "run.json")
 	return load(tb, start(tb, slices.Concat([]string{binary, "run", "--out", file}, args, v.dirs[:hosts])...).finish(), file)
@@ -175,21 +179,32 @@ func (v venue) raceRate(b *testing.B, id string) float64 {
 
 // BenchmarkPeerTries compares contended tries a second with a plain C loop's. As in the race, each host holds a lock and tries the other's.
 func BenchmarkPeerTries(b *testing.B) {
-	atEachVenue(b, func(b *testing.B, v venue) {
-		b.Helper()
-		peer := v.plainLoops(b)
-		inTurns(b, func() float64 { return v.raceRate(b, "fcntl.race-held") }, func() (sum float64) {
-			stem := freshFile()
-			var contenders []*process
-			for host := range 2 {
-				own, other := fmt.Sprint(stem, "-", host), fmt.Sprint(stem, "-", 1-host)
-				contenders = append(contenders, v.shell(b, host, fmt.Sprintf("%s %d %s %s; rm %[3]s", peer, lockSeconds, own, other)))
-			}
-			for _, contender := range contenders {
-				sum += printedFigure(b, contender.finish())
-			}
-			return sum
+	atEachVenue(b, compareTries)
+	// With this delay the network sets the rate, and not the emulated CPU. A ratio near 1 means that the client sends tries one by one.
+	for _, mount := range []string{"nfs3", "nfs42"} {
+		b.Run(mount+"-delayed", func(b *testing.B) {
+			useLab(b, oldKernel, mount)
+			on(b, "server", "tc qdisc add dev eth0 root netem delay 30ms")
+			defer on(b, "server", "tc qdisc del dev eth0 root")
+			compareTries(b, inLab(mount))
 		})
+	}
+}
+
+func compareTries(b *testing.B, v venue) {
+	b.Helper()
+	peer := v.plainLoops(b)
+	inTurns(b, func() float64 { return v.raceRate(b, "fcntl.race-held") }, func() (sum float64) {
+		stem := freshFile()
+		var contenders []*process
+		for host := range 2 {
+			own, other := fmt.Sprint(stem, "-", host), fmt.Sprint(stem, "-", 1-host)
+			contenders = append(contenders, v.shell(b, host, fmt.Sprintf("%s %d %s %s; rm %[3]s", peer, lockSeconds, own, other)))
+		}
+		for _, contender := range contenders {
+			sum += printedFigure(b, contender.finish())
+		}
+		return sum
 	})
 }
 
