@@ -70,8 +70,11 @@ var publishingProbes = []probe{{
 		s.B().OpenAnd(call.Request{Op: call.Stat, Path: "job"})
 		s.A().Rename("job", "job-of-a").OK()
 		second := s.B().Rename("job", "job-of-b")
+		second.Expect(second.Errno != 0, "ENOENT or ESTALE", "two hosts both claimed one file by renaming it")
+		// virtiofsd refuses with EIO, and mergerfs with EXDEV. That is a refusal only if the host can rename a file that is there.
 		if !second.Is(linux.ENOENT, linux.ESTALE) && !second.NameRefused() {
-			second.OK().Expect(false, "ENOENT or ESTALE", "two hosts both claimed one file by renaming it")
+			s.B().Rename("job-of-a", "job-of-b").OK()
+			s.Summarise(fmt.Sprintf("only the first host claimed the file, but the second was told %s, not ENOENT", linux.ErrnoName(second.Errno)))
 		}
 	},
 }, {

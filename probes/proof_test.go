@@ -96,7 +96,7 @@ var proofs = map[string][]proof{
 	"fs.read-only-create":     {{when(op(call.Write), failWith(syscall.EACCES)), "refused its creator's write"}},
 	"fs.rename-over-open":     {{when(op(call.Rename), failWith(syscall.EACCES)), "cannot be replaced"}, {renameDeletesItsTarget, "deleted that file"}, {when(op(call.Rename), pretend), "did not take its place"}},
 	"fs.symlink-lock":         {{when(op(call.Symlink), hideError), "both created"}},
-	"fs.rename-claims":        {{when(op(call.Rename), hideError), "both claimed"}},
+	"fs.rename-claims":        {{when(op(call.Rename), hideError), "both claimed"}, {when(onB(op(call.Rename)), failWith(syscall.EIO)), "EIO"}},
 	"fs.rename-loser-reads":   {{when(onB(op(call.Rename)), pretend), "replaced a directory"}, {when(onB(opensTheWinners), failWith(syscall.ENOENT)), "could not open the winner's"}},
 	"fs.shared-mapping":       {{when(op(call.Store), failWith(syscall.ENODEV)), "was refused"}, {caches(call.Load, 1), "did not see"}},
 	"fs.atomic-append":        {{appendsAtCachedSize, "45 of 90 lines"}},
@@ -362,4 +362,16 @@ func TestLosersWhoseCallsNeverCollidedProveNothing(t *testing.T) {
 	limits := brisk
 	limits.Call = 3 * time.Second
 	expect(t, play(t, "fs.loser-errno", oneAtATime, limits), results.Inconclusive, "collided")
+}
+
+func TestAnyRefusalOfTheSecondRenameLeavesOneClaim(t *testing.T) {
+	t.Parallel()
+	saysEXDEV := layer{call: func(p *process, r call.Request) call.Reply {
+		reply := p.real(r)
+		if r.Op == call.Rename && reply.Errno != 0 {
+			reply.Errno = linux.Errno(syscall.EXDEV)
+		}
+		return reply
+	}}
+	expect(t, play(t, "fs.rename-claims", saysEXDEV, brisk), results.Pass, "told EXDEV")
 }
