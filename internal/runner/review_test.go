@@ -162,6 +162,19 @@ func TestAHostThatMissesAClosedFileIsAFindingAboutTheStorage(t *testing.T) {
 	expectNothingLeft(t, share)
 }
 
+func TestAGatewayThatUploadsLateIsStillOneShare(t *testing.T) {
+	t.Parallel()
+	share := sharedfs.New(t)
+	uploaded := sync.OnceValue(func() time.Time { return time.Now().Add(4 * time.Second) })
+	share.B.SetHook(func(r sharedfs.Request) error {
+		if strings.Contains(r.Path, ".locktrial-") && time.Now().Before(uploaded()) {
+			return unix.ENOENT
+		}
+		return nil
+	})
+	expect(t, run(t, options(t, "fcntl.exclusive", share.A, share.B)), "fcntl.exclusive", results.Pass, "")
+}
+
 func TestANewFileThatIsHiddenUntilItIsClosedHidesNoOtherDefect(t *testing.T) {
 	t.Parallel()
 	share := sharedfs.New(t)

@@ -8,11 +8,15 @@ import (
 	"path"
 	"time"
 
+	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/protocol/linux"
 	"locktrial/internal/remote"
 	"locktrial/internal/ui"
 )
+
+// uploadedWithin is for a gateway to an object store, which may send a closed file later: rclone does after 5 s.
+const uploadedWithin = 15 * time.Second
 
 // SlowCacheError says that two hosts do share the directory, and one did not see a file that the other had closed.
 // It is a finding about the storage, and no mistake of the user's.
@@ -28,13 +32,17 @@ func (e SlowCacheError) Error() string {
 
 // awaitNote proves that a host sees the directory that the first host made.
 func (w Workspace) awaitNote(ctx context.Context, reader, first *remote.Host, note []byte) error {
-	if seen, err := w.await(ctx, reader, noteFile, note, visibleWithin); seen || err != nil {
+	limit := visibleWithin
+	if ours, theirs := reader.Facts(), first.Facts(); hostinfo.FUSE(ours) && ours.FSType == theirs.FSType && ours.Source == theirs.Source {
+		limit = uploadedWithin
+	}
+	if seen, err := w.await(ctx, reader, noteFile, note, limit); seen || err != nil {
 		return err
 	}
 	// A host may only have cached its listing. If it makes the same directory, it must look inside.
 	made := w.mkdir(ctx, reader)
 	if seen, _ := w.await(ctx, reader, noteFile, note, 0); seen || errors.Is(made, linux.EEXIST) {
-		return SlowCacheError{first.Target.Name, reader.Target.Name, visibleWithin}
+		return SlowCacheError{first.Target.Name, reader.Target.Name, limit}
 	} else if made == nil {
 		_, _ = reader.Do(ctx, call.Request{Op: call.Rmdir, Path: w.Name()}) // locktrial clean finds it if it stays
 	}
