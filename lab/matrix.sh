@@ -6,7 +6,8 @@ set -euo pipefail
 HERE=$(dirname "$(readlink -f "$0")")
 DIR=${LAB_DIR:-/var/tmp/locklab}
 MOUNTS=(nfs3 nfs40 nfs41 nfs42 smb3 nfs3-nolock nfs3-local-flock smb3-nobrl gfs2 ocfs2-o2cb ocfs2-pcmk
-  ganesha ksmbd@6.12 ksmbd-tuned@6.12 gluster gluster-tuned moosefs moosefs-tuned cephfs cephfs@6.12 cephfs@5.10)
+  ganesha ksmbd@6.12 ksmbd-tuned@6.12 gluster gluster-tuned moosefs moosefs-tuned cephfs cephfs@6.12 cephfs@5.10
+  nfs42-krb5 virtiofs sshfs bindfs bindfs-tuned mergerfs gocryptfs seaweedfs s3fs rclone)
 binary=$(readlink -f "$1") out=$2
 shift 2
 (($#)) || set -- "${MOUNTS[@]}"
@@ -19,7 +20,9 @@ measure() { # flag...
   local status=0 user=()
   lab mount "$mount"
   # Root would hide faults of accounts. The SMB mounts belong to root, and no other account can write there.
-  [[ $mount == *smb* ]] || { user=(--user app) && lab on -n a "chmod 1777 /mnt/$mount"; }
+  # gocryptfs 2.3 gives other accounts EPERM at random.
+  [[ $mount == *smb* || $mount == gocryptfs ]] || user=(--user app)
+  case $mount in gluster* | moosefs* | cephfs | gfs2 | ocfs2* | seaweedfs) lab on -n a "chmod 1777 /mnt/$mount" ;; esac
   lab on -n server sync # or its crash could lose the export itself
   lab exec "$binary" run --ssh "ssh -F $DIR/ssh_config" "${user[@]}" --bench-time 1s --label "$column" --out "$run" "$@" \
     "a:/mnt/$mount" "b:/mnt/$mount" >/dev/null || status=$?
@@ -70,7 +73,7 @@ exec 9>"$DIR.lock" && flock 9
     LAB_KERNEL=$kernel LAB_SERVERS=1 lab build
     LAB_KERNEL=$kernel lab up
     case $mount in
-    nfs3-* | smb3-*) measure ;;
+    nfs3-* | smb3-* | *-krb5 | virtiofs* | sshfs | bindfs* | mergerfs | gocryptfs | seaweedfs | s3fs | rclone) measure ;;
     # A cluster has no server, and it answers a partition by fencing a node, which is a host crash.
     gfs2 | ocfs2-*) rehearse host-crash ;;
     moosefs*) cut_by_hand partition,server-crash,host-crash ;;
