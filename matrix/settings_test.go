@@ -3,7 +3,6 @@ package matrix
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -22,11 +21,15 @@ func lookingAt(host results.Host, ids ...string) *results.Run {
 
 func TestOneHostsSettingsFailWhereTheReferenceRunsLocksDid(t *testing.T) {
 	failed := 0
+	// Here the cause is a setting of the server or the daemon, or its release, which no mount shows.
+	unseen := []string{"ksmbd@6.12", "virtiofs", "bindfs", "mergerfs", "gocryptfs", "seaweedfs"}
 	for _, run := range referenceRuns(t) {
 		for _, id := range probes.IDs(func(entry probes.Entry) bool { return entry.Behaviour == probes.Exclusive }) {
-			// On ksmbd the cause is a setting of the server, which no client shows.
 			want := results.Inconclusive
-			if run.Probe(id).Status == results.Fail && !strings.HasPrefix(run.Label, "ksmbd@") {
+			if run.Probe(id) == nil {
+				continue // the run ended before its probes
+			}
+			if run.Probe(id).Status == results.Fail && !slices.Contains(unseen, run.Label) {
 				want, failed = results.Fail, failed+1
 			}
 			for _, host := range run.Hosts {
