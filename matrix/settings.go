@@ -97,3 +97,8 @@ func (in inquiry) wouldFailBy(id string) bool {
 	supposed.Probes, in.Run = []results.Probe{{ID: id, Level: results.Core, Status: results.Fail}}, &supposed
 	return slices.ContainsFunc(in.byApplications(), func(r reason) bool { return r.Grade == results.GradeFail && r.Evidence == id })
 }
+
+// BreaksLocks reports whether a host has a setting that is known to break some kind of lock.
+func BreaksLocks(host results.Host) bool {
+	return slices.ContainsFunc(Settings(&results.Run{Hosts: []results.Host{host}}), func(s Setting) bool { return len(s.Breaks) > 0 })
+}

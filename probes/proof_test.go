@@ -369,7 +369,7 @@ func TestAnyRefusalOfTheSecondRenameLeavesOneClaim(t *testing.T) {
 	saysEXDEV := layer{call: func(p *process, r call.Request) call.Reply {
 		reply := p.real(r)
 		if r.Op == call.Rename && reply.Errno != 0 {
-			reply.Errno = linux.Errno(syscall.EXDEV)
+			reply.Errno = syscall.EXDEV
 		}
 		return reply
 	}}

@@ -78,7 +78,7 @@ func check(c *cli.Context) error {
 	catchSIGPIPE()
 	return t.withHosts(c, func() error {
 		stopTalking := t.Status.KeepTalking(progressInterval)
-		finished := runner.Check(c.Context, t.Options, int(logins))
+		finished := runner.Check(c.Context, t.Options, int(logins), matrix.BreaksLocks)
 		stopTalking()
 		return t.finish(c, finished)
 	})

@@ -54,7 +54,8 @@ type member struct {
 
 // Check shows of each target whether it shares the others' locks and data, by the probes in Entries. It makes so many
 // logins at a time. A host that cannot be reached costs only its own row. One host alone only makes some lock calls.
-func Check(ctx context.Context, options Options, logins int) *results.Run {
+// A host whose settings are known to break locks is the last that others are tested against.
+func Check(ctx context.Context, options Options, logins int, breaksLocks func(results.Host) bool) *results.Run {
 	started := time.Now()
 	c := &checker{runner: &runner{Options: options, run: newRun(options)}, partners: make(chan *member, 2*testsAtOnce+sampleSize), decided: map[int]bool{}}
 	defer c.Status.Clear()
@@ -70,7 +71,7 @@ func Check(ctx context.Context, options Options, logins int) *results.Run {
 			break
 		}
 	}
-	untested := c.begin(ctx, commonestFirst(sample))
+	untested := c.begin(ctx, commonestFirst(sample, breaksLocks))
 	var testing sync.WaitGroup
 	for _, m := range untested {
 		testing.Go(func() { c.test(ctx, m) })
@@ -164,7 +165,8 @@ func (c *checker) test(ctx context.Context, m *member) {
 			c.partners <- m
 		}
 		return
-	} else if met.broken == nil {
+	}
+	if met.broken == nil {
 		c.creditFirstPartner(partner, m, row)
 	}
 	if row.Status != results.Pass {

@@ -9,7 +9,6 @@ import (
 	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/remote"
 	"locktrial/internal/runner/workspace"
-	"locktrial/matrix"
 	"locktrial/results"
 )
 
@@ -17,7 +16,7 @@ import (
 const mostVoters = 9
 
 // commonestFirst puts those hosts first that mount the share as most do, so that an odd one does not become the measure of all.
-func commonestFirst(sample []*member) []*member {
+func commonestFirst(sample []*member, breaksLocks func(results.Host) bool) []*member {
 	rank := map[*member]int{}
 	for _, m := range sample {
 		for _, other := range sample {
@@ -29,8 +28,7 @@ func commonestFirst(sample []*member) []*member {
 		if !hostinfo.Local(m.Facts()) {
 			rank[m] += 2 * len(sample)
 		}
-		settings := matrix.Settings(&results.Run{Hosts: []results.Host{m.Facts()}})
-		if !slices.ContainsFunc(settings, func(s matrix.Setting) bool { return len(s.Breaks) > 0 }) {
+		if !breaksLocks(m.Facts()) {
 			rank[m] += len(sample)
 		}
 	}
@@ -81,7 +79,8 @@ func (c *checker) elect(ctx context.Context, voters []*member) *member {
 			if met.broken == candidate {
 				rest, votes = others, 0
 				break
-			} else if met.row.Status == results.Pass {
+			}
+			if met.row.Status == results.Pass {
 				votes++
 			} else if met.broken != m {
 				rest = append(rest, m)

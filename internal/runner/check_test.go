@@ -24,7 +24,7 @@ func TestACheckBlamesOnlyTheOddHosts(t *testing.T) {
 	o.Targets[4].Path, o.Targets[5].Path, o.Dialer.Timeout = t.TempDir(), "/no/such/directory", 3*time.Second
 	hung.Hang()
 	defer hung.Resume()
-	checked := runner.Check(t.Context(), o, 8)
+	checked := runner.Check(t.Context(), o, 8, noSetting)
 	if statusesOf(checked) != "[fail pass pass inconclusive fail fail pass]" || !checked.Complete || len(checked.Problems) > 0 {
 		t.Errorf("got %+v, and the problems %q", checked.Check.Hosts, checked.Problems)
 	}
@@ -37,6 +37,8 @@ func TestACheckBlamesOnlyTheOddHosts(t *testing.T) {
 		}
 	}
 }
+
+func noSetting(results.Host) bool { return false }
 
 func statusesOf(checked *results.Run) string {
 	var got []results.Status
@@ -73,7 +75,7 @@ func TestACheckBlamesNoSoundHost(t *testing.T) {
 				}
 				chosen = append(chosen, mounts[letter])
 			}
-			checked := runner.Check(t.Context(), options(t, "fcntl.exclusive", chosen...), 8)
+			checked := runner.Check(t.Context(), options(t, "fcntl.exclusive", chosen...), 8, noSetting)
 			if left, _ := os.ReadDir(share.A.Dir); statusesOf(checked) != want || len(left) > 0 {
 				t.Errorf("got %+v, and %v was left", checked.Check.Hosts, left)
 			}
@@ -99,7 +101,7 @@ func TestAPartnerThatBreaksAfterItsPassIsTheOneThatFails(t *testing.T) {
 		}
 		return nil
 	})
-	checked := runner.Check(t.Context(), options(t, "fcntl.exclusive", share.B, share.A, share.A, share.A, share.A), 8)
+	checked := runner.Check(t.Context(), options(t, "fcntl.exclusive", share.B, share.A, share.A, share.A, share.A), 8, noSetting)
 	if statusesOf(checked) != "[fail pass pass pass pass]" {
 		t.Errorf("got %+v", checked.Check.Hosts)
 	}

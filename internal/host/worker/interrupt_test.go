@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -47,7 +48,8 @@ func TestTheRuntimesOwnSignalCancelsNoWait(t *testing.T) {
 	case err := <-returned:
 		t.Errorf("the wait ended with %v", err)
 	case <-time.After(200 * time.Millisecond):
-		_ = unix.Flock(int(files[0].Fd()), unix.LOCK_UN) // the wait's end shows that it worked
-		<-returned
+		if err := errors.Join(unix.Flock(int(files[0].Fd()), unix.LOCK_UN), <-returned); err != nil {
+			t.Error(err)
+		}
 	}
 }
