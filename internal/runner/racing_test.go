@@ -47,7 +47,8 @@ func TestEachRaceFindsItsDefect(t *testing.T) {
 		spoil func(*sharedfs.Share)
 		says  string
 	}{
-		{"ofd.race-held", once(sharedfs.Lock, 80), "at random: 1 time in"},
+		// The first calls are the set-up and the contender's other calls, which are no trials.
+		{"ofd.race-held", once(sharedfs.Lock, 2000), "at random: 1 time in"},
 		{"flock.race-held", inRace(sharedfs.Fsync, 0, func(s *sharedfs.Share, _ sharedfs.Request) error { s.A.DropLocks(); return nil }), "each time from then on"},
 		{"flock.race-free", with(sharedfs.Defects{GrantGap: gap}), "both got it"},
 		{"fcntl.race-free", with(sharedfs.Defects{GrantGap: gap}), "both got it"},
