@@ -47,7 +47,7 @@ func TestEachRaceFindsItsDefect(t *testing.T) {
 		spoil func(*sharedfs.Share)
 		says  string
 	}{
-		// The first calls are the set-up and the contender's other calls, which are no trials.
+		// Among the first calls are read locks that are rightly granted, so a strike there would change nothing.
 		{"ofd.race-held", once(sharedfs.Lock, 2000), "at random: 1 time in"},
 		{"flock.race-held", inRace(sharedfs.Fsync, 0, func(s *sharedfs.Share, _ sharedfs.Request) error { s.A.DropLocks(); return nil }), "each time from then on"},
 		{"flock.race-free", with(sharedfs.Defects{GrantGap: gap}), "both got it"},

@@ -41,7 +41,14 @@ type Defects struct {
 }
 
 // Break gives the share defects. Call it before the mounts are used.
-func (s *Share) Break(defects Defects) { s.locks.defects.Defects = defects }
+func (s *Share) Break(defects Defects) {
+	// Each request takes its mount's mutex first. The race detector cannot see an order that goes through the kernel.
+	s.A.mu.Lock()
+	defer s.A.mu.Unlock()
+	s.B.mu.Lock()
+	defer s.B.mu.Unlock()
+	s.locks.defects.Defects = defects
+}
 
 // dice decides when a defect strikes. It is seeded, but threads reach it in no fixed order.
 type dice struct {
