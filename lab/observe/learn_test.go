@@ -36,7 +36,7 @@ func TestLearntProfilesAgreeWithTheBuiltInOnes(t *testing.T) {
 	t.Parallel()
 	for builtIn, script := range map[string]string{
 		"sqlite":     `sqlite3 "$0/db" 'create table t(n); insert into t values(1); select * from t'`,
-		"flock-cron": `flock "$0/lock" true`,
+		"flock-cron": `flock "$0/lock" echo done >"$0/state"`,
 	} {
 		harness.ExpectSameLockingVerdicts(t, "../../results/reference", learn(t, t.TempDir(), script), builtIn)
 	}
