@@ -61,20 +61,19 @@ var publishingProbes = []probe{{
 }, {
 	Name: "fs.rename-claims", BearsOn: topic.Exclusion, Level: core,
 	Claim:   "of two hosts that rename one file, only the first succeeds",
-	Calls:   "A makes a file, and B sees it. A renames it, and B's rename of the old name must fail. fs.generated has the race.",
+	Calls:   "A makes a file, and B sees it. A renames it, and B's rename of the old name must fail and leave nothing. fs.generated has the race.",
 	Matters: "Maildir readers and spool directories, which claim a message or a job by renaming it.",
 	Causes:  "A client that renames the file which it has cached, whatever its name is now.",
 	Advice:  "Have the programs take a lock, or let only one host read the spool.",
 	Run: func(s *scene.Scene) {
-		putFile(s.A(), "job", version(1, 8))
-		s.B().OpenAnd(call.Request{Op: call.Stat, Path: "job"})
-		s.A().Rename("job", "job-of-a").OK()
-		second := s.B().Rename("job", "job-of-b")
+		second := claimTwice(s)
 		second.Expect(second.Errno != 0, "ENOENT or ESTALE", "two hosts both claimed one file by renaming it")
+		// A gateway that renames by copying and deleting can report an error when only the deletion has failed.
+		copied := s.B().FreshStat("job-of-b")
+		copied.Expect(copied.Errno != 0, "ENOENT", "the second rename of one file failed, but left the file under both new names")
 		// virtiofsd refuses with EIO, and mergerfs with EXDEV. That is a refusal only if the host can rename a file that is there.
 		if !second.Is(linux.ENOENT, linux.ESTALE) && !second.NameRefused() {
 			s.B().Rename("job-of-a", "job-of-b").OK()
-			s.Summarise(fmt.Sprintf("only the first host claimed the file, but the second was told %s, not ENOENT", linux.ErrnoName(second.Errno)))
 		}
 	},
 }, {
@@ -87,6 +86,14 @@ var publishingProbes = []probe{{
 	Advice:  "Mount NFS with lookupcache=positive on every host, or give each host a cache of its own.",
 	Run:     loserReads,
 }}
+
+// claimTwice has both hosts rename a file that they know, one after the other, and returns the second rename.
+func claimTwice(s *scene.Scene) scene.Call {
+	putFile(s.A(), "job", version(1, 8))
+	s.B().OpenAnd(call.Request{Op: call.Stat, Path: "job"})
+	s.A().Rename("job", "job-of-a").OK()
+	return s.B().Rename("job", "job-of-b")
+}
 
 // putFile makes a file with the data, and closes it.
 func putFile(p *scene.Process, name string, data []byte) {

@@ -373,5 +373,18 @@ func TestAnyRefusalOfTheSecondRenameLeavesOneClaim(t *testing.T) {
 		}
 		return reply
 	}}
-	expect(t, play(t, "fs.rename-claims", saysEXDEV, brisk), results.Pass, "told EXDEV")
+	expect(t, play(t, "fs.rename-claims", saysEXDEV, brisk), results.Pass, "")
+	expect(t, play(t, "fs.loser-errno", saysEXDEV, brisk), results.Fail, "told EXDEV")
+}
+
+func TestARefusedRenameThatLeavesACopyIsASecondClaim(t *testing.T) {
+	t.Parallel()
+	copiesThenDeletes := layer{call: func(p *process, r call.Request) call.Reply {
+		reply := p.real(r)
+		if r.Op == call.Rename && reply.Errno != 0 {
+			p.real(call.Request{Op: call.Link, Path: r.To, To: strings.TrimSuffix(r.To, "b") + "a"})
+		}
+		return reply
+	}}
+	expect(t, play(t, "fs.rename-claims", copiesThenDeletes, brisk), results.Fail, "under both new names")
 }
