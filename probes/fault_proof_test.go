@@ -62,6 +62,7 @@ const (
 	keepsItsKernel     flaw = "the host only fell silent"
 	comesBackAtOnce    flaw = "the host reboots by itself"
 	softMount          flaw = "writes fail after the mount's timeout"
+	onlySyncHeldUp     flaw = "no flaw, and the cut holds up only the answer to a sync"
 	ownFirewall        flaw = "no flaw, and the fault is the built-in one"
 	pausedKeepsLocks   flaw = "it never frees the lock of a holder whose clock has stopped"
 	lastCutDropsLocks  flaw = "it frees locks at the fourth hiccup"
@@ -97,6 +98,7 @@ var faultProofs = slices.Concat(fenceProofs, []faultProof{
 
 	{kind: results.Freeze, flaw: flawless},
 	{kind: results.Freeze, flaw: ownFirewall},
+	{kind: results.Partition, flaw: onlySyncHeldUp},
 	{kind: results.Freeze, flaw: pausedKeepsLocks, fails: takeovers(results.Freeze), skips: afterFreeze},
 	{kind: results.Freeze, flaw: onlyChannelStalls, unproven: takeovers(results.Freeze), skips: afterFreeze},
 	{kind: results.Freeze, flaw: journalUnfenced, fails: []string{"fs.fenced-after-freeze"}},
@@ -249,6 +251,9 @@ func (s *simulation) makeFault(context.Context) error {
 }
 
 func (s *simulation) undoFault(context.Context) error {
+	if s.has(onlySyncHeldUp) {
+		defer time.Sleep(beat) // so the answer comes before the heal has ended
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.freeAtHeal, s.lossy = maps.Clone(s.unlocked), false
@@ -350,6 +355,9 @@ func (s *simulation) call(p *process, r call.Request) (reply call.Reply) {
 	heldUp := down != nil && (p.host == 0 || fault.Find(s.kind).OnServer)
 	if heldUp && s.has(cachesDirectWrites) && r.Op == call.WriteAIO {
 		return call.Reply{}
+	}
+	if s.has(onlySyncHeldUp) && r.Op == call.Write && !isCached(r, heldUp) {
+		heldUp = false
 	}
 	if heldUp && s.has(softMount) {
 		select {

@@ -59,7 +59,8 @@ func (r *rehearsal) testFencing(words outage, t takeover) {
 	for _, l := range t.early {
 		r.do(l.onStandby(standbyUnlocks, unlock(l.standby), l.standby.Request(call.Close)))
 	}
-	r.readJournals(readBeforeHeal, t, 1) // the one more record is the write that the cut is holding up
+	// One more record is the write that the cut is holding up. If only its answer was held up, the next can follow during the heal.
+	r.readJournals(readBeforeHeal, t, 2)
 	// The new master writes too. The old one can learn of that file only from the server.
 	successor := r.startJournals(onStandby, style{name: "successor"})[0]
 	hooked, fate := r.fenced, r.awaitOldHolder(r.heal(words), t.journal, successor.file.Name)
