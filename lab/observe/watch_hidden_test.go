@@ -37,8 +37,10 @@ func TestAChangeWhosePathIsGoneIsAGap(t *testing.T) {
 		share := sharedfs.New(t)
 		start(t, "touch", share.Dir+"/journal").finish(0)
 		watch, _ := startWatch(t, share.A.Dir, share.B.Dir)
-		// The agents are held up, so that the path is sure to be gone when they look.
-		const unwatched = `agents=$(cat /proc/$1/task/*/children); kill -STOP $agents; (eval "$2"); kill -CONT $agents`
+		// The agents are held up, so that the path is sure to be gone when they look. kill returns before their threads have stopped.
+		const unwatched = `agents=$(cat /proc/$1/task/*/children); kill -STOP $agents
+			for agent in $agents; do while grep -q '^State:.[RSD]' /proc/$agent/task/*/status; do sleep 0.01; done; done
+			(eval "$2"); kill -CONT $agents`
 		start(t, "sh", "-c", unwatched, share.A.Dir, fmt.Sprint(watch.Process.Pid), script).finish(0)
 		watch.interrupt(3, says)
 	}
