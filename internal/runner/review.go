@@ -7,9 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"locktrial/internal/protocol/call"
 	"locktrial/internal/remote"
-	"locktrial/internal/runner/workspace"
 	"locktrial/internal/scene"
 	"locktrial/internal/ui"
 	"locktrial/probes"
@@ -71,19 +69,6 @@ func (r *runner) withdrawFailures(reason string) {
 	}
 	for i := range r.run.Benchmarks {
 		withdraw(&r.run.Benchmarks[i].Status, &r.run.Benchmarks[i].Summary)
-	}
-}
-
-// recordSlowCache ends a run in which the hosts do not see each other's files, since every probe would wait for that.
-func (r *runner) recordSlowCache(ctx context.Context, slow workspace.SlowCacheError) {
-	entry := probes.Find("fs.close-to-open")
-	r.run.Probes = append(r.run.Probes, results.Probe{ID: entry.ID, Level: entry.Level, Status: results.Fail, Summary: slow.Error()})
-	r.problem("nothing else could be tested: shorten the mount's cache of directories, and test again")
-	// Each host can remove only the files that it sees.
-	for _, h := range r.hosts {
-		// The clean-up reports what stays.
-		_, _ = h.Do(ctx, call.Request{Op: call.Reset})
-		_, _ = h.Do(ctx, call.Request{Op: call.RemoveAll, Path: r.space.Name()})
 	}
 }
 

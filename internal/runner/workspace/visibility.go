@@ -21,13 +21,26 @@ const uploadedWithin = 15 * time.Second
 // SlowCacheError says that two hosts do share the directory, and one did not see a file that the other had closed.
 // It is a finding about the storage, and no mistake of the user's.
 type SlowCacheError struct {
-	writer, reader string
-	waited         time.Duration
+	Writer, Reader string
+	Waited         time.Duration
+	// Written is what the file has. Got is the reader's last reply: ENOENT, or other data.
+	Written []byte
+	Got     call.Reply
+}
+
+func (w Workspace) slowCache(ctx context.Context, writer, reader *remote.Host, name string, written []byte, waited time.Duration) error {
+	slow := SlowCacheError{Writer: writer.Target.Name, Reader: reader.Target.Name, Waited: waited, Written: written}
+	var err error
+	// A file that shows only now was missing when the wait ended.
+	if slow.Got.Data, err = read(ctx, reader, path.Join(w.Name(), name)); err != nil || bytes.Equal(slow.Got.Data, written) {
+		slow.Got = call.Reply{Errno: linux.ENOENT}
+	}
+	return slow
 }
 
 func (e SlowCacheError) Error() string {
 	return fmt.Sprintf("the hosts share the directory, but a file that %s had made and closed did not show on %s within %s",
-		e.writer, e.reader, ui.Duration(e.waited))
+		e.Writer, e.Reader, ui.Duration(e.Waited))
 }
 
 // awaitNote proves that a host sees the directory that the first host made.
@@ -42,7 +55,7 @@ func (w Workspace) awaitNote(ctx context.Context, reader, first *remote.Host, no
 	// A host may only have cached its listing. If it makes the same directory, it must look inside.
 	made := w.mkdir(ctx, reader)
 	if seen, _ := w.await(ctx, reader, noteFile, note, 0); seen || errors.Is(made, linux.EEXIST) {
-		return SlowCacheError{first.Target.Name, reader.Target.Name, limit}
+		return w.slowCache(ctx, first, reader, noteFile, note, limit)
 	} else if made == nil {
 		_, _ = reader.Do(ctx, call.Request{Op: call.Rmdir, Path: w.Name()}) // locktrial clean finds it if it stays
 	}

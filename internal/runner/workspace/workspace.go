@@ -93,7 +93,7 @@ func (w Workspace) Create(ctx context.Context, hosts []*remote.Host, patience ti
 		if seen, err := w.await(ctx, first, name, []byte(w.ID), patience); seen || err != nil {
 			return err
 		}
-		return SlowCacheError{h.Target.Name, first.Target.Name, patience}
+		return w.slowCache(ctx, h, first, name, []byte(w.ID), patience)
 	})
 }
 
