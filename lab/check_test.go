@@ -77,6 +77,8 @@ func TestCheckOnOneHost(t *testing.T) {
 		{"nfs3-nolock", 1, "the nolock mount option"},
 		{"smb3", 3, "the kernel counted"},
 		{"smb3-nobrl", 1, "the kernel counted 0 requests"},
+		{"bindfs", 1, "--enable-lock-forwarding"},
+		{"bindfs-tuned", 3, "a free file can be locked"},
 	} {
 		t.Run(c.mount, func(t *testing.T) {
 			useLab(t, oldKernel, c.mount)

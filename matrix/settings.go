@@ -7,6 +7,7 @@ import (
 
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/ui"
+	"locktrial/probes"
 	"locktrial/results"
 )
 
@@ -76,7 +77,7 @@ func (in inquiry) bySettings() (reasons []reason) {
 	if in.Run.CrossHost {
 		return nil
 	}
-	for _, setting := range Settings(in.Run) {
+	for _, setting := range append(Settings(in.Run), keptByKernel(in.Run)...) {
 		if at := slices.IndexFunc(setting.Probes, in.wouldFailBy); at >= 0 {
 			found := newReason(badSetting, results.GradeFail, setting.Text)
 			found.Evidence, found.settle = setting.Probes[at], setting.Fix
@@ -84,6 +85,28 @@ func (in inquiry) bySettings() (reasons []reason) {
 		}
 	}
 	return reasons
+}
+
+// keptByKernel returns the setting of a FUSE daemon that a check of one host has measured, and that no mount option shows.
+func keptByKernel(run *results.Run) []Setting {
+	if run.Check == nil {
+		return nil
+	}
+	var found Setting
+	var apis []string
+	for _, made := range run.Check.Hosts[0].Locks {
+		if made.KeptByKernel {
+			apis, found.Probes = append(apis, made.API), append(found.Probes, probes.ID(call.API(made.API), probes.Exclusive))
+		}
+	}
+	if len(apis) == 0 {
+		return nil
+	}
+	// The families know the fix by the failure that a second host would meet.
+	met := failureOf(run, results.Probe{ID: found.Probes[0], Status: results.Fail, Steps: []results.Step{{Result: "ok", Expected: "EAGAIN"}}})
+	cause, fix, _ := explain(met)
+	found.Text, found.Fix = detailed(ui.List(apis)+" locks stay on this host", cause), fix
+	return []Setting{found}
 }
 
 // wouldFailBy reports whether the failure of a probe, which has not failed so far, would fail the answer.

@@ -21,7 +21,7 @@ func lookingAt(host results.Host, ids ...string) *results.Run {
 
 func TestOneHostsSettingsFailWhereTheReferenceRunsLocksDid(t *testing.T) {
 	failed := 0
-	// Here the cause is a setting of the server or the daemon, or its release, which no mount shows.
+	// Here the cause is a setting of the server or the daemon, or its release, which no mount shows. On FUSE a lock call does.
 	unseen := []string{"ksmbd@6.12", "virtiofs", "bindfs", "mergerfs", "gocryptfs", "seaweedfs"}
 	for _, run := range referenceRuns(t) {
 		for _, id := range probes.IDs(func(entry probes.Entry) bool { return entry.Behaviour == probes.Exclusive }) {
@@ -41,6 +41,20 @@ func TestOneHostsSettingsFailWhereTheReferenceRunsLocksDid(t *testing.T) {
 	}
 	if failed == 0 {
 		t.Error("no reference run has locks that fail")
+	}
+}
+
+func TestALockThatFUSEKeepsInTheKernelFailsWithItsFamilysFix(t *testing.T) {
+	run := lookingAt(results.Host{Name: "a", FSType: "fuse", Source: "/mnt/beneath"}, CheckedProbes(nil)...)
+	run.Check.Hosts[0].Locks = []results.LockCalls{{API: "flock", KeptByKernel: true}, {API: "fcntl"}}
+	answer := Ask(run, results.Question{})
+	if fixes := answer.Fixes(); answer.Status != results.Fail || len(fixes) != 1 {
+		t.Fatalf("got %+v and %+v", answer.Result, fixes)
+	}
+	mustContain(t, answer.Why[0], "flock locks stay on this host")
+	mustContain(t, answer.Fixes()[0].What, "--enable-lock-forwarding")
+	if got := ask(t, run, "activemq"); got.Status == results.Fail {
+		t.Errorf("ActiveMQ takes no flock, but got %+v", got.Result)
 	}
 }
 

@@ -28,4 +28,6 @@ type LockCalls struct {
 	// Sent is how many lock requests the kernel counted meanwhile, for all programs on the share. It is absent where
 	// the kernel counts none.
 	Sent *int64 `json:"sent,omitempty"`
+	// KeptByKernel says that the mount is one of FUSE, and that the kernel kept the lock in place of the daemon.
+	KeptByKernel bool `json:"kept_by_kernel,omitempty"`
 }

@@ -63,6 +63,8 @@ func lockFacts(all []results.LockCalls) (facts []page.Fact) {
 		switch {
 		case made.Error != "":
 			text = "a free file could not be locked: " + made.Error
+		case made.KeptByKernel:
+			text = "the kernel kept the lock, and did not pass it to the FUSE daemon, so no other host can know of it"
 		case made.Sent == nil:
 			text = "a free file can be locked; no counter of the kernel shows whether the lock leaves this host"
 		case *made.Sent >= int64(made.Calls):

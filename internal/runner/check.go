@@ -33,6 +33,8 @@ const (
 // exclude a common host share its lock manager, and so exclude one another.
 type checker struct {
 	*runner
+	// breaksLocks holds of a host that has a setting which is known to do so.
+	breaksLocks func(results.Host) bool
 	// keeper makes the run's directory and removes it, so it stays connected.
 	keeper *member
 	// halfMade says that a host has failed in making the directory. If it cannot see it, it cannot remove it either.
@@ -57,7 +59,8 @@ type member struct {
 // A host whose settings are known to break locks is the last that others are tested against.
 func Check(ctx context.Context, options Options, logins int, breaksLocks func(results.Host) bool) *results.Run {
 	started := time.Now()
-	c := &checker{runner: &runner{Options: options, run: newRun(options)}, partners: make(chan *member, 2*testsAtOnce+sampleSize), decided: map[int]bool{}}
+	c := &checker{runner: &runner{Options: options, run: newRun(options)}, breaksLocks: breaksLocks}
+	c.partners, c.decided = make(chan *member, 2*testsAtOnce+sampleSize), map[int]bool{}
 	defer c.Status.Clear()
 	c.run.Check = &results.Checked{}
 	for _, t := range c.Targets {

@@ -78,7 +78,7 @@ func (c *checker) failsAlone(ctx context.Context, api call.API, hosts ...*member
 		}
 	}
 	for _, m := range hosts {
-		if err := lockRepeatedly(ctx, m, api, c.Dialer.Timeout); err != nil && ctx.Err() == nil {
+		if _, err := lockRepeatedly(ctx, m, api, c.Dialer.Timeout); err != nil && ctx.Err() == nil {
 			return m, "it cannot use a file of its own: " + c.withoutName(m.place, err)
 		}
 	}

@@ -3,6 +3,7 @@ package runner_test
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -104,5 +105,20 @@ func TestAPartnerThatBreaksAfterItsPassIsTheOneThatFails(t *testing.T) {
 	checked := runner.Check(t.Context(), options(t, "fcntl.exclusive", share.B, share.A, share.A, share.A, share.A), 8, noSetting)
 	if statusesOf(checked) != "[fail pass pass pass pass]" {
 		t.Errorf("got %+v", checked.Check.Hosts)
+	}
+}
+
+func TestOneHostShowsWhetherFUSEPassesItsLocksOn(t *testing.T) {
+	t.Parallel()
+	share := sharedfs.New(t)
+	for mount, kept := range map[*sharedfs.Mount]bool{share.A: false, share.MountWithLocalLocks(): true} {
+		checked := runner.Check(t.Context(), options(t, "flock.exclusive fcntl.exclusive lockf.exclusive ofd.exclusive", mount), 1, noSetting)
+		locks := checked.Check.Hosts[0].Locks
+		if len(locks) != 4 || slices.ContainsFunc(locks, func(made results.LockCalls) bool { return made.KeptByKernel != kept || made.Error != "" }) {
+			t.Errorf("want the kernel to keep them to be %t, got %+v", kept, locks)
+		}
+		if left, err := os.ReadDir(mount.Dir); err != nil || len(left) > 0 {
+			t.Errorf("%v was left, or %v", left, err)
+		}
 	}
 }

@@ -5,6 +5,7 @@ package worker
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"sync"
@@ -133,6 +134,8 @@ func (w *Worker) dispatch(r call.Request, reply *call.Reply) (err error) {
 			return w.waitForLock(w.fd(r.File), r.Lock)
 		}
 		reply.Conflict, err = lock(w.fd(r.File), r.Lock)
+	case call.ListLocks:
+		reply.Listed = len(proc.ParseLocks(proc.Text(fmt.Sprintf("/proc/self/fdinfo/%d", w.fd(r.File)))))
 	case call.Load, call.Store:
 		reply.Data, err = w.throughMapping(r)
 	case call.Watch:

@@ -23,6 +23,7 @@ const (
 	Close       Op = "close"
 	Dup         Op = "dup" // File becomes a copy of Source
 	Locking     Op = "lock"
+	ListLocks   Op = "fdinfo" // count the locks on File that the kernel itself keeps
 	Read        Op = "pread"
 	Write       Op = "pwrite"
 	Append      Op = "write"
@@ -127,6 +128,7 @@ type Reply struct {
 	Data     []byte       `json:",omitzero"`
 	Names    []string     `json:",omitzero"`
 	Conflict Lock         `json:",omitzero"` // what a query found; its Type is empty if nothing
+	Listed   int          `json:",omitzero"` // the count of ListLocks
 	Stat     Attributes   `json:",omitzero"`
 	Dir      *DirInfo     `json:",omitzero"`
 	Batch    []Reply      `json:",omitzero"`
