@@ -78,7 +78,7 @@ func TestCheckOnOneHost(t *testing.T) {
 		{"smb3", 3, "the kernel counted"},
 		{"smb3-nobrl", 1, "the kernel counted 0 requests"},
 		{"bindfs", 1, "--enable-lock-forwarding"},
-		{"bindfs-tuned", 3, "a free file can be locked"},
+		{"bindfs-tuned", 3, "passed the lock to the FUSE daemon"},
 	} {
 		t.Run(c.mount, func(t *testing.T) {
 			useLab(t, oldKernel, c.mount)

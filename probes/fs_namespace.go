@@ -27,16 +27,19 @@ var namespaceProbes = []probe{{
 }, {
 	Name: "fs.loser-errno", BearsOn: topic.Features, Level: standard, Placement: scene.AllHosts, Needs: []string{NewFileShared, "fs.exclusive-create"},
 	Claim:   "a host that loses a race for a name is told so, by the error that a local disk gives",
-	Calls:   "As fs.rename-claims, where the loser must get ENOENT or ESTALE. Then as fs.exclusive-create, until three losers of each call have collided with the winner, and got EEXIST.",
+	Calls:   "As fs.exclusive-create, until three losers of each call have collided with the winner, and got EEXIST. Then as fs.rename-claims, where the loser must get ENOENT or ESTALE.",
 	Matters: "Programs that wait and try again on EEXIST or ENOENT, and stop on any other error.",
 	Causes:  "A protocol that has no such error, such as the SFTP of sshfs.",
 	Advice:  "There is still one winner. Make sure that the program takes this error for a lock that is busy.",
 	Run: func(s *scene.Scene) {
-		// A second rename that succeeds is the finding of fs.rename-claims.
-		lost := claimTwice(s)
-		lost.Expect(lost.Is(0, linux.ENOENT, linux.ESTALE), "ENOENT or ESTALE", "the loser of a rename was told "+linux.ErrnoName(lost.Errno)+", not ENOENT")
 		// A loser that comes later finds the name by a lookup, and gets EEXIST from its own kernel.
 		raceForNames(s, func(lost scene.Call) bool { return lost.Is(linux.EEXIST) }, 3)
+		lost := claimTwice(s)
+		if lost.OutOfReach() || lost.SetUpFault() {
+			lost.OK()
+		}
+		// A second rename that succeeds is the finding of fs.rename-claims.
+		lost.Expect(lost.Is(0, linux.ENOENT, linux.ESTALE), "ENOENT or ESTALE", "the loser of a rename was told "+linux.ErrnoName(lost.Errno)+", not ENOENT")
 	},
 }, {
 	Name: NewFileShared, BearsOn: topic.Exclusion, Level: core,

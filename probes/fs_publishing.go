@@ -69,10 +69,15 @@ var publishingProbes = []probe{{
 		second := claimTwice(s)
 		second.Expect(second.Errno != 0, "ENOENT or ESTALE", "two hosts both claimed one file by renaming it")
 		// A gateway that renames by copying and deleting can report an error when only the deletion has failed.
-		copied := s.B().FreshStat("job-of-b")
-		copied.Expect(copied.Errno != 0, "ENOENT", "the second rename of one file failed, but left the file under both new names")
+		// B may have cached that the new name is missing, and A has never looked it up.
+		for _, p := range []*scene.Process{s.A(), s.B()} {
+			if copied := p.FreshStat("job-of-b"); !copied.Is(linux.ENOENT) {
+				copied.OK().Expect(false, "ENOENT", "the second rename of one file failed, but left the file under both new names")
+			}
+		}
 		// virtiofsd refuses with EIO, and mergerfs with EXDEV. That is a refusal only if the host can rename a file that is there.
-		if !second.Is(linux.ENOENT, linux.ESTALE) && !second.NameRefused() {
+		if !second.Is(linux.ENOENT, linux.ESTALE) {
+			s.Poll(s.Limits.Release, func() bool { return !s.B().FreshStat("job-of-a").Is(linux.ENOENT) })
 			s.B().Rename("job-of-a", "job-of-b").OK()
 		}
 	},

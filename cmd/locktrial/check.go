@@ -19,7 +19,7 @@ host excludes the others, is excluded by them, and sees their data. It writes on
 root, and takes up to 5,000 hosts. It never says GO: qualify does.
 
 The exit status is 0 if all hosts agree, 1 if one does not, and 3 if one is down or hangs. For one host alone it is 1
-if a setting is known to break locks, and otherwise 3.
+if a setting is known to break locks or FUSE keeps them in the kernel, and otherwise 3.
 
 Examples:
   locktrial check /mnt/store

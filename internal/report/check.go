@@ -29,11 +29,11 @@ func (c *column) writeCheck(w io.Writer, format Format, colour bool) error {
 		rows = append(rows, row)
 	}
 	p.List(rows)
-	p.Facts(lockFacts(run.Check.Hosts[0].Locks))
 	var host results.Host
 	if at := slices.IndexFunc(run.Hosts, func(h results.Host) bool { return h.Name == groups[0].Names[0] }); at >= 0 {
 		host = run.Hosts[at]
 	}
+	p.Facts(lockFacts(host, run.Check.Hosts[0].Locks))
 	p.Heading("Read, from the settings of " + host.Name)
 	p.Facts(slices.Concat(mountFacts(answer, host), breakingFacts(run), named("warning", matrix.Warnings(run))))
 	p.Heading("What to change")
@@ -48,7 +48,7 @@ func (c *column) writeCheck(w io.Writer, format Format, colour bool) error {
 		p.List(notes)
 	}
 	p.Heading("Next")
-	if !run.CrossHost {
+	if !run.CrossHost && groups[0].Status != results.Fail {
 		p.Paragraph("One kernel took part, so no call has shown whether locks hold between hosts.")
 	}
 	p.List(listed([]matrix.Item{answer.ProveMore()}))
@@ -57,7 +57,7 @@ func (c *column) writeCheck(w io.Writer, format Format, colour bool) error {
 }
 
 // lockFacts gives the APIs whose calls fared alike one line.
-func lockFacts(all []results.LockCalls) (facts []page.Fact) {
+func lockFacts(host results.Host, all []results.LockCalls) (facts []page.Fact) {
 	for _, made := range all {
 		var text string
 		switch {
@@ -65,6 +65,8 @@ func lockFacts(all []results.LockCalls) (facts []page.Fact) {
 			text = "a free file could not be locked: " + made.Error
 		case made.KeptByKernel:
 			text = "the kernel kept the lock, and did not pass it to the FUSE daemon, so no other host can know of it"
+		case hostinfo.FUSE(host):
+			text = "the kernel passed the lock to the FUSE daemon; only a second host can show that the daemon shares it"
 		case made.Sent == nil:
 			text = "a free file can be locked; no counter of the kernel shows whether the lock leaves this host"
 		case *made.Sent >= int64(made.Calls):

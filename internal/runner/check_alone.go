@@ -41,6 +41,9 @@ func (c *checker) lookAlone(ctx context.Context, m *member) {
 			}
 		}
 	}
+	if slices.ContainsFunc(row.Locks, func(made results.LockCalls) bool { return made.KeptByKernel }) {
+		row.Status, row.Reason = results.Fail, "its locks stay in its own kernel"
+	}
 	c.dismiss(m, row)
 }
 

@@ -117,8 +117,8 @@ func TestOneHostShowsWhetherFUSEPassesItsLocksOn(t *testing.T) {
 		if len(locks) != 4 || slices.ContainsFunc(locks, func(made results.LockCalls) bool { return made.KeptByKernel != kept || made.Error != "" }) {
 			t.Errorf("want the kernel to keep them to be %t, got %+v", kept, locks)
 		}
-		if left, err := os.ReadDir(mount.Dir); err != nil || len(left) > 0 {
-			t.Errorf("%v was left, or %v", left, err)
+		if left, err := os.ReadDir(mount.Dir); err != nil || len(left) > 0 || (statusesOf(checked) == "[fail]") != kept {
+			t.Errorf("got %s, and %v was left, or %v", statusesOf(checked), left, err)
 		}
 	}
 }

@@ -160,7 +160,7 @@ func TestAHostThatMissesAClosedFileIsAFindingAboutTheStorage(t *testing.T) {
 	got := run(t, o)
 	expect(t, got, "fs.close-to-open", results.Fail, "the hosts share the directory")
 	calls := got.Probe("fs.close-to-open").Calls
-	if last := calls[len(calls)-1]; calls[0].Host != "b" || last.Host != "a" || last.Name != "open" || last.Result != "ENOENT" || last.RepeatedFor == 0 {
+	if last := calls[len(calls)-1]; calls[0].Host != "a" || last.Host != "a" || last.Name != "open" || last.Result != "ENOENT" || last.RepeatedFor == 0 {
 		t.Errorf("the calls for a script are %+v", calls)
 	}
 	expectNothingLeft(t, share)

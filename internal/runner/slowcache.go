@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"locktrial/internal/protocol/call"
+	"locktrial/internal/protocol/linux"
 	"locktrial/internal/runner/workspace"
 	"locktrial/internal/scene"
 	"locktrial/probes"
@@ -35,19 +36,25 @@ func slowCacheCalls(slow workspace.SlowCacheError) (steps []results.Step, calls 
 		made.Host, made.Process, made.Result = host, process, step.Result
 		steps, calls = append(steps, step), append(calls, made)
 	}
-	for _, request := range []call.Request{
-		{Op: call.Open, Path: "file", Flags: call.Create}, {Op: call.Write, Data: slow.Written}, {Op: call.Fsync}, {Op: call.Close},
-	} {
-		record(slow.Writer, 1, request, call.Reply{})
+	open, read := call.Request{Op: call.Open, Path: "file", Flags: call.ReadOnly}, call.Request{Op: call.Read, Size: int64(len(slow.Written))}
+	// Only what a host has looked at can be stale there, and the reader had been looking all the while.
+	record(slow.Reader, 1, call.Request{Op: call.List, Path: "."}, call.Reply{})
+	record(slow.Reader, 1, open, call.Reply{Errno: linux.ENOENT})
+	record(slow.Writer, 2, call.Request{Op: call.Open, Path: "file", Flags: call.Create}, call.Reply{})
+	if slow.Got.Errno == 0 {
+		record(slow.Reader, 1, open, call.Reply{})
+		record(slow.Reader, 1, read, call.Reply{})
+		record(slow.Reader, 1, call.Request{Op: call.Close}, call.Reply{})
+	}
+	for _, request := range []call.Request{{Op: call.Write, Data: slow.Written}, {Op: call.Fsync}, {Op: call.Close}} {
+		record(slow.Writer, 2, request, call.Reply{})
 	}
 	opened := len(calls)
-	record(slow.Reader, 2, call.Request{Op: call.Open, Path: "file", Flags: call.ReadOnly}, slow.Got)
-	if slow.Got.Errno != 0 {
+	if record(slow.Reader, 1, open, slow.Got); slow.Got.Errno != 0 {
 		steps[opened].Expected, calls[opened].RepeatedFor = "ok", slow.Waited
 		return steps, calls
 	}
-	read := call.Request{Op: call.Read, Size: int64(len(slow.Written))}
-	record(slow.Reader, 2, read, slow.Got)
+	record(slow.Reader, 1, read, slow.Got)
 	calls[opened].Pause = slow.Waited
 	steps[opened+1].Expected, calls[opened+1].Data = call.Reply{Data: slow.Written}.Describe(read), slow.Written
 	return steps, calls

@@ -31,8 +31,12 @@ type SlowCacheError struct {
 func (w Workspace) slowCache(ctx context.Context, writer, reader *remote.Host, name string, written []byte, waited time.Duration) error {
 	slow := SlowCacheError{Writer: writer.Target.Name, Reader: reader.Target.Name, Waited: waited, Written: written}
 	var err error
+	slow.Got.Data, err = read(ctx, reader, path.Join(w.Name(), name))
+	if err != nil && !errors.Is(err, linux.ENOENT) {
+		return cannotWrite(reader, err)
+	}
 	// A file that shows only now was missing when the wait ended.
-	if slow.Got.Data, err = read(ctx, reader, path.Join(w.Name(), name)); err != nil || bytes.Equal(slow.Got.Data, written) {
+	if err != nil || bytes.Equal(slow.Got.Data, written) {
 		slow.Got = call.Reply{Errno: linux.ENOENT}
 	}
 	return slow
