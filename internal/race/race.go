@@ -40,9 +40,12 @@ func Strength(fault string, trials int64, noun string) string {
 	return fmt.Sprintf("no %s in %s %s: under 1 in %s, at 95%% confidence", fault, ui.Thousands(roundDown(trials)), noun, ui.Thousands(Bound(trials)))
 }
 
-// AtRandom reports whether a core race failed in only a few of its trials.
+const atRandom = ", at random: "
+
+// AtRandom reports whether a core race failed in only a few of its trials. Its counts cannot tell: they may be those of
+// a suspicion, after which a plain error ended the race.
 func AtRandom(probe results.Probe) bool {
-	return probe.Status == results.Fail && probe.Level == results.Core && rare(probe.Measures[results.WrongTrials], probe.Measures[results.Trials])
+	return probe.Status == results.Fail && probe.Level == results.Core && strings.Contains(probe.Summary, atRandom)
 }
 
 // OnlyStale reports whether a probe failed by a wrong read, and saw no second holder.
@@ -100,7 +103,7 @@ func (t *tally) failed(wrong int64, what string) string {
 	if !rare(wrong, t.trials) {
 		return what
 	}
-	return fmt.Sprintf("%s, at random: %s in %s %s", what, ui.Count(wrong, "time"), ui.Thousands(t.trials), t.noun)
+	return fmt.Sprintf("%s%s in %s %s", what+atRandom, ui.Count(wrong, "time"), ui.Thousands(t.trials), t.noun)
 }
 
 // pass ends a race that found nothing.
