@@ -34,12 +34,18 @@ var secondOpinions = map[string]string{
 	"takeover-after-host-crash": "host_crash",
 }
 
-func expectFromScript(t *testing.T, kernel, mount, want string, checks []string) {
+// useFreshServers boots guests of its own for a test, with the other servers.
+func useFreshServers(t *testing.T, kernel, mount string) {
 	t.Helper()
 	must(t, "env", "LAB_SERVERS=1", "./lab.sh", "build")
 	t.Cleanup(func() { spoilLab(t) })
 	spoilLab(t)
 	useLab(t, kernel, mount)
+}
+
+func expectFromScript(t *testing.T, kernel, mount, want string, checks []string) {
+	t.Helper()
+	useFreshServers(t, kernel, mount)
 	printed := must(t, append([]string{"python3", "testdata/confirm.py", mount}, checks...)...)
 	t.Log(printed)
 	for _, check := range checks {
@@ -71,12 +77,21 @@ func TestTheScriptConfirmsEachCoreFailureOfTheOtherServers(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
+			mount, kernel, _ := strings.Cut(saved.Label, "@")
 			t.Run(saved.Label, func(t *testing.T) {
 				if checks := checksFor(t, saved); len(checks) > 0 {
-					mount, kernel, _ := strings.Cut(saved.Label, "@")
 					expectFromScript(t, cmp.Or(kernel, oldKernel), mount, "broken", checks)
 				}
 			})
+			// Nobody has written a check for what a generated program finds, so its own script must show it again.
+			for _, probe := range saved.Probes {
+				if probe.Level == results.Core && len(probe.Departures) > 0 {
+					t.Run(saved.Label+"/"+probe.ID, func(t *testing.T) {
+						useFreshServers(t, cmp.Or(kernel, oldKernel), mount)
+						scriptFor(t, trial{file: file}, probe.ID)(mount).expect(t, 1, "FAIL")
+					})
+				}
+			}
 		}
 	}
 }
@@ -85,7 +100,7 @@ func checksFor(t *testing.T, saved *results.Run) (checks []string) {
 	t.Helper()
 	for _, probe := range saved.Probes {
 		_, behaviour, _ := strings.Cut(probe.ID, ".")
-		if probe.Level != results.Core || probe.Status != results.Fail {
+		if probe.Level != results.Core || probe.Status != results.Fail || len(probe.Departures) > 0 {
 			continue
 		} else if check, known := secondOpinions[behaviour]; known {
 			checks = distinct.Append(checks, check)
