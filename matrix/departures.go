@@ -27,6 +27,10 @@ func rulesUsing(rules []results.Rule, api call.API, feature generated.Feature) [
 // ruleBrokenBy returns the rule that a departure breaks, if the application makes all the calls that it takes.
 func ruleBrokenBy(profile results.Profile, api call.API, departure results.Departure) (broken results.Rule, found bool) {
 	var about []results.Rule
+	// Whoever locks far ranges is in danger from two holders there, by whatever other calls they were found.
+	if departure.Harm == results.TwoHolders && slices.Contains(departure.Uses, generated.FarRanges) {
+		departure.Uses = []results.Feature{generated.FarRanges}
+	}
 	for _, name := range departure.Uses {
 		feature := generated.Find(name)
 		using := rulesUsing(profile.Rules, api, feature)
@@ -72,13 +76,13 @@ func usesFiles(rules []results.Rule) bool {
 	})
 }
 
-// applyDepartures holds what generated programs found against an aspect. Two holders are left to applyExclusion,
-// since they break a lock API for all who use it.
+// applyDepartures holds what generated programs found against an aspect. What breaks a lock API for all who use it
+// is left to applyExclusion.
 func (j *judgement) applyDepartures(profile results.Profile, aspect results.Aspect) {
 	for _, probe := range j.Run.Probes {
 		for _, departure := range probe.Departures {
 			rule, found := ruleBrokenBy(profile, probes.Find(probe.ID).API, departure)
-			if !found || rule.Aspect != aspect || departure.Harm == results.TwoHolders {
+			if !found || rule.Aspect != aspect || generated.BreaksAPI(departure) {
 				continue
 			}
 			text := detailed(probe.ID+" failed", departure.Summary) + "."

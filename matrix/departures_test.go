@@ -18,6 +18,10 @@ func departing(id string, harm results.Harm, uses ...results.Feature) change {
 	return func(run *results.Run) { run.Probe(id).Depart(departure) }
 }
 
+func eachTime(id string) change {
+	return func(run *results.Run) { run.Probe(id).Departures[0].OneIn = 1 }
+}
+
 func TestADepartureCountsAgainstThoseWhoMakeItsCalls(t *testing.T) {
 	const inLockFile, inOthers results.Feature = "data in the lock file", "data in other files"
 	for name, c := range map[string]struct {
@@ -27,6 +31,13 @@ func TestADepartureCountsAgainstThoseWhoMakeItsCalls(t *testing.T) {
 		"two holders, by any calls": {
 			[]change{departing("fcntl.generated", results.TwoHolders, "conversions", "abandoned waits")},
 			[]string{"kafka", "sqlite"}, []string{"filelock", "git"},
+		},
+		"two holders, each time and only far out": {
+			[]change{departing("fcntl.generated", results.TwoHolders, "splits", generated.FarRanges), eachTime("fcntl.generated")},
+			[]string{"mpi-io"}, []string{"sqlite", "kafka"},
+		},
+		"two holders far out, too seldom to tell if that matters": {
+			[]change{departing("fcntl.generated", results.TwoHolders, generated.FarRanges)}, []string{"mpi-io", "sqlite"}, []string{"git"},
 		},
 		"a plain lock that sticks": {
 			[]change{departing("flock.generated", results.StuckLock)}, []string{"filelock"}, []string{"kafka", "git"},

@@ -6,6 +6,7 @@ import (
 
 	"locktrial/internal/base/distinct"
 	"locktrial/internal/base/topic"
+	"locktrial/internal/generated"
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/race"
 	"locktrial/probes"
@@ -65,6 +66,8 @@ func breaksAPI(probe results.Probe, api call.API) bool {
 		return true // each host would lock a file of its own, by any API
 	case entry.Kind == probes.Fault, !speaksFor(entry, api):
 		return false
+	case len(probe.Departures) > 0 && probe.Departures[0].Harm == results.TwoHolders:
+		return slices.ContainsFunc(probe.Departures, generated.BreaksAPI)
 	case entry.OnlyWhereNamed:
 		return twoHolders(probe)
 	}

@@ -71,7 +71,7 @@ type Feature struct {
 var features = map[Features]Feature{
 	sharedLocks:    {Name: "shared locks", Probes: []string{"shared"}},
 	ranges:         {Name: "ranges", Probes: []string{"ranges"}},
-	farRanges:      {Name: "ranges beyond 2 GiB", Probes: []string{"large-offset"}, Lenient: true},
+	farRanges:      {Name: FarRanges, Probes: []string{"large-offset"}, Lenient: true},
 	conversions:    {Name: "conversions", Probes: []string{"relock", "upgrade", "downgrade"}, Lenient: true},
 	splits:         {Name: "splits", Probes: []string{"split", "model"}, Lenient: true},
 	waits:          {Name: "blocking calls", Probes: []string{"blocks"}},
@@ -118,6 +118,16 @@ func Find(name results.Feature) Feature {
 		}
 	}
 	return Feature{Name: name}
+}
+
+// FarRanges is the feature of ranges beyond 2 GiB.
+const FarRanges results.Feature = "ranges beyond 2 GiB"
+
+// BreaksAPI reports whether a departure concerns all who use its lock API. Two holders do, since another program or an
+// accident can make the calls that free a lock. But a program chooses its own offsets, so they do not if the failure
+// comes each time with far ranges, and not with near ones.
+func BreaksAPI(d results.Departure) bool {
+	return d.Harm == results.TwoHolders && (d.OneIn != 1 || !slices.Contains(d.Uses, FarRanges))
 }
 
 // All returns every feature.

@@ -210,3 +210,19 @@ func BenchmarkCheck(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(taken), "µs/step")
 }
+
+func TestNearRangesKeepTheirOrderAndTheirNeighbours(t *testing.T) {
+	for _, api := range []call.API{call.Fcntl, call.Lockf} {
+		for seed := range uint64(10) {
+			var end int64
+			cuts := newGenerator(rand.New(rand.NewPCG(seed, 0)), ranges|farRanges, api, smallestWriteSize).cuts
+			for i, cut := range cuts[1:] {
+				near, lastByte := nearRange(call.Range{Start: cuts[i], Len: cut - cuts[i]}), nearRange(call.Range{Start: cut - 1, Len: 1})
+				if near.Start != end || near.Len <= 0 || near.Start+near.Len > 1<<20 || lastByte != (call.Range{Start: near.Start + near.Len - 1, Len: 1}) {
+					t.Errorf("of %v, the range up to %d became %v, and its last byte %v", cuts, cut, near, lastByte)
+				}
+				end = near.Start + near.Len
+			}
+		}
+	}
+}

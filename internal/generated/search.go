@@ -74,10 +74,11 @@ func (s *search) run() {
 		if failed == nil {
 			break
 		}
-		needs := s.report(failed)
-		if s.banned = append(s.banned, needs); needs == 0 || failed.failure.harm == results.TwoHolders {
+		found, needs := s.report(failed)
+		if s.banned = append(s.banned, needs); needs == 0 || BreaksAPI(found) {
 			break
 		}
+		s.offered &^= farRanges.when(found.Harm == results.TwoHolders)
 		// On storage that gets much wrong, each search can cost a wait of 70 s. The plainest programs must still get theirs.
 		for _, one := range s.offered.each() {
 			s.offered &^= one.when(len(s.banned) >= manyDepartures && (one.lenient() || needs.has(one) && !needs.lenient()))
@@ -98,11 +99,12 @@ func (s *search) stepWeight() int {
 // isEmpty reports whether no program is left to play.
 func (s *search) isEmpty() bool { return s.api == "" && s.offered&(dataFiles|nameFeatures) == 0 }
 
-// report shrinks a failure, gives it to the scene, and returns the features that it needs.
-func (s *search) report(failed *play) Features {
+// report shrinks a failure and gives it to the scene. It also returns the features that the failure needs.
+func (s *search) report(failed *play) (results.Departure, Features) {
 	shrunk := shrink(failed)
-	s.scene.Depart(shrunk.departure(failed))
-	return shrunk.needs()
+	found := shrunk.departure(failed)
+	s.scene.Depart(found)
+	return found, shrunk.needs()
 }
 
 func (s *search) conclude(fewest int64) {

@@ -1,6 +1,7 @@
 package generated
 
 import (
+	"math/bits"
 	"slices"
 	"time"
 
@@ -30,6 +31,10 @@ func shrink(failed *play) *shrinker {
 	s := &shrinker{lane: failed.lane, best: failed, deadline: time.Now().Add(limit)}
 	if !s.repeat() {
 		return s
+	}
+	// This comes first, while there is time, since it decides whom a failure concerns.
+	if near := simplified(s.best.steps, func(s *step) { s.span = nearRange(s.span) }); !slices.Equal(near, s.best.steps) {
+		s.try(near)
 	}
 	for before := -1; before != len(s.best.steps); {
 		before = len(s.best.steps)
@@ -157,6 +162,23 @@ var simplifications = []func(*step){
 	},
 	func(s *step) { s.length = 0 },
 	func(s *step) { s.rivals[1] = s.rivals[0] },
+}
+
+// nearRange moves a range from beyond 2 GiB into the first MiB. The far ends of ranges lie within a few pages of a power
+// of two, so they keep their order, and neighbours stay neighbours.
+func nearRange(span call.Range) call.Range {
+	const stride = 1 << 14
+	near := func(offset int64) int64 {
+		if offset < 1<<30 {
+			return offset
+		}
+		return int64(bits.Len64(uint64(offset)))*stride + offset%stride
+	}
+	if span.Len > 0 {
+		span.Len = near(span.Start+span.Len) - near(span.Start)
+	}
+	span.Start = near(span.Start)
+	return span
 }
 
 // renumberings give one process's steps to an earlier one. The rest make the program shorter to read, and a rare failure rarer.
