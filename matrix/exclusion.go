@@ -66,12 +66,17 @@ func breaksAPI(probe results.Probe, api call.API) bool {
 		return true // each host would lock a file of its own, by any API
 	case entry.Kind == probes.Fault, !speaksFor(entry, api):
 		return false
-	case len(probe.Departures) > 0 && probe.Departures[0].Harm == results.TwoHolders:
-		return slices.ContainsFunc(probe.Departures, generated.BreaksAPI)
+	case OnlyFarRanges(probe):
+		return false
 	case entry.OnlyWhereNamed:
 		return twoHolders(probe)
 	}
 	return breaksExclusion(probe)
+}
+
+// OnlyFarRanges reports whether generated programs found two holders, but only in ranges beyond 2 GiB.
+func OnlyFarRanges(probe results.Probe) bool {
+	return len(probe.Departures) > 0 && probe.Departures[0].Harm == results.TwoHolders && !slices.ContainsFunc(probe.Departures, generated.BreaksAPI)
 }
 
 // reliedOn returns the lock APIs that some of a profile's rules rely on to be exclusive. That is judged under locking,

@@ -2,6 +2,7 @@ package report
 
 import (
 	"slices"
+	"strings"
 
 	"locktrial/internal/base/distinct"
 	"locktrial/internal/base/topic"
@@ -28,23 +29,31 @@ func rowForEachRun(columns []*column) page.Table {
 // locksWork sums up the core probes of the lock APIs while no fault is made. It names the APIs that failed, unless all did.
 func (c *column) locksWork() page.Cell {
 	var worst results.Status
-	var tested, failed []string
-	onlyStale := true
+	var tested, failed, limits []string
+	onlyLimited := true
 	for _, probe := range c.orderedProbes() {
 		entry := probes.Find(probe.ID)
 		if entry.API == "" || entry.Kind == probes.Fault || probe.Level != results.Core || probe.Status == results.Skipped {
 			continue
 		}
 		worst, tested = results.Worst(worst, probe.Status), distinct.Append(tested, entry.Subject)
-		if probe.Status == results.Fail {
-			failed, onlyStale = distinct.Append(failed, entry.Subject), onlyStale && matrix.TopicOf(probe) == topic.Coherence
+		if probe.Status != results.Fail {
+			continue
+		}
+		switch failed = distinct.Append(failed, entry.Subject); {
+		case matrix.OnlyFarRanges(probe):
+			limits = distinct.Append(limits, "not beyond 2 GiB")
+		case matrix.TopicOf(probe) == topic.Coherence:
+			limits = distinct.Append(limits, "stale reads")
+		default:
+			onlyLimited = false
 		}
 	}
 	lostInFault := func(api call.API) bool { return c.exclusionCell(api).Tone == page.Bad }
 	cell := yesOrNo(worst)
 	switch {
-	case len(failed) > 0 && onlyStale && !slices.ContainsFunc(probes.APIs(), lostInFault):
-		cell.Text = "stale reads"
+	case len(failed) > 0 && onlyLimited && !slices.ContainsFunc(probes.APIs(), lostInFault):
+		cell.Text = strings.Join(limits, "; ")
 	case len(failed) > 0 && len(failed) < len(tested):
 		cell.Text += ": " + ui.List(failed)
 	case worst != results.Fail && slices.ContainsFunc(probes.APIs(), lostInFault):

@@ -109,7 +109,7 @@ func TestAFailureStandsUntilItIsTestedAgain(t *testing.T) {
 	for only, want := range map[string]results.Status{"flock.exclusive": results.Fail, "fcntl.exclusive": results.Pass} {
 		folder := nights(t, "../../../results/reference/09-gfs2.json", 3, func(night int, run *results.Run) {
 			if night == 0 {
-				run.Probe("fcntl.exclusive").Status = results.Fail
+				run.Probes = []results.Probe{{ID: "fcntl.exclusive", Level: results.Core, Status: results.Fail}}
 				return
 			}
 			run.Settings.Only, run.Benchmarks, run.Faults = []string{only}, []results.Benchmark{}, nil
