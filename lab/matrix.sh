@@ -43,12 +43,11 @@ rehearse() { # faults, flag...
     --hook "crash-server=$script crash $server" --hook "restore-server=$script boot $server && $serve"
 }
 
-# Ceph evicts the host that is cut off, so no fault can follow a partition in the same run.
-rehearse_in_two_runs() {
-  rehearse server-crash,host-crash
-  run=$run.partition measure --bench off --only '*-partition' --fault partition --fault-timeout 1m --yes
-  "$binary" report --merge "$run" "$run.partition" --out "$run.merged.json" >/dev/null || (($? == 1))
-  mv "$run.merged.json" "$run" && rm "$run.partition"
+# Makes another run, and merges it into $run.
+measure_more() { # flag...
+  run=$run.more measure "$@"
+  "$binary" report --merge "$run" "$run.more" --out "$run.merged.json" >/dev/null || (($? == 1))
+  mv "$run.merged.json" "$run" && rm "$run.more"
 }
 
 # The built-in partition refuses MooseFS, whose chunk servers a client cannot list.
@@ -76,8 +75,16 @@ exec 9>"$DIR.lock" && flock 9
     nfs3-* | smb3-* | *-krb5 | virtiofs* | sshfs | bindfs* | mergerfs | gocryptfs | seaweedfs | s3fs | rclone) measure ;;
     # A cluster has no server, and it answers a partition by fencing a node, which is a host crash.
     gfs2 | ocfs2-*) rehearse host-crash ;;
-    moosefs*) cut_by_hand partition,server-crash,host-crash ;;
-    cephfs) rehearse_in_two_runs ;;
+    # After the flock calls of the generated programs, a MooseFS master that crashes cannot replay its change log.
+    moosefs*)
+      cut_by_hand partition,server-crash,host-crash --only '*-partition,*-crash,fs.loss-noticed'
+      measure_more --bench full
+      ;;
+    # Ceph evicts the host that is cut off, so no fault can follow a partition in the same run.
+    cephfs)
+      rehearse server-crash,host-crash
+      measure_more --bench off --only '*-partition' --fault partition --fault-timeout 1m --yes
+      ;;
     *) rehearse partition,server-crash,host-crash ;;
     esac
   done
