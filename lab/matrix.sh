@@ -76,10 +76,7 @@ exec 9>"$DIR.lock" && flock 9
     # A cluster has no server, and it answers a partition by fencing a node, which is a host crash.
     gfs2 | ocfs2-*) rehearse host-crash ;;
     # After the flock calls of the generated programs, a MooseFS master that crashes cannot replay its change log.
-    moosefs*)
-      cut_by_hand partition,server-crash,host-crash --only '*-partition,*-crash,fs.loss-noticed'
-      measure_more --bench full
-      ;;
+    moosefs*) cut_by_hand partition,server-crash,host-crash --skip '*.generated' ;;
     # Ceph evicts the host that is cut off, so no fault can follow a partition in the same run.
     cephfs)
       rehearse server-crash,host-crash

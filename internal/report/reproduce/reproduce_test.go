@@ -1,9 +1,11 @@
 package reproduce
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"locktrial/internal/report"
 	"locktrial/probes"
 	"locktrial/results"
 )
@@ -39,5 +41,28 @@ func TestEveryProbeWithoutAListOfCallsHasARoutine(t *testing.T) {
 				t.Errorf("%s: %v\n%s", entry.ID, err, script)
 			}
 		}
+	}
+}
+
+func TestEveryFailureOfTheReferenceRunsHasAScript(t *testing.T) {
+	files, _ := filepath.Glob("../../../results/reference/[0-9]*.json") // the pattern is sound
+	scripts := 0
+	for _, file := range files {
+		run, err := report.Load(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if run.Catalogue < 4 {
+			continue // such a reference run was saved without its calls
+		}
+		for _, id := range Failed(run) {
+			if _, err := Script(run, id); err != nil {
+				t.Errorf("%s: %v", run.Label, err)
+			}
+			scripts++
+		}
+	}
+	if scripts == 0 {
+		t.Error("no reference run has a failure")
 	}
 }
