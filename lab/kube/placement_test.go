@@ -27,7 +27,7 @@ func TestTheChoiceOfNodes(t *testing.T) {
 	admin(t, "", "label", "node", "node2", "topology.kubernetes.io/zone=west")
 	admin(t, "", "taint", "node", "node2", "db=mq:NoSchedule")
 	t.Cleanup(func() { admin(t, "", "taint", "node", "node2", "db-") })
-	const tolerant, quick = " --toleration db=mq:NoSchedule", " --for flock-cron:locking --race-time 100ms --bench off"
+	const tolerant, quick = " --toleration db=mq:NoSchedule", " --for flock-cron:locking --race-time 100ms"
 	for name, c := range map[string]struct {
 		command, flags, volumeOn string
 		nodes                    string
