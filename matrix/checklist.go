@@ -103,7 +103,8 @@ func oneHolder(e topicEvidence) Check {
 	twice, settings := where(e.failed, twoHolders), where(e.broken, ofKind(badSetting))
 	switch {
 	case len(settings) > 0:
-		return no(sentence(settings[0].Text) + " One host shows that, and no second one was tested.")
+		basis := map[bool]string{true: "Lock calls on one host show that", false: "That is read from the settings"}[len(keptByKernel(e.Run)) > 0]
+		return no(sentence(settings[0].Text) + " " + basis + ", and no second host was tested.")
 	case len(twice) > 0 && faultsOf(twice[0]) != "":
 		return no("In " + faultsOf(twice[0]) + " the master lost its lock to the standby while it was still running.")
 	case len(twice) > 0:

@@ -14,8 +14,8 @@ import (
 )
 
 // raceForNames has all hosts create the same names, by each call that does so. Lost says which errors a loser may get.
-// It is inconclusive unless so many losers of each call have collided with the winner.
-func raceForNames(s *scene.Scene, lost func(scene.Call) bool, wanted int) {
+// It returns a doubt unless so many losers of each call have collided with the winner.
+func raceForNames(s *scene.Scene, lost func(scene.Call) bool, wanted int) (doubt string) {
 	s.A().OnPath(call.Mkdir, "race").OK()
 	racers := []*scene.Process{s.A(), s.B()}
 	for n := 2; n < len(s.Hosts); n++ {
@@ -54,10 +54,9 @@ func raceForNames(s *scene.Scene, lost func(scene.Call) bool, wanted int) {
 		fewest = min(fewest, collided)
 	}
 	if fewest < wanted {
-		s.ClearTranscript()
-		s.Inconclusive(fmt.Sprintf("for one of the calls only %s collided with the winner, and %d must",
-			ui.Count(fewest, "loser"), wanted))
+		return fmt.Sprintf("for one of the calls only %s collided with the winner, and %d must", ui.Count(fewest, "loser"), wanted)
 	}
+	return ""
 }
 
 // mostNameRounds bounds the names that a race leaves to clean up.

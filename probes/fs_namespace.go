@@ -33,13 +33,18 @@ var namespaceProbes = []probe{{
 	Advice:  "There is still one winner. Make sure that the program takes this error for a lock that is busy.",
 	Run: func(s *scene.Scene) {
 		// A loser that comes later finds the name by a lookup, and gets EEXIST from its own kernel.
-		raceForNames(s, func(lost scene.Call) bool { return lost.Is(linux.EEXIST) }, 3)
+		doubt := raceForNames(s, func(lost scene.Call) bool { return lost.Is(linux.EEXIST) }, 3)
+		s.ClearTranscript()
 		lost := claimTwice(s)
 		if lost.OutOfReach() || lost.SetUpFault() {
 			lost.OK()
 		}
 		// A second rename that succeeds is the finding of fs.rename-claims.
 		lost.Expect(lost.Is(0, linux.ENOENT, linux.ESTALE), "ENOENT or ESTALE", "the loser of a rename was told "+linux.ErrnoName(lost.Errno)+", not ENOENT")
+		if doubt != "" {
+			s.ClearTranscript()
+			s.Inconclusive(doubt)
+		}
 	},
 }, {
 	Name: NewFileShared, BearsOn: topic.Exclusion, Level: core,

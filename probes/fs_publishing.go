@@ -69,6 +69,11 @@ var publishingProbes = []probe{{
 		second := claimTwice(s)
 		second.Expect(second.Errno != 0, "ENOENT or ESTALE", "two hosts both claimed one file by renaming it")
 		// A gateway that renames by copying and deleting can report an error when only the deletion has failed.
+		// It may also upload late, so the copy is looked for only when a file that B made afterwards has arrived.
+		putFile(s.B(), "later", version(1, 8))
+		if !s.Poll(s.Limits.Release, func() bool { return !s.A().FreshStat("later").Is(linux.ENOENT) }) {
+			s.Inconclusive("a file that one host had made did not show on the other, so a copy of the claimed file may be hidden too")
+		}
 		// B may have cached that the new name is missing, and A has never looked it up.
 		for _, p := range []*scene.Process{s.A(), s.B()} {
 			if copied := p.FreshStat("job-of-b"); !copied.Is(linux.ENOENT) {

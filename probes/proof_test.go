@@ -4,12 +4,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
 	"locktrial/internal/protocol/call"
 	"locktrial/internal/protocol/linux"
+	"locktrial/internal/report/reproduce"
 	"locktrial/internal/scene"
 	"locktrial/probes"
 	"locktrial/results"
@@ -350,6 +352,29 @@ func TestABenchmarksErrorDecidesItsStatus(t *testing.T) {
 	}
 }
 
+// savedAs returns a scene's result as a run file has it.
+func savedAs(id string, got scene.Result) results.Probe {
+	saved := results.Probe{ID: id, Status: got.Status, Calls: got.Calls}
+	saved.Depart(got.Departures...)
+	for _, step := range got.Steps {
+		saved.Steps = append(saved.Steps, step.Step)
+	}
+	return saved
+}
+
+func scriptOf(t *testing.T, failure results.Probe) string {
+	t.Helper()
+	run := &results.Run{Probes: []results.Probe{failure}}
+	for _, host := range hosts {
+		run.Hosts = append(run.Hosts, host.Facts())
+	}
+	script, err := reproduce.Script(run, failure.ID)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return script
+}
+
 // Only a call that overlaps the winner's can get the wrong error.
 func TestLosersWhoseCallsNeverCollidedProveNothing(t *testing.T) {
 	t.Parallel()
@@ -362,19 +387,26 @@ func TestLosersWhoseCallsNeverCollidedProveNothing(t *testing.T) {
 	limits := brisk
 	limits.Call = 3 * time.Second
 	expect(t, play(t, "fs.loser-errno", oneAtATime, limits), results.Inconclusive, "collided")
+	andSaysEXDEV := layer{call: func(p *process, r call.Request) call.Reply { return exdevForRename(r, oneAtATime.call(p, r)) }}
+	expect(t, play(t, "fs.loser-errno", andSaysEXDEV, limits), results.Fail, "told EXDEV")
+}
+
+func exdevForRename(r call.Request, reply call.Reply) call.Reply {
+	if r.Op == call.Rename && reply.Errno != 0 {
+		reply.Errno = syscall.EXDEV
+	}
+	return reply
 }
 
 func TestAnyRefusalOfTheSecondRenameLeavesOneClaim(t *testing.T) {
 	t.Parallel()
-	saysEXDEV := layer{call: func(p *process, r call.Request) call.Reply {
-		reply := p.real(r)
-		if r.Op == call.Rename && reply.Errno != 0 {
-			reply.Errno = syscall.EXDEV
-		}
-		return reply
-	}}
+	saysEXDEV := layer{call: func(p *process, r call.Request) call.Reply { return exdevForRename(r, p.real(r)) }}
 	expect(t, play(t, "fs.rename-claims", saysEXDEV, brisk), results.Pass, "")
-	expect(t, play(t, "fs.loser-errno", saysEXDEV, brisk), results.Fail, "told EXDEV")
+	got := play(t, "fs.loser-errno", saysEXDEV, brisk)
+	expect(t, got, results.Fail, "told EXDEV")
+	if script := scriptOf(t, savedAs("fs.loser-errno", got)); !strings.Contains(script, "os.rename('job', 'job-of-b')") {
+		t.Errorf("the script does not make the rename that failed:\n%s", script)
+	}
 }
 
 func TestARefusedRenameThatLeavesACopyIsASecondClaim(t *testing.T) {
@@ -387,4 +419,19 @@ func TestARefusedRenameThatLeavesACopyIsASecondClaim(t *testing.T) {
 		return reply
 	}}
 	expect(t, play(t, "fs.rename-claims", copiesThenDeletes, brisk), results.Fail, "under both new names")
+}
+
+func TestACopyThatIsUploadedLateIsASecondClaimToo(t *testing.T) {
+	t.Parallel()
+	var upload atomic.Pointer[call.Request]
+	uploadsLate := layer{call: func(p *process, r call.Request) call.Reply {
+		reply := p.real(r)
+		if r.Op == call.Rename && reply.Errno != 0 {
+			upload.Store(&call.Request{Op: call.Link, Path: r.To, To: strings.TrimSuffix(r.To, "b") + "a"})
+		} else if r.Op == call.Close && upload.Load() != nil {
+			p.real(*upload.Swap(nil))
+		}
+		return reply
+	}}
+	expect(t, play(t, "fs.rename-claims", uploadsLate, brisk), results.Fail, "under both new names")
 }

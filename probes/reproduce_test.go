@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"locktrial/internal/report/reproduce"
 	"locktrial/probes"
 	"locktrial/results"
 )
@@ -16,15 +15,7 @@ import (
 // passesOnALocalDisk runs the script for a failure where there is no fault.
 func passesOnALocalDisk(t *testing.T, probe results.Probe) {
 	t.Helper()
-	run := &results.Run{Probes: []results.Probe{probe}}
-	for _, host := range hosts {
-		run.Hosts = append(run.Hosts, host.Facts())
-	}
-	script, err := reproduce.Script(run, probe.ID)
-	if err != nil {
-		t.Fatal(err)
-	}
-	directory := t.TempDir()
+	script, directory := scriptOf(t, probe), t.TempDir()
 	python := exec.CommandContext(t.Context(), "python3", "-", directory, directory)
 	python.Stdin, python.WaitDelay = strings.NewReader(script), 5*time.Second // a process that is left behind is an error
 	if said, err := python.CombinedOutput(); err != nil || !strings.HasSuffix(string(said), "PASS\n") {
@@ -41,13 +32,7 @@ func TestTheScriptOfEachFailurePassesOnALocalDisk(t *testing.T) {
 			}
 			t.Run(entry.ID, func(t *testing.T) {
 				t.Parallel()
-				got := play(t, entry.ID, p.defect(), brisk)
-				failure := results.Probe{ID: entry.ID, Status: got.Status, Calls: got.Calls}
-				failure.Depart(got.Departures...)
-				for _, step := range got.Steps {
-					failure.Steps = append(failure.Steps, step.Step)
-				}
-				passesOnALocalDisk(t, failure)
+				passesOnALocalDisk(t, savedAs(entry.ID, play(t, entry.ID, p.defect(), brisk)))
 			})
 		}
 	}

@@ -74,7 +74,7 @@ func Check(ctx context.Context, options Options, logins int, breaksLocks func(re
 			break
 		}
 	}
-	untested := c.begin(ctx, commonestFirst(sample, breaksLocks))
+	untested := c.begin(ctx, c.commonestFirst(sample))
 	var testing sync.WaitGroup
 	for _, m := range untested {
 		testing.Go(func() { c.test(ctx, m) })

@@ -16,7 +16,7 @@ import (
 const mostVoters = 9
 
 // commonestFirst puts those hosts first that mount the share as most do, so that an odd one does not become the measure of all.
-func commonestFirst(sample []*member, breaksLocks func(results.Host) bool) []*member {
+func (c *checker) commonestFirst(sample []*member) []*member {
 	rank := map[*member]int{}
 	for _, m := range sample {
 		for _, other := range sample {
@@ -28,7 +28,7 @@ func commonestFirst(sample []*member, breaksLocks func(results.Host) bool) []*me
 		if !hostinfo.Local(m.Facts()) {
 			rank[m] += 2 * len(sample)
 		}
-		if !breaksLocks(m.Facts()) {
+		if !c.breaksLocks(m.Facts()) {
 			rank[m] += len(sample)
 		}
 	}

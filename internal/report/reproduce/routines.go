@@ -32,7 +32,7 @@ var attempts = map[string]string{
 }
 
 // attemptOf returns what the hosts raced for, or "". Two probes race with three calls, and end at the
-// one that went wrong.
+// one that went wrong. The renames of fs.loser-errno come one after the other, and are no race.
 func attemptOf(probe results.Probe) string {
 	behaviour := probes.Find(probe.ID).Behaviour
 	if behaviour != "exclusive-create" && behaviour != "loser-errno" {
@@ -40,7 +40,9 @@ func attemptOf(probe results.Probe) string {
 	}
 	attempt := createName
 	for _, step := range probe.Steps {
-		if step.Expected != "" {
+		if step.Expected != "" && step.Call == "rename" {
+			return ""
+		} else if step.Expected != "" {
 			attempt = cmp.Or(map[string]string{"mkdir": mkdirName, "link": linkName}[step.Call], createName)
 		}
 	}

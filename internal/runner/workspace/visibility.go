@@ -28,18 +28,8 @@ type SlowCacheError struct {
 	Got     call.Reply
 }
 
-func (w Workspace) slowCache(ctx context.Context, writer, reader *remote.Host, name string, written []byte, waited time.Duration) error {
-	slow := SlowCacheError{Writer: writer.Target.Name, Reader: reader.Target.Name, Waited: waited, Written: written}
-	var err error
-	slow.Got.Data, err = read(ctx, reader, path.Join(w.Name(), name))
-	if err != nil && !errors.Is(err, linux.ENOENT) {
-		return cannotWrite(reader, err)
-	}
-	// A file that shows only now was missing when the wait ended.
-	if err != nil || bytes.Equal(slow.Got.Data, written) {
-		slow.Got = call.Reply{Errno: linux.ENOENT}
-	}
-	return slow
+func slowCache(writer, reader *remote.Host, written []byte, got call.Reply, waited time.Duration) error {
+	return SlowCacheError{Writer: writer.Target.Name, Reader: reader.Target.Name, Waited: waited, Written: written, Got: got}
 }
 
 func (e SlowCacheError) Error() string {
@@ -53,13 +43,14 @@ func (w Workspace) awaitNote(ctx context.Context, reader, first *remote.Host, no
 	if ours, theirs := reader.Facts(), first.Facts(); hostinfo.FUSE(ours) && ours.FSType == theirs.FSType && ours.Source == theirs.Source {
 		limit = uploadedWithin
 	}
-	if seen, err := w.await(ctx, reader, noteFile, note, limit); seen || err != nil {
+	missed, err := w.await(ctx, reader, noteFile, note, limit)
+	if missed == nil {
 		return err
 	}
 	// A host may only have cached its listing. If it makes the same directory, it must look inside.
 	made := w.mkdir(ctx, reader)
-	if seen, _ := w.await(ctx, reader, noteFile, note, 0); seen || errors.Is(made, linux.EEXIST) {
-		return w.slowCache(ctx, first, reader, noteFile, note, limit)
+	if still, err := w.await(ctx, reader, noteFile, note, 0); still == nil && err == nil || errors.Is(made, linux.EEXIST) {
+		return slowCache(first, reader, note, *missed, limit)
 	} else if made == nil {
 		_, _ = reader.Do(ctx, call.Request{Op: call.Rmdir, Path: w.Name()}) // locktrial clean finds it if it stays
 	}
@@ -67,15 +58,20 @@ func (w Workspace) awaitNote(ctx context.Context, reader, first *remote.Host, no
 		first.Target, reader.Target, first.Target.Name, reader.Target.Name), notSharedHint(first, reader))
 }
 
-// await waits for one host to read what another wrote.
-func (w Workspace) await(ctx context.Context, reader *remote.Host, name string, want []byte, limit time.Duration) (seen bool, _ error) {
+// await waits for one host to read what another wrote. If it does not, missed is its last reply: ENOENT, or other data.
+func (w Workspace) await(ctx context.Context, reader *remote.Host, name string, want []byte, limit time.Duration) (missed *call.Reply, _ error) {
 	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
 		late := time.Since(began) >= limit
 		got, err := read(ctx, reader, path.Join(w.Name(), name))
-		if err != nil && !errors.Is(err, linux.ENOENT) {
-			return false, cannotWrite(reader, err)
-		} else if seen = err == nil && bytes.Equal(got, want); seen || late {
-			return seen, nil
+		switch {
+		case err == nil && bytes.Equal(got, want):
+			return nil, nil
+		case err != nil && !errors.Is(err, linux.ENOENT):
+			return nil, cannotWrite(reader, err)
+		case late && err != nil:
+			return &call.Reply{Errno: linux.ENOENT}, nil
+		case late:
+			return &call.Reply{Data: got}, nil
 		}
 	}
 }

@@ -90,10 +90,11 @@ func (w Workspace) Create(ctx context.Context, hosts []*remote.Host, patience ti
 			return err
 		}
 		h.WorkIn(w.Name(), noteFile)
-		if seen, err := w.await(ctx, first, name, []byte(w.ID), patience); seen || err != nil {
+		missed, err := w.await(ctx, first, name, []byte(w.ID), patience)
+		if missed == nil {
 			return err
 		}
-		return w.slowCache(ctx, h, first, name, []byte(w.ID), patience)
+		return slowCache(h, first, []byte(w.ID), *missed, patience)
 	})
 }
 
@@ -106,7 +107,7 @@ func (w Workspace) Join(ctx context.Context, h *remote.Host) error {
 	if err != nil {
 		return err
 	}
-	if seen, err := w.await(ctx, h, noteFile, note, visibleWithin); err != nil || !seen {
+	if missed, err := w.await(ctx, h, noteFile, note, visibleWithin); err != nil || missed != nil {
 		return cmp.Or(err, ErrNotSeen)
 	}
 	h.WorkIn(w.Name(), noteFile)
