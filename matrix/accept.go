@@ -48,11 +48,10 @@ func ReadAcceptances(path string, today time.Time) (all []results.Acceptance, er
 			}
 		}
 		listed = append(listed, table.Probes...)
-		expires := string(table.Expires)
 		all = append(all, results.Acceptance{
 			Probes: distinct.Of(table.Probes), Reason: table.Reason, Owner: table.Owner, NoTakeover: table.NoTakeover,
-			Expires: expires, Expired: expires != "" && expires < today.Format(time.DateOnly),
-		})
+			Expires: string(table.Expires),
+		}.On(today))
 	}
 	return all, nil
 }

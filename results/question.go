@@ -42,3 +42,9 @@ type Acceptance struct {
 	Expires string `json:"expires,omitempty"`
 	Expired bool   `json:"expired,omitempty"`
 }
+
+// On returns the acceptance as it stands on a later day.
+func (a Acceptance) On(day time.Time) Acceptance {
+	a.Expired = a.Expired || a.Expires != "" && a.Expires < day.Format(time.DateOnly)
+	return a
+}

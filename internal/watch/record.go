@@ -21,7 +21,7 @@ const (
 
 // unseenAnywhere are the limits of every watch.
 var unseenAnywhere = []string{
-	"hosts that were not named", "the same share over another protocol and another server name",
+	"hosts that were not named", "another program that reaches the share over another protocol and another server name",
 }
 
 // record turns the hosts' reports into a timeline and alarms. It reads no clock and reaches no host.

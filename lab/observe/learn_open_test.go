@@ -41,7 +41,11 @@ func TestWhatNoProbeTestsIsLeftOpen(t *testing.T) {
 		{walMode, "shared-memory"},
 		{python(lock + mapIt + unlock), "shared-memory"},
 		{python(lock + mapIt + "; m.close()" + unlock), ""},
+		{python("fcntl.flock(os.open('own.%d' % os.getpid(), os.O_CREAT), fcntl.LOCK_EX); " + mapIt + "; m.close()"), "shared-memory"},
+		{python("fcntl.flock(os.open('own', os.O_CREAT | os.O_EXCL, 0o600), fcntl.LOCK_EX); " + mapIt + "; m.close()"), "shared-memory"},
+		{python("fcntl.flock(os.open('new', os.O_CREAT | os.O_EXCL), fcntl.LOCK_EX); " + mapIt + "; m.close()"), ""},
 		{`ln -s 4242 "$0/lock"; rm "$0/lock"`, ""},
+		{`cd "$0"; echo >a; ln a b; rm a b`, ""},
 		{python(update + "; " + update), "file-stays-open"},
 		{python(update), ""},
 		{`cd "$0"; flock ../lock sh -c 'echo >a'`, "lock-outside"},
@@ -52,6 +56,22 @@ func TestWhatNoProbeTestsIsLeftOpen(t *testing.T) {
 	} {
 		if got := strings.Join(openRules(profileIn(t, learn(t, t.TempDir(), c.script))), " "); got != c.want {
 			t.Errorf("%s leaves %q open, want %q", c.script, got, c.want)
+		}
+	}
+}
+
+func TestAClaimByRemovalIsLeftOpen(t *testing.T) {
+	t.Parallel()
+	for script, want := range map[string]string{
+		`cd "$0"; rm job && echo >done`:     "claims-by-removal",
+		`cd "$0"; rmdir turn && echo >done`: "claims-by-removal",
+		`cd "$0"; flock l rm job`:           "",
+		`cd "$0"; mv job mine; rm mine`:     "",
+	} {
+		spool := t.TempDir()
+		start(t, "sh", "-ec", `cd "$0"; echo >job; mkdir turn`, spool).finish(0)
+		if got := strings.Join(openRules(profileIn(t, learn(t, spool, script))), " "); got != want {
+			t.Errorf("%s leaves %q open, want %q", script, got, want)
 		}
 	}
 }

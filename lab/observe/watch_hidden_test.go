@@ -85,10 +85,12 @@ func TestTheServerOverAnotherProtocolIsAGap(t *testing.T) {
 	same, other := mount("//filer/export"), mount("//other/export")
 	for script, isGap := range map[string]bool{
 		`flock "$0/lock" true`: true, `mkdir "$0/l"`: true, `ls "$0"; flock "$1/lock" mkdir "$1/l"`: false,
+		// Under another name it may be the same server, if the store's program goes there.
+		`flock "$1/lock" true; flock "$2/lock" true`: true, `flock "$1/lock" true; echo >"$2/file"`: false,
 	} {
 		watch := start(t, binary, "watch", store)
 		watch.await("watching")
-		start(t, "sh", "-ec", script, same, other).finish(0)
+		start(t, "sh", "-ec", script, same, other, store).finish(0)
 		if said := watch.interrupt(3); strings.Contains(said, "over another protocol: name") != isGap {
 			t.Errorf("%s: want a gap to be %t: %s", script, isGap, said)
 		}

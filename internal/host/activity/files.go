@@ -53,13 +53,22 @@ func (f *Files) judgeOutside(call bpf.FileCall) (gap string) {
 	if call.Inode != 0 { // or the file is on another type of filesystem
 		return f.share.judgeOutside(call)
 	}
+	return f.share.judgeProtocol(call, f.mountOf(call))
+}
+
+// OnOtherProtocol reports whether a call locks or can write a file of any server over another protocol than the store's.
+func (f *Files) OnOtherProtocol(call bpf.FileCall) bool {
+	return call.Operation == bpf.UsingOutside && call.Inode == 0 && len(f.share.serversOverOtherProtocol(f.mountOf(call))) > 0
+}
+
+func (f *Files) mountOf(call bpf.FileCall) *mountinfo.Info {
 	used := &mountinfo.Info{Source: call.Source}
 	for _, mount := range f.paths.read(call).mounts {
 		if proc.DeviceOf(mount) == call.Device {
 			used = mount
 		}
 	}
-	return f.share.judgeProtocol(call, used)
+	return used
 }
 
 // Forget frees what was kept for calls that are now past. It is to be called a few times a second.

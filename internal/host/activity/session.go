@@ -35,6 +35,8 @@ type Session struct {
 	tally  tally
 	files  *Files
 	users  map[int]*user
+	// programs is by name, since a second instance is another process.
+	programs map[string]*program
 	// At the last report, the tracer had lost so many events, and this was the time and the newest hold.
 	lost       uint64
 	reported   time.Duration
@@ -55,7 +57,7 @@ func Start(mount *mountinfo.Info, store protocol.Store) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{mount: mount, files: files, tracer: attached.Tracer, seesIOUring: attached.NoIOUring == nil}
-	s.users = map[int]*user{}
+	s.users, s.programs = map[int]*user{}, map[string]*program{}
 	s.locks = NewLocks(s.tally.addHold)
 	if attached.NoIOUring != nil {
 		s.unseen = append(s.unseen, attached.NoIOUring.Error())
@@ -86,6 +88,8 @@ func (s *Session) record(event bpf.Event) {
 	case bpf.FileCall:
 		if s.files.LocksOutside(event) {
 			s.noteLockOutside(event)
+		} else if s.files.OnOtherProtocol(event) {
+			s.programNamed(event.Process.Name).usesOtherProtocol = true
 		}
 		if !s.isInStore(&event) {
 			return
@@ -157,6 +161,7 @@ func (s *Session) Report() (protocol.Activity, error) {
 	}
 	s.locks.confirm(asked, listed, inProgress, wasOpen)
 	s.findUntracedHolds(asked, listed)
+	s.judgePrograms()
 	s.reported, s.reportedID = asked, s.locks.lastID
 	report := s.tally.take(s.locks.Held(), inProgress)
 	report.Lost, s.lost = report.Lost+lost-s.lost, lost

@@ -27,9 +27,13 @@ type share struct {
 
 func newShare(mount *mountinfo.Info, store protocol.Store) *share {
 	return &share{
-		store: store, facts: results.Host{FSType: mount.FSType, Source: mount.Source, Options: proc.MountOptions(mount)},
+		store: store, facts: factsOf(mount),
 		device: proc.DeviceOf(mount), place: proc.PlaceOf(mount, store.Path), agreed: map[uint64]bool{},
 	}
+}
+
+func factsOf(mount *mountinfo.Info) results.Host {
+	return results.Host{FSType: mount.FSType, Source: mount.Source, Options: proc.MountOptions(mount)}
 }
 
 // superblockMagic allows for the SMB client, which gives statfs another number than it keeps.
@@ -101,19 +105,28 @@ func (s *share) judgeOutside(call bpf.FileCall) (gap string) {
 	return ""
 }
 
+func (s *share) hasOtherProtocol(mount *mountinfo.Info) bool {
+	return !s.hasTypeOf(mount) && !s.isNeighbours(proc.DeviceOf(mount))
+}
+
+// serversOverOtherProtocol returns the servers of a mount, if it is of another type than the store's.
+func (s *share) serversOverOtherProtocol(mount *mountinfo.Info) []string {
+	if !s.hasOtherProtocol(mount) {
+		return nil
+	}
+	return hostinfo.Servers(factsOf(mount))
+}
+
 // judgeProtocol takes a call on a mount of another type of filesystem. Each protocol has its own paths and inode
 // numbers, so any file of the store's server may be one of the store.
 func (s *share) judgeProtocol(call bpf.FileCall, mount *mountinfo.Info) (gap string) {
-	if s.hasTypeOf(mount) || s.isNeighbours(proc.DeviceOf(mount)) {
-		return ""
-	}
-	theirs := results.Host{FSType: mount.FSType, Source: mount.Source, Options: proc.MountOptions(mount)}
 	isOurs := func(server string) bool {
 		same := func(ours string) bool { return strings.EqualFold(ours, server) }
 		return slices.ContainsFunc(hostinfo.Servers(s.facts), same)
 	}
 	// The source of ceph-fuse names no server.
-	if slices.ContainsFunc(hostinfo.Servers(theirs), isOurs) || hostinfo.CephFS(theirs) && hostinfo.CephFS(s.facts) {
+	bothCeph := s.hasOtherProtocol(mount) && hostinfo.CephFS(factsOf(mount)) && hostinfo.CephFS(s.facts)
+	if bothCeph || slices.ContainsFunc(s.serversOverOtherProtocol(mount), isOurs) {
 		return call.Process.Name + " used the store's server over another protocol: " +
 			"name the directory on that mount, if it shows the store"
 	}

@@ -40,6 +40,7 @@ func (s *Session) noteUnseen(call bpf.FileCall) {
 	if call.File == "" {
 		return
 	}
+	s.programNamed(name).usesStore = true
 	user := s.userOf(call)
 	if user.usesStore = true; !s.seesIOUring && call.Start > user.nextLook {
 		user.nextLook, user.hidesCalls = call.Start+lookAgain, holders.HasIOUring(call.Process.PID)
@@ -78,5 +79,32 @@ func (s *Session) judgeUser(user *user, name string) {
 	}
 	if user.usesStore && user.lockedOutside != "" {
 		s.tally.gap("%s also locks %s, which is outside this directory: name one that holds it too", name, user.lockedOutside)
+	}
+}
+
+// program is what the processes of one name have done.
+type program struct{ usesStore, usesOtherProtocol bool }
+
+func (s *Session) programNamed(name string) *program {
+	if s.programs[name] == nil {
+		if len(s.programs) == mostItems {
+			clear(s.programs)
+		}
+		s.programs[name] = &program{}
+	}
+	return s.programs[name]
+}
+
+// judgePrograms makes a gap of what may be a second instance. A filer can have another name and address for each
+// protocol, so nothing shows that the other share is not the store's.
+func (s *Session) judgePrograms() {
+	for _, held := range s.locks.Held() {
+		s.programNamed(held.Name).usesStore = true
+	}
+	for name, p := range s.programs {
+		if p.usesStore && p.usesOtherProtocol {
+			s.tally.gap("%s also uses a share over another protocol: name the directory on that mount, if it shows the store", name)
+			p.usesOtherProtocol = false
+		}
 	}
 }

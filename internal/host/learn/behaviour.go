@@ -109,10 +109,10 @@ func (b *behaviour) recordCall(call bpf.FileCall, name string) {
 		b.saw(habit, "", example())
 	}
 	switch call.Operation {
-	case bpf.Linking, bpf.ChangingMode:
+	case bpf.ChangingMode:
 	case bpf.Closing:
 		delete(b.stillOpen, call.Description)
-	case bpf.MakingDirectory:
+	case bpf.MakingDirectory, bpf.Linking:
 		f.created = f.created || worked
 	case bpf.Locking:
 		b.recordLock(call, name, example)
@@ -125,11 +125,13 @@ func (b *behaviour) recordCall(call bpf.FileCall, name string) {
 			b.recordFstat(call, f, example())
 		}
 	case bpf.Unlinking:
-		f.removed = f.removed || worked
+		if worked {
+			b.recordRemoval(f, example())
+		}
 	case bpf.Symlinking:
 		if worked || call.Error == "EEXIST" {
 			f.symlinked.add(example())
-			f.contested = f.contested || !worked
+			f.contested, f.created = f.contested || !worked, f.created || worked
 		}
 	case bpf.Renaming:
 		b.recordRename(call, name, example)
@@ -172,6 +174,7 @@ var plainHabits = map[bpf.Operation]habit{
 
 func (b *behaviour) recordOpen(call bpf.FileCall, f *file, example string) {
 	if exclusive := unix.O_CREAT | unix.O_EXCL; call.Flags&exclusive == exclusive {
+		f.temporary = f.temporary || call.Error == "" && call.Mode&0o777 == 0o600
 		b.saw(createsExclusively, "", example)
 	}
 	if call.Error == "ENOENT" {

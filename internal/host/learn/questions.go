@@ -34,6 +34,12 @@ var (
 		settle: "If other hosts write that file, have the program lock the file itself, " +
 			"or open it anew under each lock.",
 	}
+	claimsByRemoval = question{
+		name: "claims-by-removal", onlyLocking: true,
+		why: "With no lock, it removes a file that it did not make, as programs do that claim a job in that way. " +
+			"On SMB two hosts can both succeed in removing one name.",
+		settle: "Make sure that it does no harm if two hosts both believe that they removed the file.",
+	}
 	socketOrPipe = question{
 		name:   "socket-or-pipe",
 		why:    "It uses a Unix socket or a named pipe in its directory. Each host has its own under that name.",
@@ -90,7 +96,7 @@ func (b *behaviour) recordOther(call bpf.FileCall, f *file, example func(...stri
 	case "lseek":
 		b.recordSeek(call, f, example())
 	case "rmdir":
-		f.removed = true
+		b.recordRemoval(f, example())
 	case "truncate":
 		b.recordChange(f, example())
 	case "getdents", "getdents64":

@@ -95,6 +95,7 @@ func Read(paths []string, options Options) (History, error) {
 	var latest []results.Question
 	for _, share := range h.Shares {
 		share.carryFailures(options.Override)
+		share.expireAcceptances(time.Now())
 		inParallel(len(share.Runs), func(i int) { share.sumUp(i, options.Override) })
 		latest = append(latest, share.latest().run.Settings.Question)
 	}

@@ -122,6 +122,22 @@ func TestAFailureStandsUntilItIsTestedAgain(t *testing.T) {
 	}
 }
 
+func TestAnAcceptanceExpiresAfterTheLatestRun(t *testing.T) {
+	for expires, want := range map[string]results.Status{"2024-06-30": results.Fail, "9999-06-30": results.Pass} {
+		folder := nights(t, "../../../results/reference/09-gfs2.json", 2, func(_ int, run *results.Run) {
+			run.Settings.Only, run.Benchmarks, run.Faults = []string{"fcntl.exclusive", "fs.symlink-lock"}, []results.Benchmark{}, nil
+			run.Probes = []results.Probe{
+				{ID: "fcntl.exclusive", Level: results.Core, Status: results.Pass}, {ID: "fs.symlink-lock", Level: results.Core, Status: results.Fail},
+			}
+			run.Settings.Question.AcceptFile = "accepted.toml"
+			run.Settings.Question.Accepted = []results.Acceptance{{Probes: []string{"fs.symlink-lock"}, Owner: "Storage team", Expires: expires}}
+		})
+		if got := latestStatus(t, folder); got != want {
+			t.Errorf("until %s: got %s, want %s\n%s", expires, got, want, written(t, folder, report.Text))
+		}
+	}
+}
+
 func TestACasualRunDoesNotCloseTheQuestionOfTheRunBefore(t *testing.T) {
 	folder := nights(t, "../../../results/reference/21-cephfs@5.10.json", 2, func(night int, run *results.Run) {
 		run.Settings.Question = results.Question{For: []string{"activemq"}, Limits: results.Limits{Takeover: time.Second}}

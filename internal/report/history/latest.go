@@ -76,6 +76,17 @@ func (s Share) carryFailures(override matrix.Override) {
 	}
 }
 
+// expireAcceptances holds those of the latest run against today's date, since that run gives today's answer.
+func (s Share) expireAcceptances(today time.Time) {
+	run := *s.latest().run
+	question := &run.Settings.Question
+	question.Accepted = slices.Clone(question.Accepted)
+	for i, accepted := range question.Accepted {
+		question.Accepted[i] = accepted.On(today)
+	}
+	s.Runs[len(s.Runs)-1].run = &run
+}
+
 func dropsAnApplication(earlier, later *results.Run) bool {
 	return slices.ContainsFunc(earlier.Settings.Question.For, func(asked string) bool {
 		return !slices.Contains(later.Settings.Question.For, asked)
