@@ -26,6 +26,11 @@ func replay(run *results.Run, probe results.Probe) (body, error) {
 	b := body{method: "the calls that the probe made, in their order and with their pauses. The last is the one that went wrong."}
 	b.hosts = hostsIn(run, probe.Calls)
 	var starts, lines []string
+	plays, subdirectory := 1, ""
+	if killsAWaiter(probe.Calls) {
+		plays, subdirectory = playsOfARace, ", str(play)"
+		b.method += fmt.Sprintf(" The kill races with the next call, so they are played up to %d times.", plays)
+	}
 	firstStat := slices.IndexFunc(probe.Calls, func(c results.Call) bool { return c.Name == "statx" })
 	for i, c := range probe.Calls {
 		host := slices.Index(b.hosts, c.Host)
@@ -33,7 +38,7 @@ func replay(run *results.Run, probe results.Probe) (body, error) {
 			return body{}, fmt.Errorf("a call of %s names the unknown host %q", probe.ID, c.Host)
 		}
 		process := processOf(b, c)
-		starts = distinct.Append(starts, fmt.Sprintf("%s = Process(%[1]q, targets[%d])", process, host))
+		starts = distinct.Append(starts, fmt.Sprintf("%s = Process(%[1]q, targets[%d]%s)", process, host, subdirectory))
 		if c.Pause > 0 {
 			lines = append(lines, fmt.Sprintf("time.sleep(%g)", c.Pause.Seconds()))
 		}
@@ -49,8 +54,27 @@ func replay(run *results.Run, probe results.Probe) (body, error) {
 			lines = append(lines, leadingUp(process, code, c))
 		}
 	}
-	b.main = "\ndef main(targets: List[str]) -> None:\n    " + strings.Join(append(starts, lines...), "\n    ") + "\n"
+	lines = append(starts, lines...)
+	if plays > 1 {
+		lines = append(lines, "if not fits(got):", "    break")
+		lines = []string{strings.Join(append([]string{fmt.Sprintf("for play in range(%d):", plays)}, lines...), "\n        ")}
+	}
+	lines = append(lines, fmt.Sprintf("judge(%+q, got, fits(got))", probe.Steps[wrong].Expected))
+	b.main = "\ndef main(targets: List[str]) -> None:\n    " + strings.Join(lines, "\n    ") + "\n"
 	return b, nil
+}
+
+const playsOfARace = 10
+
+func killsAWaiter(calls []results.Call) bool {
+	waits := map[int]bool{}
+	for _, c := range calls {
+		if c.Name == "kill" && waits[c.Process] {
+			return true
+		}
+		waits[c.Process] = c.Result == "waiting"
+	}
+	return false
 }
 
 var errnoName = regexp.MustCompile(`^E[A-Z]+$`)
@@ -72,7 +96,7 @@ func leadingUp(process, code string, c results.Call) string {
 	return fmt.Sprintf("%s.call(%+q)", process, code)
 }
 
-// judged returns the lines for the call that went wrong.
+// judged returns the lines that make the call that went wrong, and that set got and fits.
 func judged(process, code string, c results.Call, expected string) []string {
 	test, limit := fits(c, expected), 90
 	if expected == results.ExpectedWait || expected == results.ExpectedRefusalOrWait {
@@ -84,7 +108,7 @@ func judged(process, code string, c results.Call, expected string) []string {
 	if c.Name == "return" {
 		made = fmt.Sprintf("got = (%s.wait(%d), %[1]s.show())[1]", process, limit)
 	}
-	return []string{"fits = lambda got: " + test, made, fmt.Sprintf("judge(%+q, got, fits(got))", expected)}
+	return []string{"fits = lambda got: " + test, made}
 }
 
 // fits returns a Python test of got against what a probe expected.

@@ -52,9 +52,6 @@ func TestEveryFailureOfTheReferenceRunsHasAScript(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if run.Catalogue < 4 {
-			continue // such a reference run was saved without its calls
-		}
 		for _, id := range Failed(run) {
 			if _, err := Script(run, id); err != nil {
 				t.Errorf("%s: %v", run.Label, err)

@@ -48,9 +48,10 @@ def mapped(fd: int, mappings: dict = {}) -> mmap.mmap:
     return mappings.get(fd) or mappings.setdefault(fd, mmap.mmap(fd, 0))
 
 
-def increment(fd: int, times: int) -> None:
+def increment(fd: int, times: int, wait: bool) -> None:
     for _ in range(times):
-        lock(fd, wait=True)
+        while not wins(1, lambda _: lock(fd, wait)):
+            time.sleep(0.02)
         os.pwrite(fd, b"%12d" % (int(os.pread(fd, 12, 0) or 0) + 1), 0)
         os.fsync(fd)
         unlock(fd)

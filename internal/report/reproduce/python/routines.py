@@ -3,7 +3,8 @@
 
 def both(targets: List[str]) -> List[Process]:
     a, b = Process("a", targets[0]), Process("b", targets[1])
-    a.call("made = os.open('lock', os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666)")
+    # A gateway to an object store hides a new file until it is closed.
+    a.call("os.close(os.open('lock', os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o666))")
     a.call("fd = os.open('lock', os.O_RDWR)")
     b.call("fd = os.open('lock', os.O_RDWR)")
     return [a, b]
@@ -17,13 +18,19 @@ def together(a: Process, b: Process, code: str) -> list:
 
 
 def count_under_the_lock(targets: List[str]) -> None:
-    a, b = both(targets)
-    ended = together(a, b, "increment(fd, 200)")
-    if ended != ["ok", "ok"]:
-        judge("both loops to end", ended, False)
+    """Each host has a process that waits for the lock and two that poll, so that an unlock can meet two waiters."""
+    waiters = both(targets)
+    pollers = [Process(waiter.name + str(n), waiter.target) for waiter in waiters for n in (2, 3)]
+    for poller in pollers:
+        poller.call("fd = os.open('lock', os.O_RDWR)")
+    for process in waiters + pollers:
+        process.start("increment(fd, 100, %r)" % (process in waiters))
+    ended = [process.wait(600) and process.show() for process in waiters + pollers]
+    if set(ended) != {"ok"}:
+        judge("all loops to end", ended, False)
     time.sleep(2)
-    total = int(b.call("get('lock')"))
-    judge("400, the number of increments that were made under the lock", total, total == 400)
+    total = int(waiters[1].call("get('lock')"))
+    judge("600, the number of increments that were made under the lock", total, total == 600)
 
 
 def rounds(done: Callable[[], int]) -> Iterator[int]:
@@ -291,6 +298,8 @@ def play_a_program(targets: List[str]) -> None:
         for row in PROGRAM:
             last = row is PROGRAM[-1]
             got = play_row(cast, row, last, number)
+            if last and EXPECTED == "ok" and len({code for _, code, _ in row}) == 1:
+                got.sort(key=succeeded, reverse=True)  # all make one call, so it is wrong whichever of them fails
             # Where calls race, another process may win than in the run. The rest of the program then shows nothing.
             if any(succeeded(result) != succeeded(gave) for result, (_, _, gave) in zip(got, row[:len(row) - last])):
                 break

@@ -1,5 +1,5 @@
 import argparse, ast, contextlib, os, select, shlex, signal, subprocess, sys, time, uuid
-from typing import Callable, Iterator, List
+from typing import Callable, Dict, Iterator, List
 
 # What each process runs on its host: it makes each call that it is sent, and answers with the result or the error.
 WORKER = r'''
@@ -30,7 +30,7 @@ def directory(target: str) -> str:
 class Process:
     quiet = waits_are_usual = False
 
-    def __init__(self, name: str, target: str) -> None:
+    def __init__(self, name: str, target: str, subdirectory: str = "") -> None:
         self.name, self.target, self.code, self.result, self.stopped = name, target, "", "ok", False
         self.pipe = subprocess.Popen(on(target, "exec python3 -S -c " + shlex.quote(WORKER)), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.start("str(os.getpid())")
@@ -39,6 +39,9 @@ class Process:
         if len(processes) == 1:
             self.call("os.mkdir(%r, 0o777)" % directory(target))
         self.call("os.chdir(%r)" % directory(target), patience=70)
+        if subdirectory:
+            self.call("os.mkdir(%r, 0o777)" % subdirectory, may_fail=True)
+            self.call("os.chdir(%r)" % subdirectory, patience=70)
 
     def start(self, code: str) -> None:
         self.code, self.result = code, "waiting"
@@ -72,7 +75,12 @@ class Process:
         if not Process.quiet:
             print("%-4s gets SIG%s" % (self.name, name), flush=True)
         self.stopped = name == "STOP"
-        subprocess.run(on(self.target, "kill -%s %d" % (name, int(self.pid))), check=True)
+        # A login for each signal would take so long that the next call could not race with it.
+        if self.target not in senders:
+            senders[self.target] = Process("kill", self.target)
+        senders[self.target].start("os.kill(%d, signal.SIG%s)" % (int(self.pid), name))
+        if senders[self.target].wait(90) != "ok":
+            give_up("%s could not be sent SIG%s" % (self.name, name))
 
 
 def succeeded(result: object) -> bool:
@@ -101,6 +109,7 @@ parser.add_argument("targets", nargs="+", metavar="[USER@]HOST:/DIRECTORY", help
 options, scratch, processes = parser.parse_args(), "lock-test-" + uuid.uuid4().hex[:8], []
 if len(options.targets) < HOSTS:
     parser.error("name the directory on %d hosts" % HOSTS)
+senders: Dict[str, Process] = {}  # of signals, by target
 unmended: List[str] = []  # says how to undo a fault that is in place
 stop_signals = signal.SIGHUP, signal.SIGINT, signal.SIGTERM
 for number in stop_signals:
