@@ -153,3 +153,13 @@ func TestConflicts(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestOnOneKernelAVerdictAgreesWithTheAnswerAboutASetting(t *testing.T) {
+	run := flawless(mounted("nfs", "vers=3", "local_lock=flock"), func(run *results.Run) { run.CrossHost = false })
+	for application, want := range map[string]results.Grade{"flock-cron": results.GradeFail, "activemq": results.GradeUntested} {
+		got, answer := verdictOn(ask(t, run, ""), application).Locking, ask(t, run, application+":locking")
+		if got != want || (answer.Headline == NoGo) != (want == results.GradeFail) {
+			t.Errorf("%s: got %s and %s, want %s", application, got, answer.Headline, want)
+		}
+	}
+}

@@ -87,6 +87,16 @@ func (in inquiry) bySettings() (reasons []reason) {
 	return reasons
 }
 
+// bySettingsFor is bySettings for the locking of one application, whether it was named or not.
+func (in inquiry) bySettingsFor(profile results.Profile) []reason {
+	in.Demands = Demands{{Profile: profile, Aspects: []results.Aspect{results.AspectLocking}}}
+	reasons := in.bySettings()
+	for i := range reasons {
+		reasons[i].Aspect = results.AspectLocking
+	}
+	return reasons
+}
+
 // keptByKernel returns the setting of a FUSE daemon that a check of one host has measured, and that no mount option shows.
 func keptByKernel(run *results.Run) []Setting {
 	if run.Check == nil {

@@ -24,6 +24,9 @@ func (a Answer) Verdicts() (verdicts []results.Verdict) {
 		}
 		grade := func(aspect results.Aspect) results.Grade {
 			reasons := a.judge(profile, aspect)
+			if aspect == results.AspectLocking && worstGrade(reasons) != results.GradeFail {
+				reasons = append(a.bySettingsFor(profile), reasons...)
+			}
 			if len(reasons)+len(rulesOf(profile, aspect)) == 0 {
 				return results.GradeNA
 			}
