@@ -71,14 +71,15 @@ var publishingProbes = []probe{{
 		// A gateway that renames by copying and deleting can report an error when only the deletion has failed.
 		// It may also upload late, so the copy is looked for only when a file that B made afterwards has arrived.
 		putFile(s.B(), "later", version(1, 8))
-		if !s.Poll(s.Limits.Release, func() bool { return !s.A().FreshStat("later").Is(linux.ENOENT) }) {
-			s.Inconclusive("a file that one host had made did not show on the other, so a copy of the claimed file may be hidden too")
-		}
+		arrived := s.Poll(s.Limits.Release, func() bool { return s.A().FreshStat("later").Errno == 0 })
 		// B may have cached that the new name is missing, and A has never looked it up.
 		for _, p := range []*scene.Process{s.A(), s.B()} {
 			if copied := p.FreshStat("job-of-b"); !copied.Is(linux.ENOENT) {
 				copied.OK().Expect(false, "ENOENT", "the second rename of one file failed, but left the file under both new names")
 			}
+		}
+		if !arrived {
+			s.Inconclusive("a file that one host had made did not show on the other, so a copy of the claimed file may be hidden too")
 		}
 		// virtiofsd refuses with EIO, and mergerfs with EXDEV. That is a refusal only if the host can rename a file that is there.
 		if !second.Is(linux.ENOENT, linux.ESTALE) {
@@ -97,12 +98,15 @@ var publishingProbes = []probe{{
 	Run:     loserReads,
 }}
 
+// ClaimedFile is the name that two hosts rename, one after the other.
+const ClaimedFile = "job"
+
 // claimTwice has both hosts rename a file that they know, one after the other, and returns the second rename.
 func claimTwice(s *scene.Scene) scene.Call {
-	putFile(s.A(), "job", version(1, 8))
-	s.B().OpenAnd(call.Request{Op: call.Stat, Path: "job"})
-	s.A().Rename("job", "job-of-a").OK()
-	return s.B().Rename("job", "job-of-b")
+	putFile(s.A(), ClaimedFile, version(1, 8))
+	s.B().OpenAnd(call.Request{Op: call.Stat, Path: ClaimedFile})
+	s.A().Rename(ClaimedFile, "job-of-a").OK()
+	return s.B().Rename(ClaimedFile, "job-of-b")
 }
 
 // putFile makes a file with the data, and closes it.

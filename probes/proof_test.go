@@ -435,3 +435,14 @@ func TestACopyThatIsUploadedLateIsASecondClaimToo(t *testing.T) {
 	}}
 	expect(t, play(t, "fs.rename-claims", uploadsLate, brisk), results.Fail, "under both new names")
 }
+
+func TestNoCopyIsRuledOutWhileALaterFileCannotBeSeen(t *testing.T) {
+	t.Parallel()
+	staleLater := layer{call: func(p *process, r call.Request) call.Reply {
+		if r.Op == call.Stat && strings.HasSuffix(r.Path, "later") {
+			return call.Reply{Errno: syscall.EIO}
+		}
+		return p.real(r)
+	}}
+	expect(t, play(t, "fs.rename-claims", staleLater, brisk), results.Inconclusive, "may be hidden too")
+}

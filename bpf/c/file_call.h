@@ -67,7 +67,7 @@ MAP(descendants, HASH, __u32, __u8, 16384);           // of followed processes, 
 
 struct outside_key {
 	__u32 mount_id, device;
-	__u32 pid, inode; // only for a lock
+	__u32 pid, inode; // only for a lock, and the pid also for another protocol
 };
 
 MAP(outside_reports, LRU_HASH, struct outside_key, __u64, 1024); // when each was last reported
@@ -158,12 +158,14 @@ static __always_inline void describe_mount(struct file *file, struct file_call *
 
 // report_outside tells, once a second for each mount, of a file from which no way leads up to the directory. The
 // mount may show only a part of the directory, or number its inodes in another way. A lock on such a file is told
-// once a second for each process, with its name, since it may be what guards the directory.
+// once a second for each process, with its name, since it may be what guards the directory. A call over another
+// protocol, which has no inode here, is told for each process too, since it matters which program makes it.
 static __always_inline void report_outside(struct file *file, struct file_call *call)
 {
 	struct mount *mount = mount_of(BPF_CORE_READ(file, f_path.mnt));
 	bool locks = call->inode && (call->number == NR_FLOCK || call->number == NR_FCNTL);
-	struct outside_key key = {BPF_CORE_READ(mount, mnt_id), call->device, locks ? call->pid : 0, locks ? call->inode : 0};
+	__u32 pid = locks || !call->inode ? call->pid : 0;
+	struct outside_key key = {BPF_CORE_READ(mount, mnt_id), call->device, pid, locks ? call->inode : 0};
 	__u64 at = call->start, *last = bpf_map_lookup_elem(&outside_reports, &key);
 	if (last && at < *last + 1000000000)
 		return;

@@ -44,6 +44,7 @@ func TestWhatNoProbeTestsIsLeftOpen(t *testing.T) {
 		{python("fcntl.flock(os.open('own.%d' % os.getpid(), os.O_CREAT), fcntl.LOCK_EX); " + mapIt + "; m.close()"), "shared-memory"},
 		{python("fcntl.flock(os.open('own', os.O_CREAT | os.O_EXCL, 0o600), fcntl.LOCK_EX); " + mapIt + "; m.close()"), "shared-memory"},
 		{python("fcntl.flock(os.open('new', os.O_CREAT | os.O_EXCL), fcntl.LOCK_EX); " + mapIt + "; m.close()"), ""},
+		{python("fcntl.flock(os.open('.', os.O_TMPFILE | os.O_RDWR), fcntl.LOCK_EX); " + mapIt + "; m.close()"), "shared-memory"},
 		{`ln -s 4242 "$0/lock"; rm "$0/lock"`, ""},
 		{`cd "$0"; echo >a; ln a b; rm a b`, ""},
 		{python(update + "; " + update), "file-stays-open"},
@@ -63,10 +64,16 @@ func TestWhatNoProbeTestsIsLeftOpen(t *testing.T) {
 func TestAClaimByRemovalIsLeftOpen(t *testing.T) {
 	t.Parallel()
 	for script, want := range map[string]string{
-		`cd "$0"; rm job && echo >done`:     "claims-by-removal",
-		`cd "$0"; rmdir turn && echo >done`: "claims-by-removal",
-		`cd "$0"; flock l rm job`:           "",
-		`cd "$0"; mv job mine; rm mine`:     "",
+		`cd "$0"; rm job && echo >done`:                "claims-by-removal",
+		`cd "$0"; rmdir turn && echo >done`:            "claims-by-removal",
+		`cd "$0"; flock l rm job`:                      "",
+		`cd "$0"; flock -s l rm job`:                   "claims-by-removal",
+		`cd "$0"; flock own.$$ rm job`:                 "claims-by-removal",
+		`cd "$0"; exec 9>own$$; flock 9; rm job`:       "claims-by-removal",
+		`cd "$0"; flock "$(mktemp -d -p .)/l" rm job`:  "claims-by-removal",
+		`cd "$0"; echo taken >>job; rm job`:            "claims-by-removal",
+		`cd "$0"; mkdir t; echo >t/a; mv t u; rm -r u`: "",
+		`cd "$0"; mv job mine; rm mine`:                "",
 	} {
 		spool := t.TempDir()
 		start(t, "sh", "-ec", `cd "$0"; echo >job; mkdir turn`, spool).finish(0)

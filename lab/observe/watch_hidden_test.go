@@ -86,7 +86,7 @@ func TestTheServerOverAnotherProtocolIsAGap(t *testing.T) {
 	for script, isGap := range map[string]bool{
 		`flock "$0/lock" true`: true, `mkdir "$0/l"`: true, `ls "$0"; flock "$1/lock" mkdir "$1/l"`: false,
 		// Under another name it may be the same server, if the store's program goes there.
-		`flock "$1/lock" true; flock "$2/lock" true`: true, `flock "$1/lock" true; echo >"$2/file"`: false,
+		`echo >"$1/log"; flock "$1/lock" true; flock "$2/lock" true`: true, `flock "$1/lock" true; echo >"$2/file"`: false,
 	} {
 		watch := start(t, binary, "watch", store)
 		watch.await("watching")

@@ -37,6 +37,8 @@ type behaviour struct {
 	// descriptions has the open files, by bpf.FileCall.Description.
 	descriptions map[uint64]*description
 	stillOpen    map[uint64]openFile
+	// processes has the ids of those that it has been seen to have.
+	processes map[int]bool
 	// turn counts the times that it locked a file again. Another host could have had the lock in between.
 	turn int
 	// locksForOthers is set once a process has taken a lock on a file that another opened, as flock(1) does in a script.
@@ -67,6 +69,7 @@ func newBehaviour(d directory, store *activity.Files) *behaviour {
 		calls: map[use]*evidence{}, locks: activity.NewLocks(func(protocol.Hold) {}),
 		files: map[string]*file{}, synced: map[habit]*histogram.Histogram{},
 		open: map[question]*evidence{}, descriptions: map[uint64]*description{}, stillOpen: map[uint64]openFile{},
+		processes: map[int]bool{},
 	}
 }
 
@@ -81,6 +84,9 @@ func (b *behaviour) record(event bpf.Event) {
 	call, is := event.(bpf.FileCall)
 	if !is || call.Process.PID == os.Getpid() {
 		return
+	}
+	if len(b.processes) < mostFiles {
+		b.processes[call.Process.PID] = true
 	}
 	if b.store.LocksOutside(call) {
 		b.leaveOpen(lockOutside, call.Process.Name+" locked "+call.Base)
@@ -112,7 +118,10 @@ func (b *behaviour) recordCall(call bpf.FileCall, name string) {
 	case bpf.ChangingMode:
 	case bpf.Closing:
 		delete(b.stillOpen, call.Description)
-	case bpf.MakingDirectory, bpf.Linking:
+	case bpf.MakingDirectory:
+		mode := call.Arguments[map[string]int{"mkdir": 1, "mkdirat": 2}[call.Syscall]]
+		f.created, f.temporary = f.created || worked, f.temporary || worked && mode&0o777 == 0o700
+	case bpf.Linking:
 		f.created = f.created || worked
 	case bpf.Locking:
 		b.recordLock(call, name, example)
@@ -126,7 +135,7 @@ func (b *behaviour) recordCall(call bpf.FileCall, name string) {
 		}
 	case bpf.Unlinking:
 		if worked {
-			b.recordRemoval(f, example())
+			b.recordRemoval(name, example())
 		}
 	case bpf.Symlinking:
 		if worked || call.Error == "EEXIST" {
@@ -162,7 +171,7 @@ func (b *behaviour) recordCall(call bpf.FileCall, name string) {
 			b.saw(syncsOtherwise, "", example())
 		}
 	default:
-		b.recordOther(call, f, example)
+		b.recordOther(call, name, example)
 	}
 }
 
@@ -186,7 +195,7 @@ func (b *behaviour) recordOpen(call bpf.FileCall, f *file, example string) {
 	if call.IsPipe {
 		b.leaveOpen(socketOrPipe, example)
 	}
-	f.opened, f.created = true, f.created || call.Flags&unix.O_CREAT != 0 || call.Syscall == "creat"
+	f.opened, f.created = true, f.created || call.Created || call.Flags&unix.O_TRUNC != 0 || call.Syscall == "creat"
 	b.descriptions[call.Description] = &description{opener: call.Process.PID}
 	b.stillOpen[call.Description] = openFile{call.File, call.Process.PID}
 	if call.Syscall == "openat2" && call.OpenFlags&unix.O_ACCMODE != unix.O_RDONLY {

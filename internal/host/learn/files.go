@@ -22,8 +22,8 @@ type file struct {
 	wasHeld, opened, created, removed bool
 	written                           evidence
 	unsynced                          int64
-	// temporary says that it was made as mkstemp(3) makes a file.
-	temporary bool
+	// temporary says that it was made as mkstemp(3) or mkdtemp(3) do, and renamedHere that a rename gave it this name.
+	temporary, renamedHere bool
 	// symlinked are the tries to make it a symbolic link, and contested says that one found the name taken.
 	symlinked evidence
 	contested bool
@@ -68,13 +68,6 @@ func (b *behaviour) recordLook(call bpf.FileCall, f *file, example string) {
 		f.missed.add(example)
 	} else if call.Error == "" && b.looksUnderLock(call, f) {
 		f.found.add(example)
-	}
-}
-
-func (b *behaviour) recordRemoval(f *file, example string) {
-	f.removed = true
-	if _, locked := b.latestLock(); !locked && !f.created {
-		b.leaveOpen(claimsByRemoval, example)
 	}
 }
 

@@ -2,11 +2,7 @@ package learn
 
 import (
 	"math"
-	"os"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -88,17 +84,6 @@ func (b *behaviour) keepsOthersOut() bool {
 	return slices.ContainsFunc(b.locks.Held(), func(h protocol.Hold) bool {
 		return h.Mode == proc.Write && h.Start == 0 && h.Length == 0 && !b.isPrivate(h)
 	})
-}
-
-// isPrivate reports whether a lock is on a file that another instance would not open: a temporary one, or one that is
-// named after the process or its host.
-func (b *behaviour) isPrivate(h protocol.Hold) bool {
-	host, _ := os.Hostname() // without it, the other signs remain
-	host, _, _ = strings.Cut(host, ".")
-	namedAfter := func(word string) bool {
-		return word != "" && regexp.MustCompile(`(^|[^[:alnum:]])`+regexp.QuoteMeta(word)+`($|[^[:alnum:]])`).MatchString(h.File)
-	}
-	return b.file(h.File).temporary || namedAfter(strconv.Itoa(h.PID)) || namedAfter(host)
 }
 
 // checkMappings follows a call that may have given up the lock under which the mappings were made.

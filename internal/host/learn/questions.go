@@ -36,7 +36,7 @@ var (
 	}
 	claimsByRemoval = question{
 		name: "claims-by-removal", onlyLocking: true,
-		why: "With no lock, it removes a file that it did not make, as programs do that claim a job in that way. " +
+		why: "With no exclusive lock, it removes a file that it did not make, as programs do that claim a job in that way. " +
 			"On SMB two hosts can both succeed in removing one name.",
 		settle: "Make sure that it does no harm if two hosts both believe that they removed the file.",
 	}
@@ -84,7 +84,8 @@ func (b *behaviour) noRuleFor(call, example string) {
 }
 
 // recordOther takes in a call on a file that is none of the usual ones. Most have no effect to rely on if they fail.
-func (b *behaviour) recordOther(call bpf.FileCall, f *file, example func(...string) string) {
+func (b *behaviour) recordOther(call bpf.FileCall, name string, example func(...string) string) {
+	f := b.file(name)
 	switch {
 	case slices.Contains([]string{"bind", "connect", "sendto"}, call.Syscall): // a refusal says that no instance runs
 		b.leaveOpen(socketOrPipe, example())
@@ -96,7 +97,7 @@ func (b *behaviour) recordOther(call bpf.FileCall, f *file, example func(...stri
 	case "lseek":
 		b.recordSeek(call, f, example())
 	case "rmdir":
-		b.recordRemoval(f, example())
+		b.recordRemoval(name, example())
 	case "truncate":
 		b.recordChange(f, example())
 	case "getdents", "getdents64":

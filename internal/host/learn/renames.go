@@ -22,7 +22,10 @@ func (b *behaviour) recordRename(call bpf.FileCall, name string, example func(..
 	if call.Created && worked && b.hasOpen(name) {
 		b.saw(renamesOverOpenFile, "", example())
 	}
-	if f.created = f.created || worked && call.Created; call.Flags&unix.RENAME_NOREPLACE != 0 {
+	if call.Created && worked {
+		f.created, f.renamedHere = true, true
+	}
+	if call.Flags&unix.RENAME_NOREPLACE != 0 {
 		b.saw(renamesWithoutReplacing, "", example("RENAME_NOREPLACE"))
 	} else if worked && call.Flags&unix.RENAME_EXCHANGE != 0 {
 		b.noRuleFor("RENAME_EXCHANGE", example("RENAME_EXCHANGE"))

@@ -95,7 +95,8 @@ func Read(paths []string, options Options) (History, error) {
 	var latest []results.Question
 	for _, share := range h.Shares {
 		share.carryFailures(options.Override)
-		share.expireAcceptances(time.Now())
+		// The latest run gives today's answer.
+		share.Runs[len(share.Runs)-1].run = asOfToday(share.latest().run)
 		inParallel(len(share.Runs), func(i int) { share.sumUp(i, options.Override) })
 		latest = append(latest, share.latest().run.Settings.Question)
 	}

@@ -138,6 +138,31 @@ func TestAnAcceptanceExpiresAfterTheLatestRun(t *testing.T) {
 	}
 }
 
+func TestTheLatestAcceptanceOfAnApplicationsFailureDecides(t *testing.T) {
+	accepted := func(until string, applications ...string) results.Question {
+		list := []results.Acceptance{{Probes: []string{"fcntl.ranges"}, Owner: "Storage team", Expires: until}}
+		return results.Question{For: applications, AcceptFile: "accepted.toml", Accepted: list}
+	}
+	for name, c := range map[string]struct {
+		later results.Question
+		only  []string
+		fails bool
+	}{
+		"it has expired, and a later run is for another application": {results.Question{For: []string{"flock-cron:locking"}}, nil, true},
+		"a narrow run has renewed it":                                {accepted("9999-06-30"), []string{"fcntl.ranges"}, false},
+	} {
+		folder := nights(t, "../../../results/reference/21-cephfs@5.10.json", 2, func(night int, run *results.Run) {
+			run.Probe("fcntl.ranges").Status, run.Settings.Question = results.Fail, accepted("2024-06-30", "activemq:locking")
+			if night == 1 {
+				run.Settings.Question, run.Settings.Only = c.later, c.only
+			}
+		})
+		if got := latestStatus(t, folder); (got == results.Fail) != c.fails {
+			t.Errorf("%s: got %s\n%s", name, got, written(t, folder, report.Text))
+		}
+	}
+}
+
 func TestACasualRunDoesNotCloseTheQuestionOfTheRunBefore(t *testing.T) {
 	folder := nights(t, "../../../results/reference/21-cephfs@5.10.json", 2, func(night int, run *results.Run) {
 		run.Settings.Question = results.Question{For: []string{"activemq"}, Limits: results.Limits{Takeover: time.Second}}

@@ -53,7 +53,7 @@ func (s Share) carryFailures(override matrix.Override) {
 	for i, point := range s.Runs {
 		run, forAll := point.run, len(override.Apply(point.run.Settings.Question).For) == 0
 		if before != nil && len(override.Given.For) == 0 && dropsAnApplication(before, run) {
-			status := override.Ask(before).Status
+			status := override.Ask(asOfToday(before)).Status
 			stands = status == results.Fail || stands && status != results.Pass
 		} else {
 			stands = false
@@ -64,7 +64,10 @@ func (s Share) carryFailures(override matrix.Override) {
 		switch question := &run.Settings.Question; {
 		case before == nil || len(before.Settings.Question.For) == 0:
 		case forAll && (stands || len(run.Settings.Only) > 0 || !run.Complete):
-			*question = before.Settings.Question
+			own := *question
+			if *question = before.Settings.Question; own.AcceptFile != "" {
+				question.AcceptFile, question.Accepted = own.AcceptFile, own.Accepted
+			}
 		case stands:
 			both := matrix.JoinQuestions(before.Settings.Question, *question)
 			question.For, question.Profiles, question.Limits = both.For, both.Profiles, both.Limits
@@ -76,15 +79,15 @@ func (s Share) carryFailures(override matrix.Override) {
 	}
 }
 
-// expireAcceptances holds those of the latest run against today's date, since that run gives today's answer.
-func (s Share) expireAcceptances(today time.Time) {
-	run := *s.latest().run
+// asOfToday returns a copy of a run in which the acceptances are held against today's date.
+func asOfToday(saved *results.Run) *results.Run {
+	run := *saved
 	question := &run.Settings.Question
 	question.Accepted = slices.Clone(question.Accepted)
 	for i, accepted := range question.Accepted {
-		question.Accepted[i] = accepted.On(today)
+		question.Accepted[i] = accepted.On(time.Now())
 	}
-	s.Runs[len(s.Runs)-1].run = &run
+	return &run
 }
 
 func dropsAnApplication(earlier, later *results.Run) bool {

@@ -37,12 +37,12 @@ func attemptOf(probe results.Probe) string {
 	behaviour := probes.Find(probe.ID).Behaviour
 	if behaviour != "exclusive-create" && behaviour != "loser-errno" {
 		return attempts[behaviour]
+	} else if slices.ContainsFunc(probe.Calls, func(c results.Call) bool { return c.Path == probes.ClaimedFile }) {
+		return ""
 	}
 	attempt := createName
 	for _, step := range probe.Steps {
-		if step.Expected != "" && step.Call == "rename" {
-			return ""
-		} else if step.Expected != "" {
+		if step.Expected != "" {
 			attempt = cmp.Or(map[string]string{"mkdir": mkdirName, "link": linkName}[step.Call], createName)
 		}
 	}

@@ -50,7 +50,9 @@ def mapped(fd: int, mappings: dict = {}) -> mmap.mmap:
 
 def increment(fd: int, times: int, wait: bool) -> None:
     for _ in range(times):
-        while not wins(1, lambda _: lock(fd, wait)):
+        if wait:
+            lock(fd, wait=True)
+        while not wait and not wins(1, lambda _: lock(fd)):
             time.sleep(0.02)
         os.pwrite(fd, b"%12d" % (int(os.pread(fd, 12, 0) or 0) + 1), 0)
         os.fsync(fd)
