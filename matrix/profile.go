@@ -98,6 +98,11 @@ func rulesOf(profile results.Profile, aspects ...results.Aspect) []results.Rule 
 	return where(profile.Rules, func(rule results.Rule) bool { return slices.Contains(aspects, rule.Aspect) })
 }
 
-func where[T any](all []T, holds func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return !holds(one) })
+func where[T any](all []T, holds func(T) bool) (some []T) {
+	for _, one := range all {
+		if holds(one) {
+			some = append(some, one)
+		}
+	}
+	return some
 }
