@@ -43,9 +43,10 @@ rehearse() { # faults, flag...
     --hook "crash-server=$script crash $server" --hook "restore-server=$script boot $server && $serve"
 }
 
-# Makes another run, and merges it into $run.
-measure_more() { # flag...
-  run=$run.more measure "$@"
+# Ceph evicts the host that is cut off, so no fault can follow a partition. That gets a second run, which is merged into $run.
+rehearse_ceph() {
+  rehearse server-crash,host-crash
+  run=$run.more measure --bench off --only '*-partition' --fault partition --fault-timeout 1m --yes
   "$binary" report --merge "$run" "$run.more" --out "$run.merged.json" >/dev/null || (($? == 1))
   mv "$run.merged.json" "$run" && rm "$run.more"
 }
@@ -77,11 +78,7 @@ exec 9>"$DIR.lock" && flock 9
     gfs2 | ocfs2-*) rehearse host-crash ;;
     # After the flock calls of the generated programs, a MooseFS master that crashes cannot replay its change log.
     moosefs*) cut_by_hand partition,server-crash,host-crash --skip '*.generated' ;;
-    # Ceph evicts the host that is cut off, so no fault can follow a partition in the same run.
-    cephfs)
-      rehearse server-crash,host-crash
-      measure_more --bench off --only '*-partition' --fault partition --fault-timeout 1m --yes
-      ;;
+    cephfs) rehearse_ceph ;;
     *) rehearse partition,server-crash,host-crash ;;
     esac
   done

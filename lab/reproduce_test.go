@@ -41,6 +41,9 @@ func TestAVendorsScriptFailsWhereItsProbeDoes(t *testing.T) {
 			})
 		}
 	}
+	t.Run("a counter on sound storage", func(t *testing.T) {
+		scriptFor(t, trial{file: "../results/reference/14-ksmbd-tuned@6.12.json"}, "fcntl.contention")("nfs42").expect(t, 0, "PASS")
+	})
 	t.Run("a takeover", func(t *testing.T) {
 		const id = "fcntl.takeover-after-partition"
 		script := scriptFor(t, trial{file: "../results/reference/01-nfs3.json"}, id, "--timeout", "25",

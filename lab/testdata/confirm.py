@@ -7,7 +7,6 @@ It prints a line for each check: its name, then "sound", or "broken" and what it
 import itertools
 import subprocess
 import sys
-import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -148,19 +147,22 @@ def coherent(a: Process, b: Process) -> Optional[str]:
 
 
 def counter(a: Process, b: Process) -> Optional[str]:
-    """No increment is lost that two hosts make under a lock, on files that start empty."""
+    """No increment is lost that two hosts make under a lock, on files that start empty. With three processes, two can wait at once."""
+    third, found = Process("a"), None
     for lock, _ in itertools.product(LOCKS, range(10)):
         share(a, b)
+        path = a("readlink(f'/proc/self/fd/{f}')")
+        third.must(f"(f := open({path!r}, O_RDWR))")
         loop = f"len([({lock}(f, LOCK_EX), pwrite(f, b'%08d' % (int(pread(f, 8, 0) or 0) + 1), 0), fsync(f), {lock}(f, LOCK_UN), time.sleep(0.01)) for _ in range(10)])"
-        other = threading.Thread(target=a.must, args=[loop])
-        other.start()
-        b.must(loop)
-        other.join()
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda process: process.must(loop), (a, b, third)))
         time.sleep(1.5)  # for the attribute caches
         total = max(int(host(f"({lock}(f, LOCK_EX), int(pread(f, 8, 0)), {lock}(f, LOCK_UN))[1]")) for host in (a, b))
-        if total != 20:
-            return f"20 increments under {lock} left {total}"
-    return None
+        if total != 30:
+            found = f"30 increments under {lock} left {total}"
+            break
+    third.child.communicate()
+    return found
 
 
 def close_to_open(a: Process, b: Process) -> Optional[str]:

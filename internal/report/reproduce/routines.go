@@ -56,7 +56,7 @@ func routineFor(run *results.Run, probe results.Probe) (_ body, found bool) {
 	var routine, settings string
 	switch {
 	case is("contention"):
-		routine = "count_under_the_lock"
+		routine, settings = "count_under_the_lock", length(probe, raceTime, 5000)
 	case is("atomic-append"):
 		routine = "append_without_a_lock"
 	case is("journal-through-soak"):

@@ -23,14 +23,20 @@ def count_under_the_lock(targets: List[str]) -> None:
     pollers = [Process(waiter.name + str(n), waiter.target) for waiter in waiters for n in (2, 3)]
     for poller in pollers:
         poller.call("fd = os.open('lock', os.O_RDWR)")
-    for process in waiters + pollers:
-        process.start("increment(fd, 100, %r)" % (process in waiters))
-    ended = [process.wait(600) and process.show() for process in waiters + pollers]
-    if set(ended) != {"ok"}:
-        judge("all loops to end", ended, False)
-    time.sleep(2)
-    total = int(waiters[1].call("get('lock')"))
-    judge("600, the number of increments that were made under the lock", total, total == 600)
+    done = 0
+    for _ in rounds(lambda: done):
+        for process in waiters + pollers:
+            process.start("increment(fd, 100, %r)" % (process in waiters))
+        for process in waiters + pollers:
+            if process.wait(600) and process.show() != "ok":
+                judge("every loop to end", process.result, False)
+        done += 600
+        # Without the lock, even a sound NFS client may read its own cache while the writers have the file open.
+        total = int(waiters[1].call("sum_counters([fd])"))
+        waiters[1].call("unlock(fd)")
+        if total != done:
+            judge("%d, the number of increments that were made under the lock" % done, total, False)
+    judge("no increment to be lost", "all %d" % done, True)
 
 
 def rounds(done: Callable[[], int]) -> Iterator[int]:
