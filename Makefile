@@ -16,12 +16,11 @@ SHELL_SCRIPTS := .ci/run $(filter-out fencing/watchdog.conf,$(wildcard fencing/*
 build:
 	scripts/build.sh bin/locktrial
 
-# Most tests wait more than they compute, so more run at once than there are CPUs, and the longest packages start first.
-# Lint runs vet.
+# Most tests wait more than they compute, so more run at once than there are CPUs. Lint runs vet.
 test:
 	@command -v gcc >/dev/null || { echo "make test needs gcc, to compare lockf with libc's" >&2; exit 1; }
 	@echo '#include <unistd.h>' | gcc -E - >/dev/null 2>&1 || { echo "make test needs libc's headers: libc6-dev or glibc-devel" >&2; exit 1; }
-	go test -vet=off -p 3 -parallel 4 ./probes ./internal/runner ./...
+	go test -vet=off -p 3 -parallel 4 ./...
 
 # By default the race detector makes every process, and so every worker, sleep for a second at its exit.
 test-race: export CGO_ENABLED=1
