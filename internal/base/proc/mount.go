@@ -47,6 +47,11 @@ func MountFacts(mount *mountinfo.Info) results.Host {
 	return host
 }
 
+// FactsOf returns those of a host's facts that its mount table shows.
+func FactsOf(mount *mountinfo.Info) results.Host {
+	return results.Host{FSType: mount.FSType, Source: mount.Source, Options: MountOptions(mount)}
+}
+
 // MountOptions returns a mount's effective options, without secrets.
 func MountOptions(mount *mountinfo.Info) []string {
 	options := []string{}

@@ -27,13 +27,9 @@ type share struct {
 
 func newShare(mount *mountinfo.Info, store protocol.Store) *share {
 	return &share{
-		store: store, facts: factsOf(mount),
+		store: store, facts: proc.FactsOf(mount),
 		device: proc.DeviceOf(mount), place: proc.PlaceOf(mount, store.Path), agreed: map[uint64]bool{},
 	}
-}
-
-func factsOf(mount *mountinfo.Info) results.Host {
-	return results.Host{FSType: mount.FSType, Source: mount.Source, Options: proc.MountOptions(mount)}
 }
 
 // superblockMagic allows for the SMB client, which gives statfs another number than it keeps.
@@ -114,7 +110,7 @@ func (s *share) serversOverOtherProtocol(mount *mountinfo.Info) []string {
 	if !s.hasOtherProtocol(mount) {
 		return nil
 	}
-	return hostinfo.Servers(factsOf(mount))
+	return hostinfo.Servers(proc.FactsOf(mount))
 }
 
 // judgeProtocol takes a call on a mount of another type of filesystem. Each protocol has its own paths and inode
@@ -125,7 +121,7 @@ func (s *share) judgeProtocol(call bpf.FileCall, mount *mountinfo.Info) (gap str
 		return slices.ContainsFunc(hostinfo.Servers(s.facts), same)
 	}
 	// The source of ceph-fuse names no server.
-	bothCeph := s.hasOtherProtocol(mount) && hostinfo.CephFS(factsOf(mount)) && hostinfo.CephFS(s.facts)
+	bothCeph := s.hasOtherProtocol(mount) && hostinfo.CephFS(proc.FactsOf(mount)) && hostinfo.CephFS(s.facts)
 	if bothCeph || slices.ContainsFunc(s.serversOverOtherProtocol(mount), isOurs) {
 		return call.Process.Name + " used the store's server over another protocol: " +
 			"name the directory on that mount, if it shows the store"

@@ -130,7 +130,7 @@ func processConnections(servers []netip.Addr, affected []*mountinfo.Info) (spare
 		}
 	}
 	for _, mount := range affected {
-		if hostinfo.GlusterFS(factsOf(mount)) {
+		if hostinfo.GlusterFS(proc.FactsOf(mount)) {
 			for _, socket := range glusterSockets(mount) {
 				delete(open, socket.link())
 			}

@@ -19,7 +19,6 @@ import (
 	"locktrial/internal/base/hostinfo"
 	"locktrial/internal/base/proc"
 	"locktrial/internal/protocol"
-	"locktrial/results"
 )
 
 // transports is what the kernel says about the clients' paths to their servers, beyond the mount table.
@@ -54,7 +53,7 @@ func readTransports() transports {
 // withAddressesOf adds those of an SMB server, whose client looks the name up again each time that it reconnects:
 // see fs/smb/client/connect.c. A name that leads nowhere leaves the client at the address that it has.
 func (t transports) withAddressesOf(mount *mountinfo.Info, lookUp func(name string) ([]string, error)) transports {
-	if facts := factsOf(mount); hostinfo.SMB(facts) {
+	if facts := proc.FactsOf(mount); hostinfo.SMB(facts) {
 		addresses, _ := lookUp(hostinfo.ServerName(facts))
 		for _, address := range addresses {
 			t.named = appendAddress(t.named, address)
@@ -101,7 +100,7 @@ func appendAddress(addresses []netip.Addr, text string) []netip.Addr {
 // serversOf returns every address at which a mount reaches its server. With session trunking there
 // are more than the one in its options (RFC 8881, section 2.10.5).
 func (t transports) serversOf(mount *mountinfo.Info) (servers []netip.Addr) {
-	facts := factsOf(mount)
+	facts := proc.FactsOf(mount)
 	protocol, _ := facts.Option("proto")
 	if _, direct := facts.Option("rdma"); direct || strings.HasPrefix(protocol, "rdma") {
 		return nil // RDMA bypasses the firewall
@@ -131,7 +130,7 @@ func (t transports) serversOf(mount *mountinfo.Info) (servers []netip.Addr) {
 
 // unlistedPaths names the feature, if any, by which a mount can use addresses that serversOf does not know.
 func (t transports) unlistedPaths(mount *mountinfo.Info) string {
-	facts := factsOf(mount)
+	facts := proc.FactsOf(mount)
 	stats, _ := proc.NFSStats(t.mountstats, mount.Mountpoint)
 	if _, on := facts.Option("multichannel"); on {
 		return "SMB multichannel"
@@ -147,10 +146,6 @@ func (t transports) unlistedPaths(mount *mountinfo.Info) string {
 		return "Ceph's OSDs, which only the kernel's client lists, in debugfs"
 	}
 	return ""
-}
-
-func factsOf(mount *mountinfo.Info) results.Host {
-	return results.Host{FSType: mount.FSType, Source: mount.Source, Options: proc.MountOptions(mount)}
 }
 
 // Connections lists this host's connections to a mount's servers.

@@ -16,9 +16,11 @@ import (
 
 // recordRemoval leaves open what may be a claim: the removal of a file that another instance may be removing too.
 func (b *behaviour) recordRemoval(name, example string) {
-	b.file(name).removed = true
-	guarded := slices.ContainsFunc(b.locks.Held(), func(h protocol.Hold) bool { return h.Mode == proc.Write && !b.isPrivate(h) })
-	if !guarded && !b.file(name).created && !b.onItsPath(name, func(f *file) bool { return f.renamedHere }) {
+	f := b.file(name)
+	if f.removed = true; f.created || b.onItsPath(name, func(f *file) bool { return f.renamedHere }) {
+		return
+	}
+	if !slices.ContainsFunc(b.locks.Held(), func(h protocol.Hold) bool { return h.Mode == proc.Write && !b.isPrivate(h) }) {
 		b.leaveOpen(claimsByRemoval, example)
 	}
 }

@@ -26,10 +26,10 @@ func replay(run *results.Run, probe results.Probe) (body, error) {
 	b := body{method: "the calls that the probe made, in their order and with their pauses. The last is the one that went wrong."}
 	b.hosts = hostsIn(run, probe.Calls)
 	var starts, lines []string
-	plays, subdirectory := 1, ""
-	if killsAWaiter(probe.Calls) {
-		plays, subdirectory = playsOfARace, ", str(play)"
-		b.method += fmt.Sprintf(" The kill races with the next call, so they are played up to %d times.", plays)
+	races, subdirectory := killsAWaiter(probe.Calls), ""
+	if races {
+		subdirectory = ", str(play)"
+		b.method += fmt.Sprintf(" The kill races with the next call, so they are played up to %d times.", playsOfARace)
 	}
 	firstStat := slices.IndexFunc(probe.Calls, func(c results.Call) bool { return c.Name == "statx" })
 	for i, c := range probe.Calls {
@@ -55,9 +55,9 @@ func replay(run *results.Run, probe results.Probe) (body, error) {
 		}
 	}
 	lines = append(starts, lines...)
-	if plays > 1 {
+	if races {
 		lines = append(lines, "if not fits(got):", "    break")
-		lines = []string{strings.Join(append([]string{fmt.Sprintf("for play in range(%d):", plays)}, lines...), "\n        ")}
+		lines = []string{strings.Join(append([]string{fmt.Sprintf("for play in range(%d):", playsOfARace)}, lines...), "\n        ")}
 	}
 	lines = append(lines, fmt.Sprintf("judge(%+q, got, fits(got))", probe.Steps[wrong].Expected))
 	b.main = "\ndef main(targets: List[str]) -> None:\n    " + strings.Join(lines, "\n    ") + "\n"

@@ -52,8 +52,9 @@ def increment(fd: int, times: int, wait: bool) -> None:
     for _ in range(times):
         if wait:
             lock(fd, wait=True)
-        while not wait and not wins(1, lambda _: lock(fd)):
-            time.sleep(0.02)
+        else:
+            while not wins(1, lambda _: lock(fd)):
+                time.sleep(0.02)
         os.pwrite(fd, b"%12d" % (int(os.pread(fd, 12, 0) or 0) + 1), 0)
         os.fsync(fd)
         unlock(fd)
